@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.22)
+project(leafd VERSION 0.1.0 LANGUAGES CXX)
+
+option(LEAFD_TESTS "Build the tests" OFF)
+option(LEAFD_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${LEAFD_WERROR}>:-Werror>)
+
+find_package(Threads REQUIRED)
+find_package(Boost 1.74 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(SQLite3 3.35 REQUIRED)
+find_library(MYSQL_CONNECTOR mysqlcppconn REQUIRED)
+
+# Makes a text file available to `target` as a string literal: #include "embedded/<file name>.inc"
+function(leafd_embed target)
+  foreach(file IN LISTS ARGN)
+    cmake_path(GET file FILENAME name)
+    file(READ ${file} text)
+    file(CONFIGURE OUTPUT embedded/${name}.inc CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  endforeach()
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
+add_subdirectory(src)
+
+if(LEAFD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

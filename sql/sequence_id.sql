@@ -1,0 +1,8 @@
+-- The stub table, for segment.source=stub. One row per tag; all tags share the table's
+-- auto-increment counter. Never TRUNCATE it: that resets the counter.
+CREATE TABLE IF NOT EXISTS sequence_id (
+  id           BIGINT       NOT NULL AUTO_INCREMENT,
+  service_name VARCHAR(255) NOT NULL,
+  PRIMARY KEY (id),
+  UNIQUE KEY stub (service_name)
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;

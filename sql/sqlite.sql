@@ -1,0 +1,13 @@
+-- The embedded store, format version 1. leafd runs this on a file that has no version yet.
+CREATE TABLE IF NOT EXISTS leaf_alloc (
+  biz_tag     VARCHAR(128) NOT NULL PRIMARY KEY COLLATE NOCASE,
+  max_id      BIGINT       NOT NULL DEFAULT 1,
+  step        INT          NOT NULL,
+  description VARCHAR(256) NULL,
+  update_time TIMESTAMP    NOT NULL DEFAULT CURRENT_TIMESTAMP
+);
+
+INSERT OR IGNORE INTO leaf_alloc (biz_tag, step, description)
+VALUES ('leaf-segment-test', 1000, 'A tag to try');
+
+PRAGMA user_version = 1;

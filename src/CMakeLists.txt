@@ -1,0 +1,8 @@
+# One target per folder. A folder includes only folders listed above it; .ci/check-layers reads
+# the order from here.
+add_subdirectory(base)
+add_subdirectory(segment)
+add_subdirectory(store)
+add_subdirectory(http)
+add_subdirectory(api)
+add_subdirectory(app)

@@ -1,0 +1,71 @@
+#include "api/draw_request.h"
+
+#include <fmt/core.h>
+
+#include <tuple>
+
+#include "base/text.h"
+
+namespace leafd::api {
+namespace {
+
+constexpr std::size_t max_name_characters = 255;
+constexpr std::int64_t max_count = 100'000;
+constexpr std::int64_t max_count_as_ranges = 1'000'000;
+
+Error bad_request(std::string detail) { return {ErrorCode::bad_request, std::move(detail)}; }
+
+}  // namespace
+
+Target split_target(std::string_view target) {
+  auto [path, query] = cut(target, '?');
+  // Requests made for a proxy name the scheme and host too (RFC 9112, section 3.2.2).
+  if (const std::size_t scheme = path.starts_with('/') ? path.npos : path.find("://");
+      scheme != path.npos) {
+    path.remove_prefix(std::min(path.size(), path.find('/', scheme + 3)));
+  }
+  if (path.ends_with('/')) path.remove_suffix(1);
+  return {path, query};
+}
+
+Status decode_name(std::string_view segment, std::string& name) {
+  if (segment.find('/') != std::string_view::npos) {
+    return Error{ErrorCode::not_found, "there is no such route; a / in a tag is written %2F"};
+  }
+  if (!percent_decode(segment, name)) return bad_request("a % in a tag is written %25");
+  const std::optional<std::size_t> length = utf8_length(name);
+  if (!length) return bad_request("the tag is not UTF-8");
+  if (*length == 0 || *length > max_name_characters) {
+    return bad_request(fmt::format("a tag has 1 to {} characters", max_name_characters));
+  }
+  return {};
+}
+
+Result<DrawOptions> parse_draw_options(std::string_view query) {
+  DrawOptions options;
+  std::optional<std::string_view> count;
+  while (!query.empty()) {
+    std::string_view parameter;
+    std::tie(parameter, query) = cut(query, '&');
+    const auto [key, value] = cut(parameter, '=');
+    if (key == "count") count = value;
+    if (key != "format") continue;
+    if (value != "json" && value != "ranges") {
+      return bad_request("format must be json or ranges; leave it out for plain text");
+    }
+    options.format = value == "json" ? Format::json : Format::ranges;
+  }
+  if (!count) return options;
+
+  options.count = parse_integer(*count).value_or(0);
+  if (options.format == Format::bare) options.format = Format::lines;
+  if (options.count < 1 ||
+      options.count > (options.format == Format::ranges ? max_count_as_ranges : max_count)) {
+    return bad_request(fmt::format("count must be a whole number from 1 to {}, or to {} with "
+                                   "format=ranges",
+                                   max_count, max_count_as_ranges));
+  }
+  return options;
+}
+
+}  // namespace leafd::api

@@ -1,0 +1,59 @@
+#include "api/id_reply.h"
+
+#include <fmt/compile.h>
+#include <fmt/format.h>
+
+namespace leafd::api {
+namespace {
+
+// Written by hand: a JSON library would allocate for each of up to 100,000 IDs.
+template <typename Pattern>
+void append_each(const Ids& ids, Pattern pattern, fmt::memory_buffer& body) {
+  for (const Range& range : ids) {
+    for (std::int64_t i = 0; i < range.count; ++i) {
+      fmt::format_to(fmt::appender(body), pattern, range.first + i * range.stride);
+    }
+  }
+}
+
+// Replaces the comma after the last item.
+void close_json_list(fmt::memory_buffer& body) {
+  body.resize(body.size() - 1);
+  body.append(std::string_view("]}"));
+}
+
+}  // namespace
+
+std::string_view headers_for(Format format) {
+  if (format == Format::bare || format == Format::lines) return text_headers;
+  return "Content-Type: application/json\r\nCache-Control: no-store\r\n";
+}
+
+void reply_with(const Ids& ids, Format format, http::Exchange& exchange) {
+  thread_local fmt::memory_buffer body;  // Reused, so that a request allocates nothing.
+  body.clear();
+  switch (format) {
+    case Format::bare:
+      append_each(ids, FMT_COMPILE("{}"), body);
+      break;
+    case Format::lines:
+      append_each(ids, FMT_COMPILE("{}\n"), body);
+      break;
+    case Format::json:
+      body.append(std::string_view(R"({"ids":[)"));
+      append_each(ids, FMT_COMPILE("\"{}\","), body);
+      close_json_list(body);
+      break;
+    case Format::ranges:
+      body.append(std::string_view(R"({"ranges":[)"));
+      for (const Range& range : ids) {
+        fmt::format_to(fmt::appender(body), R"({{"first":"{}","count":{},"stride":{}}},)",
+                       range.first, range.count, range.stride);
+      }
+      close_json_list(body);
+      break;
+  }
+  exchange.reply({.headers = headers_for(format), .body = {body.data(), body.size()}});
+}
+
+}  // namespace leafd::api

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "api/draw_request.h"
+#include "http/handler.h"
+#include "segment/range.h"
+
+namespace leafd::api {
+
+// A cached reply would be a duplicate ID.
+inline constexpr std::string_view text_headers =
+    "Content-Type: text/plain;charset=UTF-8\r\nCache-Control: no-store\r\n";
+
+std::string_view headers_for(Format format);
+
+void reply_with(const Ids& ids, Format format, http::Exchange& exchange);
+
+}  // namespace leafd::api

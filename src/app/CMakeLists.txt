@@ -1,0 +1,6 @@
+add_library(leafd_app STATIC commands.cpp setting_sources.cpp setting_values.cpp settings.cpp)
+target_link_libraries(leafd_app PUBLIC leafd_api leafd_store PRIVATE nlohmann_json::nlohmann_json)
+
+add_executable(leafd main.cpp)
+target_link_libraries(leafd PRIVATE leafd_app CLI11::CLI11)
+target_compile_definitions(leafd PRIVATE LEAFD_VERSION="${PROJECT_VERSION}")

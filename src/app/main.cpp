@@ -1,0 +1,90 @@
+#include <fmt/core.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+
+#include "app/commands.h"
+#include "app/setting_sources.h"
+#include "base/text.h"
+
+namespace leafd::app {
+namespace {
+
+struct Flags {
+  std::string config;
+  std::vector<Assignment> assignments;  // In the order given.
+};
+
+void declare_flags(CLI::App& cli, Flags& flags) {
+  const auto add = [&](const std::string& flag, const std::string& key, const char* type,
+                       const char* help) {
+    const auto assign = [&flags, flag, key](const std::string& value) {
+      if (!key.empty()) return flags.assignments.push_back({key, value, flag});
+      // Without a "=", all that follows a colon might be a password.
+      const std::string_view given = cut(cut(value, '=').first, ':').first;
+      flags.assignments.push_back({std::string(trim(given)), std::string(cut(value, '=').second), flag});
+    };
+    cli.add_option_function<std::string>(flag, assign, help)->type_name(type)->trigger_on_parse();
+  };
+  cli.set_version_flag("--version", "leafd " LEAFD_VERSION);
+  cli.add_option("--config", flags.config, "Settings as JSON, with comments")->type_name("FILE");
+  add("--listen", "listen", "HOST:PORT", "Where to serve (127.0.0.1:8080)");
+  add("--db", "db", "URL", "mysql://user:password@host:port/database (a local SQLite file)");
+  add("--state-dir", "state_dir", "DIR", "This node's own files (~/.local/state/leafd)");
+  add("--threads", "threads", "N", "Network threads (one per core, up to 4)");
+  add("--set", "", "KEY=VALUE", "Any setting of docs/settings.md; may be repeated");
+}
+
+Result<Settings> load_settings(const Flags& flags) {
+  Result<std::vector<Assignment>> all;
+  if (!flags.config.empty()) all = read_config_file(flags.config);
+  if (!all) return all.error();
+  for (const auto& stronger : {read_environment(environ), flags.assignments}) {
+    all->insert(all->end(), stronger.begin(), stronger.end());
+  }
+  return make_settings(*all);
+}
+
+int fail(const Error& error) {
+  fmt::print(stderr, "leafd: {}\n", error.detail);
+  return error.code == ErrorCode::misconfigured ? 2 : 1;
+}
+
+int run(int argc, char** argv) {
+  CLI::App cli("leafd hands out unique IDs over HTTP.", "leafd");
+  Flags flags;
+  declare_flags(cli, flags);
+  // We report extras ourselves, because the library would print them whole, passwords and all.
+  cli.fallthrough()->allow_extras()->require_subcommand(0, 1);
+  cli.add_subcommand("serve", "Serve IDs (the default)");
+  const CLI::App* init = cli.add_subcommand("init-db", "Create the tables that are missing");
+  try {
+    cli.parse(argc, argv);
+  } catch (const CLI::ParseError& stop) {
+    return cli.exit(stop) == 0 ? 0 : 2;
+  }
+  if (const std::vector<std::string> extras = cli.remaining(true); !extras.empty()) {
+    const std::string name = extras.front().substr(0, extras.front().find_first_of("=:"));
+    return fail({ErrorCode::misconfigured,
+                 fmt::format("unknown argument {}; see leafd --help", in_quotes(name))});
+  }
+
+  const Result<Settings> settings = load_settings(flags);
+  if (!settings) return fail(settings.error());
+  const Status status = init->parsed() ? init_db(*settings) : serve(*settings);
+  spdlog::shutdown();  // Writes out the log, so that the error stands last.
+  return status ? 0 : fail(status.error());
+}
+
+}  // namespace
+}  // namespace leafd::app
+
+int main(int argc, char** argv) {
+  try {
+    return leafd::app::run(argc, argv);
+  } catch (const std::exception& failure) {
+    std::cerr << "leafd: " << failure.what() << '\n';
+    return 1;
+  }
+}

@@ -1,0 +1,92 @@
+#include "app/setting_sources.h"
+
+#include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "app/setting_values.h"
+#include "base/file.h"
+
+namespace leafd::app {
+namespace {
+
+using Json = nlohmann::json;
+
+void flatten(const Json& object, const std::string& prefix, const std::string& origin,
+             std::vector<Assignment>& assignments) {
+  for (const auto& [name, value] : object.items()) {
+    if (value.is_object()) {
+      flatten(value, prefix + name + ".", origin, assignments);
+    } else if (!value.is_null()) {
+      assignments.push_back(
+          {prefix + name, value.is_string() ? value.get<std::string>() : value.dump(), origin});
+    }
+  }
+}
+
+Result<Json> parse_object(const std::string& content, const std::string& origin) {
+  // The library would keep the last of two equal keys in silence, and lose a whole section.
+  std::vector<std::set<std::string>> open_objects;
+  std::optional<std::string> repeated;
+  const auto watch_keys = [&](int /*depth*/, Json::parse_event_t event, Json& parsed) {
+    if (event == Json::parse_event_t::object_start) open_objects.emplace_back();
+    if (event == Json::parse_event_t::object_end) open_objects.pop_back();
+    if (event == Json::parse_event_t::key && !open_objects.back().insert(parsed).second) {
+      repeated = parsed;
+    }
+    return true;
+  };
+  try {
+    Json json = Json::parse(content, watch_keys, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+    if (repeated) return invalid(fmt::format("{} has {} twice", origin, in_quotes(*repeated)));
+    if (!json.is_object()) return invalid(origin + " must hold one JSON object");
+    return json;
+  } catch (const Json::parse_error& failure) {
+    // Not the library's message: it quotes the text, which may be a password.
+    const std::string_view before = std::string_view(content).substr(0, failure.byte - 1);
+    return invalid(fmt::format("{} is not valid JSON at line {}; check the commas and quotes",
+                               origin, std::count(before.begin(), before.end(), '\n') + 1));
+  } catch (const Json::out_of_range&) {
+    return invalid(origin + " holds a number that is too large");
+  }
+}
+
+std::string variable_for(std::string_view key) {
+  std::string name = "LEAFD_" + boost::to_upper_copy(std::string(key));
+  std::replace(name.begin(), name.end(), '.', '_');
+  return name;
+}
+
+}  // namespace
+
+Result<std::vector<Assignment>> read_config_file(const std::filesystem::path& path) {
+  const Result<std::string> content = read_file(path);
+  if (!content) return content.error();
+  const std::string origin = in_quotes(path.string());
+  const Result<Json> json = parse_object(*content, origin);
+  if (!json) return json.error();
+  std::vector<Assignment> assignments;
+  flatten(*json, "", origin, assignments);
+  return assignments;
+}
+
+std::vector<Assignment> read_environment(const char* const* environment) {
+  const std::vector<std::string_view> keys = setting_keys();
+  std::vector<Assignment> assignments;
+  for (; *environment != nullptr; ++environment) {
+    const std::string_view name = cut(*environment, '=').first;
+    // Kubernetes sets these for a service named leafd.
+    const bool is_service_link = name.starts_with("LEAFD_SERVICE_") || name.starts_with("LEAFD_PORT");
+    if (!name.starts_with("LEAFD_") || is_service_link) continue;
+
+    const auto key = std::find_if(keys.begin(), keys.end(),
+                                  [&](std::string_view own) { return variable_for(own) == name; });
+    assignments.push_back({std::string(key == keys.end() ? name : *key),
+                           std::string(cut(*environment, '=').second),
+                           key == keys.end() ? "the environment" : std::string(name)});
+  }
+  return assignments;
+}
+
+}  // namespace leafd::app

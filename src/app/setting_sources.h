@@ -1,0 +1,13 @@
+#pragma once
+
+#include "app/settings.h"
+
+namespace leafd::app {
+
+// JSON with comments, nested by the dots of the keys.
+Result<std::vector<Assignment>> read_config_file(const std::filesystem::path& path);
+
+// The LEAFD_* entries of a null-terminated list of NAME=VALUE.
+std::vector<Assignment> read_environment(const char* const* environment);
+
+}  // namespace leafd::app

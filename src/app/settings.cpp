@@ -1,0 +1,132 @@
+#include "app/settings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "app/setting_values.h"
+#include "base/file.h"
+
+namespace leafd::app {
+namespace {
+
+struct Setting {
+  std::string_view key;
+  Reader read;
+};
+
+// The one list of settings: files, variables and flags all go through it.
+std::vector<Setting> table(Settings& s) {
+  using spdlog::level::level_enum;
+  constexpr std::int64_t day_in_seconds = 86'400;
+  constexpr std::int64_t billion = 1'000'000'000;
+  return {
+      {"listen", address(s.listen)},
+      {"db", database(s.db)},
+      {"db_password_file", text(s.db_password_file)},
+      {"db_timeout_seconds", number(s.db_timeout, 1, 600)},
+      {"state_dir", text(s.state_dir)},
+      {"threads", number(s.threads, 1, 256)},
+      {"log.level", choice(s.log_level, {{"debug", level_enum::debug},
+                                         {"info", level_enum::info},
+                                         {"warn", level_enum::warn},
+                                         {"error", level_enum::err}})},
+      {"http.max_connections", number(s.http.max_connections, 1, billion)},
+      {"http.transfer_seconds", number(s.http.transfer, 1, day_in_seconds)},
+      {"http.idle_seconds", number(s.http.idle, 1, day_in_seconds)},
+      {"segment.source", choice(s.source, {{"leaf_alloc", SegmentSource::leaf_alloc},
+                                           {"stub", SegmentSource::stub}})},
+      {"segment.default_step", number(s.segment.default_step, 1, billion)},
+      {"segment.auto_create", boolean(s.segment.auto_create)},
+      {"segment.auto_create_limit", number(s.segment.auto_create_limit, 1, billion)},
+      {"segment.wait_ms", number(s.segment.wait, 1, 600'000)},
+      {"segment.max_waiting", number(s.segment.max_waiting, 1, billion)},
+      {"segment.refresh_seconds", number(s.segment.refresh, 1, day_in_seconds)},
+      {"segment.workers", number(s.segment.workers, 1, 64)},
+      {"stub.table", text(s.stub.name)},
+      {"stub.id_column", text(s.stub.id_column)},
+      {"stub.name_column", text(s.stub.name_column)},
+      {"stub.servers", mysql_servers(s.stub_servers)},
+  };
+}
+
+Status choose_state_dir(Settings& settings) {
+  if (!settings.state_dir.empty()) return {};
+  // The XDG specification has a relative path ignored.
+  const char* xdg = std::getenv("XDG_STATE_HOME");
+  const char* home = std::getenv("HOME");
+  if (xdg != nullptr && *xdg == '/') {
+    settings.state_dir = fmt::format("{}/leafd", xdg);
+  } else if (home != nullptr && *home == '/') {
+    settings.state_dir = fmt::format("{}/.local/state/leafd", home);
+  } else {
+    return invalid("HOME is not set, so name a state directory with --state-dir");
+  }
+  return {};
+}
+
+Status complete_urls(Settings& settings) {
+  std::optional<std::string> password;
+  if (!settings.db_password_file.empty()) {
+    const Result<std::string> content = read_file(settings.db_password_file);
+    if (!content) return invalid("db_password_file: " + content.error().detail);
+    password = trim(*content);
+  }
+  const auto complete = [&](MysqlUrl& url) {
+    url.timeout = settings.db_timeout;
+    if (url.password.empty()) url.password = password.value_or("");
+  };
+  std::for_each(settings.stub_servers.begin(), settings.stub_servers.end(), complete);
+
+  if (auto* url = std::get_if<MysqlUrl>(&settings.db)) {
+    if (password) url->password = *password;
+    complete(*url);
+    if (settings.stub_servers.empty()) settings.stub_servers = {*url};
+  } else if (auto& file = std::get<SqliteUrl>(settings.db).file; file.empty()) {
+    file = std::filesystem::path(settings.state_dir) / "leafd.sqlite";
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<std::string_view> setting_keys() {
+  Settings unused;
+  std::vector<std::string_view> keys;
+  for (const Setting& setting : table(unused)) keys.push_back(setting.key);
+  return keys;
+}
+
+Result<Settings> make_settings(const std::vector<Assignment>& assignments) {
+  Settings settings;
+  // More threads than this only contend for the cache.
+  settings.threads = std::clamp(std::thread::hardware_concurrency(), 1U, 4U);
+
+  const std::vector<Setting> known = table(settings);
+  for (const Assignment& given : assignments) {
+    const auto setting = std::find_if(known.begin(), known.end(),
+                                      [&](const Setting& row) { return row.key == given.key; });
+    if (setting == known.end()) {
+      return invalid(fmt::format("unknown setting {} in {}; the settings are {}",
+                                 in_quotes(given.key), given.origin,
+                                 fmt::join(setting_keys(), ", ")));
+    }
+    if (const Status read = setting->read(trim(given.value)); !read) {
+      return invalid(
+          fmt::format("bad value for {} in {}: {}", given.key, given.origin, read.error().detail));
+    }
+  }
+  // Left unused, they would have IDs served from a counter that the operator did not mean.
+  if (settings.source != SegmentSource::stub && !settings.stub_servers.empty()) {
+    return invalid("stub.servers needs segment.source=stub");
+  }
+  if (Status chosen = choose_state_dir(settings); !chosen) return chosen.error();
+  if (Status completed = complete_urls(settings); !completed) return completed.error();
+  if (settings.source == SegmentSource::stub && settings.stub_servers.empty()) {
+    return invalid("segment.source=stub needs a mysql:// URL in db or stub.servers");
+  }
+  return settings;
+}
+
+}  // namespace leafd::app

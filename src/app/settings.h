@@ -1,0 +1,46 @@
+#pragma once
+
+#include <spdlog/common.h>
+
+#include <filesystem>
+#include <vector>
+
+#include "http/limits.h"
+#include "segment/segment_options.h"
+#include "store/database_url.h"
+#include "store/mysql/stub_store.h"
+
+namespace leafd::app {
+
+enum class SegmentSource { leaf_alloc, stub };
+
+// Everything that can be set, with its default. docs/settings.md explains each.
+struct Settings {
+  HostPort listen{"127.0.0.1", 8080};
+  DatabaseUrl db;
+  std::string db_password_file;
+  std::chrono::seconds db_timeout{3};
+  std::string state_dir;
+  std::int64_t threads = 1;
+  spdlog::level::level_enum log_level = spdlog::level::info;
+  http::Limits http;
+  SegmentSource source = SegmentSource::leaf_alloc;
+  SegmentOptions segment;
+  mysql::StubTable stub;
+  std::vector<MysqlUrl> stub_servers;
+};
+
+// One value given to one key, and where: a file, a variable or a flag.
+struct Assignment {
+  std::string key;
+  std::string value;
+  std::string origin;
+};
+
+std::vector<std::string_view> setting_keys();
+
+// Applies the assignments in order, so the last one wins. Then fills in what follows from them:
+// the state directory, the SQLite file, and each URL's password and timeout.
+Result<Settings> make_settings(const std::vector<Assignment>& assignments);
+
+}  // namespace leafd::app

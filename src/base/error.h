@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <variant>
+
+namespace leafd {
+
+enum class ErrorCode {
+  bad_request,
+  not_found,
+  unknown_tag,
+  exhausted,
+  bad_tag_row,
+  store_unavailable,
+  overloaded,
+  misconfigured,  // Needs a person: it stops a start, and is an outage to a running node.
+};
+
+struct Error {
+  ErrorCode code;
+  std::string detail;  // The cause and the remedy. Callers see it, so it never holds a password.
+};
+
+// A value, or the expected failure that took its place.
+template <typename T>
+class [[nodiscard]] Result {
+ public:
+  Result() = default;
+  Result(T value) : state_(std::move(value)) {}
+  Result(Error error) : state_(std::move(error)) {}
+
+  explicit operator bool() const { return state_.index() == 0; }
+  T& operator*() { return std::get<T>(state_); }
+  const T& operator*() const { return std::get<T>(state_); }
+  T* operator->() { return &**this; }
+  const T* operator->() const { return &**this; }
+
+  const Error& error() const { return std::get<Error>(state_); }
+  bool failed_with(ErrorCode code) const { return !*this && error().code == code; }
+
+ private:
+  std::variant<T, Error> state_;
+};
+
+// The result of work that yields no value. `return {};` is success.
+using Status = Result<std::monostate>;
+
+}  // namespace leafd

@@ -1,0 +1,56 @@
+#include "base/state_dir.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/text.h"
+
+namespace leafd {
+namespace {
+
+Error unusable(const std::filesystem::path& path, const std::error_code& cause) {
+  return {ErrorCode::misconfigured,
+          fmt::format("cannot use the state directory {}: {}; make it writable, or name another "
+                      "with --state-dir",
+                      in_quotes(path.string()), cause.message())};
+}
+
+void sync_directory(const std::filesystem::path& path) {
+  const int directory = ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (directory < 0) return;  // A parent that we may not read is not one that we made.
+  ::fsync(directory);
+  ::close(directory);
+}
+
+}  // namespace
+
+Status create_state_dir(const std::filesystem::path& path) {
+  std::error_code error;
+  const bool created = std::filesystem::create_directories(path, error);
+  if (error) return unusable(path, error);
+  if (created) {
+    for (auto at = std::filesystem::absolute(path); at.has_relative_path(); at = at.parent_path()) {
+      sync_directory(at.parent_path());
+    }
+  }
+  return {};
+}
+
+Result<StateDirLock> StateDirLock::acquire(const std::filesystem::path& path) {
+  if (Status created = create_state_dir(path); !created) return created.error();
+  File file(std::fopen((path / "lock").c_str(), "ae"), &std::fclose);
+  if (file && ::flock(::fileno(file.get()), LOCK_EX | LOCK_NB) == 0) {
+    return StateDirLock(std::move(file));
+  }
+  if (errno != EWOULDBLOCK) return unusable(path, {errno, std::generic_category()});
+  return Error{ErrorCode::misconfigured,
+               fmt::format("another leafd is using the state directory {}; give each node its own "
+                           "with --state-dir",
+                           in_quotes(path.string()))};
+}
+
+}  // namespace leafd

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace leafd {
+
+// Decimal digits with an optional minus sign, and nothing else.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+
+// Replaces `decoded`, whose memory a hot path can reuse. False on a malformed %XX.
+bool percent_decode(std::string_view text, std::string& decoded);
+
+// The number of characters, or nothing if `text` is not UTF-8.
+std::optional<std::size_t> utf8_length(std::string_view text);
+
+// Users' text as a JSON string, so that it cannot forge a log line or break a reply.
+std::string in_quotes(std::string_view text);
+
+std::string_view trim(std::string_view text);
+
+// What stands before and after the first `separator`; without one, all of `text` and nothing.
+inline std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator) {
+  const std::size_t at = text.find(separator);
+  if (at == std::string_view::npos) return {text, {}};
+  return {text.substr(0, at), text.substr(at + 1)};
+}
+
+}  // namespace leafd

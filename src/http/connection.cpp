@@ -1,0 +1,168 @@
+#include "http/connection.h"
+
+#include "base/check.h"
+#include "http/loop.h"
+
+namespace leafd::http {
+namespace {
+
+// Closing a socket with unread bytes resets it, and the client may lose the last reply. So we stop
+// sending, and give the client this long to hang up.
+constexpr Duration linger = 1s;
+
+}  // namespace
+
+void Connection::start() {
+  IoError ignored;  // A broken socket shows at its first read.
+  socket_.non_blocking(true, ignored);
+  socket_.set_option(Tcp::no_delay(true), ignored);
+  advance();
+}
+
+void Connection::turn_away() {
+  refuse({503, "this node has too many connections; retry, or raise http.max_connections"});
+  start();
+}
+
+// Does all that can be done without waiting: one read's requests get one write.
+void Connection::advance() {
+  if (socket_busy_) return;
+  const bool has_more = socket_.is_open() && answer_requests();
+  send();
+  if (!socket_.is_open()) {
+    if (!owes_reply_) loop_.remove(*this);
+  } else if (!output_.empty() || has_more) {
+    await_room();
+  } else if (owes_reply_) {
+    awaiting_ = Awaiting::nothing;
+  } else {
+    await_bytes();
+  }
+}
+
+// True if it stopped only because there is enough to send.
+bool Connection::answer_requests() {
+  while (!owes_reply_ && !closing_) {
+    if (output_.size() >= max_unsent_bytes) return true;
+    switch (reader_.next()) {
+      case RequestReader::Outcome::needs_bytes:
+        return false;
+      case RequestReader::Outcome::needs_continue:
+        output_ += "HTTP/1.1 100 Continue\r\n\r\n";
+        break;
+      case RequestReader::Outcome::refusal:
+        refuse(reader_.refusal());
+        break;
+      case RequestReader::Outcome::request:
+        awaiting_ = Awaiting::nothing;
+        style_ = reader_.style();
+        owes_reply_ = true;
+        loop_.handler().handle(reader_.request(), *this);
+        break;
+    }
+  }
+  return false;
+}
+
+void Connection::refuse(const Refusal& refusal) {
+  style_ = reader_.style();
+  style_.keep_alive = false;
+  owes_reply_ = true;
+  loop_.handler().refuse(refusal.status, refusal.detail, *this);
+}
+
+void Connection::reply(const Reply& reply) {
+  check(std::exchange(owes_reply_, false), "a request gets one reply");
+  if (loop_.is_draining()) style_.keep_alive = false;
+  closing_ = !style_.keep_alive;
+  loop_.writer().append(reply, style_, output_);
+}
+
+void Connection::resume(std::function<void()> finish) {
+  asio::post(socket_.get_executor(), [this, finish = std::move(finish)] {
+    finish();
+    advance();
+  });
+}
+
+void Connection::send() {
+  if (output_.empty()) return;
+  IoError error;
+  const std::size_t sent = socket_.write_some(asio::buffer(output_), error);
+  if (error && error != asio::error::would_block) return drop();
+  if (sent > 0 && awaiting_ == Awaiting::room_to_send) awaiting_ = Awaiting::nothing;
+  output_.erase(0, sent);
+  if (!output_.empty()) return;
+  note_stalled(0);
+  if (output_.capacity() > max_unsent_bytes) output_.shrink_to_fit();
+}
+
+void Connection::await_room() {
+  if (std::exchange(awaiting_, Awaiting::room_to_send) != Awaiting::room_to_send) {
+    awaiting_since_ = loop_.now();
+  }
+  socket_busy_ = true;
+  socket_.async_wait(Socket::wait_write, [this](const IoError& error) {
+    socket_busy_ = false;
+    if (error) drop();
+    advance();
+  });
+  if (!output_.empty()) {
+    note_stalled(output_.capacity());
+    loop_.enforce_budget();
+  }
+}
+
+void Connection::await_bytes() {
+  Awaiting next = reader_.is_mid_request() ? Awaiting::rest_of_request : Awaiting::request;
+  if (closing_) next = Awaiting::hangup;
+  // The clock runs on while a request trickles in.
+  if (std::exchange(awaiting_, next) != next) {
+    awaiting_since_ = loop_.now();
+    IoError ignored;
+    if (closing_) socket_.shutdown(Socket::shutdown_send, ignored);
+  }
+  socket_busy_ = true;
+  const std::span<char> space = reader_.space();
+  socket_.async_read_some(asio::buffer(space.data(), space.size()),
+                          [this](const IoError& error, std::size_t bytes) {
+                            socket_busy_ = false;
+                            if (error) drop();
+                            if (!closing_) reader_.commit(bytes);
+                            advance();
+                          });
+}
+
+void Connection::check_deadline() {
+  if (awaiting_ == Awaiting::nothing) return;  // The handler keeps its own deadlines.
+  Duration patience = loop_.limits().transfer;
+  if (awaiting_ == Awaiting::request) patience = loop_.limits().idle;
+  if (awaiting_ == Awaiting::hangup) patience = linger;
+
+  // Strictly more, because both times are those of a tick.
+  if (loop_.now() - awaiting_since_ > patience + Loop::tick_interval / 2) {
+    if (awaiting_ == Awaiting::rest_of_request && socket_.is_open()) {
+      refuse({408, "the request took too long to arrive"});
+      send();
+    }
+    drop();
+  } else if (loop_.has_drained(awaiting_ == Awaiting::request ? Duration(0) : linger)) {
+    drop();
+  } else if (awaiting_ == Awaiting::request && loop_.now() - awaiting_since_ > linger) {
+    output_.shrink_to_fit();
+  }
+}
+
+void Connection::drop() {
+  IoError ignored;
+  socket_.close(ignored);
+  output_.clear();
+  output_.shrink_to_fit();
+  note_stalled(0);
+}
+
+void Connection::note_stalled(std::size_t bytes) {
+  loop_.note_stalled(std::exchange(stalled_bytes_, bytes), bytes);
+}
+
+}  // namespace leafd::http

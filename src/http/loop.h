@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <thread>
+#include <unordered_map>
+
+#include "http/connection.h"
+#include "http/limits.h"
+#include "http/reply_writer.h"
+
+namespace leafd::http {
+
+// One network thread and the connections that it owns.
+class Loop {
+ public:
+  // One coarse timer serves all deadlines: a timer per request would cost more than the request.
+  static constexpr Duration tick_interval = 250ms;
+
+  Loop(Handler& handler, const Limits& limits);
+
+  // These four are for other threads. After drain(), join() waits for the last connection to end.
+  void adopt(Tcp protocol, int descriptor, bool has_room);
+  void drain();
+  void join() { thread_.join(); }
+  std::int64_t connection_count() const { return connection_count_; }
+
+  // The rest is for its connections.
+  Handler& handler() const { return handler_; }
+  const Limits& limits() const { return limits_; }
+  const ReplyWriter& writer() const { return writer_; }
+  Time now() const { return now_; }  // As of the last tick.
+
+  bool is_draining() const { return drain_began_ != never; }
+  // Whether the drain has lasted longer than a tick plus `grace`.
+  bool has_drained(Duration grace) const { return now_ - tick_interval - grace >= drain_began_; }
+
+  void note_stalled(std::size_t before, std::size_t after) { stalled_bytes_ += after - before; }
+  void enforce_budget();
+  void remove(Connection& connection);
+
+ private:
+  void tick();
+
+  Handler& handler_;
+  const Limits limits_;
+  // Only this thread touches its sockets, so they need no locks. Other threads may still post.
+  asio::io_context io_{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
+  asio::steady_timer timer_{io_};
+  ReplyWriter writer_;
+  Time now_;
+  Time drain_began_ = never;
+  std::unordered_map<Connection*, std::unique_ptr<Connection>> connections_;
+  std::atomic<std::int64_t> connection_count_ = 0;  // Includes those on their way here.
+  std::size_t stalled_bytes_ = 0;
+  std::thread thread_;
+};
+
+}  // namespace leafd::http

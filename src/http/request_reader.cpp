@@ -1,0 +1,150 @@
+#include "http/request_reader.h"
+
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/basic_parser.hpp>
+#include <optional>
+#include <string>
+
+#include "http/limits.h"
+
+namespace leafd::http {
+namespace {
+
+namespace beast = boost::beast;
+using Text = beast::string_view;
+using Code = beast::error_code;
+
+constexpr std::size_t read_bytes = 4 * kibibyte;
+
+Method to_method(beast::http::verb verb) {
+  if (verb == beast::http::verb::get) return Method::get;
+  if (verb == beast::http::verb::post) return Method::post;
+  return verb == beast::http::verb::head ? Method::head : Method::other;
+}
+
+// Keeps only what routing needs. Beast's own message classes allocate for every field.
+class Parser final : public beast::http::basic_parser<true> {
+ public:
+  explicit Parser(std::string& target) : target_(target) {
+    eager(true);
+    header_limit(max_header_bytes);
+    body_limit(max_body_bytes);
+  }
+
+  Method method = Method::other;
+  int version = 0;  // Zero until the request line is whole.
+  bool expects_continue = false;
+
+ private:
+  void on_request_impl(beast::http::verb verb, Text, Text target, int http, Code&) override {
+    method = to_method(verb);
+    version = http;
+    target_.assign(target.data(), target.size());
+  }
+  void on_field_impl(beast::http::field name, Text, Text value, Code&) override {
+    if (name != beast::http::field::expect) return;
+    expects_continue = version == 11 && beast::iequals(value, "100-continue");
+  }
+  std::size_t on_body_impl(Text body, Code&) override { return body.size(); }
+  std::size_t on_chunk_body_impl(std::uint64_t, Text body, Code&) override { return body.size(); }
+
+  void on_response_impl(int, Text, int, Code&) override {}
+  void on_header_impl(Code&) override {}
+  void on_body_init_impl(const boost::optional<std::uint64_t>&, Code&) override {}
+  void on_chunk_header_impl(std::uint64_t, Text, Code&) override {}
+  void on_finish_impl(Code&) override {}
+
+  std::string& target_;
+};
+
+}  // namespace
+
+struct RequestReader::State {
+  beast::flat_buffer input;
+  std::string target;  // Outlives each parser, so that its memory is reused.
+  std::optional<Parser> parser{target};
+  std::size_t parsed_bytes = 0;  // Of the current request.
+  Refusal refusal;
+
+  Outcome parse();
+  Outcome refuse(const Code& error);
+};
+
+RequestReader::RequestReader() : state_(std::make_unique<State>()) {}
+RequestReader::~RequestReader() = default;
+
+std::span<char> RequestReader::space() {
+  beast::flat_buffer& input = state_->input;
+  const std::size_t free = input.capacity() - input.size();
+  const auto space = input.prepare(free > 0 ? free : read_bytes);
+  return {static_cast<char*>(space.data()), space.size()};
+}
+
+void RequestReader::commit(std::size_t bytes) { state_->input.commit(bytes); }
+
+RequestReader::Outcome RequestReader::next() {
+  State& state = *state_;
+  if (state.parser->is_done()) {
+    state.parser.emplace(state.target);
+    state.parsed_bytes = 0;
+  }
+  // RFC 9112, section 2.2: some clients send an empty line after a body.
+  while (state.parsed_bytes == 0 && state.input.size() > 0) {
+    const char first = *static_cast<const char*>(state.input.data().data());
+    if (first != '\r' && first != '\n') break;
+    state.input.consume(1);
+  }
+  return state.input.size() == 0 ? Outcome::needs_bytes : state.parse();
+}
+
+RequestReader::Outcome RequestReader::State::parse() {
+  // Beast applies its header limit to each call and not to the whole, so we count too.
+  const std::size_t limit = max_header_bytes + (parser->is_header_done() ? 2 * max_body_bytes : 0);
+  const std::size_t offered = std::min(input.size(), limit - parsed_bytes);
+  const bool at_limit = parsed_bytes + offered == limit;
+  const bool had_header = parser->is_header_done();
+
+  Code error;
+  const std::size_t used = parser->put(boost::asio::buffer(input.data(), offered), error);
+  input.consume(used);
+  parsed_bytes += used;
+  if (error && error != beast::http::error::need_more) return refuse(error);
+  if (parser->is_done()) return Outcome::request;
+
+  if (parser->is_header_done() && !had_header) {
+    if (input.size() > 0) return parse();
+    return parser->expects_continue ? Outcome::needs_continue : Outcome::needs_bytes;
+  }
+  if (!at_limit) return Outcome::needs_bytes;
+  return refuse(had_header ? beast::http::error::body_limit : beast::http::error::header_limit);
+}
+
+RequestReader::Outcome RequestReader::State::refuse(const Code& error) {
+  if (error == beast::http::error::body_limit) {
+    refusal = {413, "the request body is larger than 64 KiB; no route needs one"};
+  } else if (error != beast::http::error::header_limit) {
+    refusal = {400, "the request is not valid HTTP/1.0 or HTTP/1.1"};
+  } else if (parser->version == 0) {
+    refusal = {414, "the request line is longer than 16 KiB"};
+  } else {
+    refusal = {431, "the request header is larger than 16 KiB"};
+  }
+  return Outcome::refusal;
+}
+
+bool RequestReader::is_mid_request() const {
+  return state_->input.size() > 0 || (state_->parsed_bytes > 0 && !state_->parser->is_done());
+}
+
+Request RequestReader::request() const { return {state_->parser->method, state_->target}; }
+
+ReplyStyle RequestReader::style() const {
+  const Parser& parser = *state_->parser;
+  return {.keep_alive = parser.is_done() && parser.keep_alive(),
+          .is_http_1_0 = parser.version == 10,
+          .without_body = parser.method == Method::head};
+}
+
+Refusal RequestReader::refusal() const { return state_->refusal; }
+
+}  // namespace leafd::http

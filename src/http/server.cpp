@@ -1,0 +1,106 @@
+#include "http/server.h"
+
+#include <spdlog/spdlog.h>
+
+#include <deque>
+
+#include "base/open_files.h"
+#include "base/rate_limit.h"
+#include "http/loop.h"
+
+namespace leafd::http {
+namespace {
+
+constexpr Duration accept_pause = 20ms;
+// Connections beyond the cap that may be held open to be told so.
+constexpr std::int64_t most_turned_away = 16;
+// Clients must not take the descriptors that the stores need to reconnect.
+constexpr std::int64_t spare_descriptors = 256;
+
+class AsioServer final : public Server {
+ public:
+  void bind(const HostPort& address) {
+    const auto found = Tcp::resolver(io_).resolve(address.host, std::to_string(address.port));
+    // Clients that resolve a name to both kinds of address fall back to IPv4; not all do the reverse.
+    const auto v4 = std::find_if(found.begin(), found.end(), [](const auto& entry) {
+      return entry.endpoint().address().is_v4();
+    });
+    acceptor_ = Tcp::acceptor(io_, (v4 != found.end() ? v4 : found.begin())->endpoint());
+    endpoint_ = acceptor_.local_endpoint();
+  }
+
+  HostPort address() const override { return {endpoint_.address().to_string(), endpoint_.port()}; }
+
+  void start(Handler& handler, std::int64_t threads, const Limits& limits) override {
+    const std::int64_t files = raise_open_file_limit();
+    max_connections_ =
+        std::min(limits.max_connections, std::max(files / 2, files - spare_descriptors));
+    if (max_connections_ < limits.max_connections) {
+      spdlog::info("the limit of {} open files allows {} connections", files, max_connections_);
+    }
+    for (std::int64_t i = 0; i < threads; ++i) loops_.emplace_back(handler, limits);
+    accept();
+    thread_ = std::thread([this] { io_.run(); });
+  }
+
+  void drain() override {
+    asio::post(io_, [this] { acceptor_.close(); });
+    thread_.join();
+    for (Loop& loop : loops_) loop.drain();
+    for (Loop& loop : loops_) loop.join();
+  }
+
+ private:
+  std::int64_t connection_count() const {
+    std::int64_t count = 0;
+    for (const Loop& loop : loops_) count += loop.connection_count();
+    return count;
+  }
+
+  void accept() {
+    if (!acceptor_.is_open()) return;
+    if (connection_count() >= max_connections_ + most_turned_away) return pause();
+    acceptor_.async_accept([this](const IoError& error, Tcp::socket socket) {
+      if (error == asio::error::operation_aborted) return;
+      if (error) {
+        if (log_limit_.take(Clock::now())) spdlog::warn("cannot accept: {}", error.message());
+        return pause();
+      }
+      const bool has_room = connection_count() < max_connections_;
+      loops_[accepted_++ % loops_.size()].adopt(endpoint_.protocol(), socket.release(), has_room);
+      accept();
+    });
+  }
+
+  // The kernel queues clients meanwhile. Trying again at once would only spin.
+  void pause() {
+    timer_.expires_after(accept_pause);
+    timer_.async_wait([this](const IoError&) { accept(); });
+  }
+
+  asio::io_context io_;
+  Tcp::acceptor acceptor_{io_};
+  Tcp::endpoint endpoint_;
+  asio::steady_timer timer_{io_};
+  RateLimit log_limit_{10s};
+  std::int64_t max_connections_ = 0;
+  std::size_t accepted_ = 0;
+  std::deque<Loop> loops_;
+  std::thread thread_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Server>> Server::listen(const HostPort& address) {
+  auto server = std::make_unique<AsioServer>();
+  try {
+    server->bind(address);
+  } catch (const boost::system::system_error& failure) {
+    return Error{ErrorCode::misconfigured,
+                 fmt::format("cannot listen on {}: {}; name another address with --listen",
+                             to_string(address), failure.code().message())};
+  }
+  return std::unique_ptr<Server>(std::move(server));
+}
+
+}  // namespace leafd::http

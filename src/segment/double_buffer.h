@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "segment/range.h"
+
+namespace leafd {
+
+// One tag's reserved IDs: the active range, and the standby behind it. Not thread-safe.
+class DoubleBuffer {
+ public:
+  std::int64_t available() const { return available_; }
+
+  // True when there is no standby, and a tenth or more of the active range is used.
+  bool wants_standby() const;
+
+  void add(const Range& range);
+
+  // Takes the next `count` IDs, which must be available.
+  Ids take(std::int64_t count);
+
+ private:
+  // The active range first. There are more than two only after a request that both could not fill.
+  std::vector<Range> ranges_;
+  std::int64_t used_ = 0;  // Of the active range.
+  std::int64_t available_ = 0;
+};
+
+}  // namespace leafd

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+#include <cstdint>
+#include <limits>
+
+namespace leafd {
+
+inline constexpr std::int64_t int64_max = std::numeric_limits<std::int64_t>::max();
+
+// The IDs first, first + stride, ...: `count` of them.
+struct Range {
+  std::int64_t first = 0;
+  std::int64_t count = 0;
+  std::int64_t stride = 1;
+
+  std::int64_t last() const { return first + (count - 1) * stride; }
+  bool operator==(const Range&) const = default;
+};
+
+// What one request draws. It seldom spans more than two ranges, which need no allocation.
+using Ids = boost::container::small_vector<Range, 2>;
+
+}  // namespace leafd

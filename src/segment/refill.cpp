@@ -1,0 +1,74 @@
+#include "segment/refill.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace leafd {
+namespace {
+
+// MySQL's INT column cannot hold more. SQLite's can, and the cache's arithmetic needs the room.
+constexpr std::int64_t largest_step = std::numeric_limits<std::int32_t>::max();
+
+Result<TagRow> read_row(const Refill& refill, RangeStore& store, const SegmentOptions& options) {
+  Result<std::optional<TagRow>> found = store.find(refill.tag);
+  if (found && !*found && refill.may_create) {
+    if (Status made = store.create(refill.tag, options.default_step); !made) return made.error();
+    found = store.find(refill.tag);
+  }
+  if (!found) return found.error();
+  if (!*found) return unknown_tag(refill.tag);
+
+  const TagRow& row = **found;
+  if (row.name != refill.tag) {
+    return Error{ErrorCode::unknown_tag,
+                 fmt::format("there is no tag {}; names match byte for byte: did you mean {}?",
+                             in_quotes(refill.tag), in_quotes(row.name))};
+  }
+  if (row.step < 1 || row.max_id < 0) {
+    return Error{ErrorCode::bad_tag_row,
+                 fmt::format("tag {} has step {} and max_id {}; repair its row so that step is at "
+                             "least 1 and max_id at least 0",
+                             in_quotes(row.name), row.step, row.max_id)};
+  }
+  return row;
+}
+
+std::int64_t range_size(const Refill& refill, const TagRow& row) {
+  const std::int64_t step = std::min(row.step, largest_step);
+  return std::max<std::int64_t>(1, (refill.demand + step - 1) / step) * step;
+}
+
+}  // namespace
+
+Result<Range> run_refill(const Refill& refill, RangeStore& store, const SegmentOptions& options) {
+  // A further attempt is needed only if the row changed for the worse after it was read.
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    const Result<TagRow> row = read_row(refill, store, options);
+    if (!row) return row.error();
+
+    const std::int64_t count = std::min(range_size(refill, *row), int64_max - row->max_id);
+    if (count == 0) {
+      return Error{
+          ErrorCode::exhausted,
+          fmt::format("tag {} has used up its IDs; move to a new tag", in_quotes(refill.tag))};
+    }
+    const Result<std::optional<Range>> range = store.reserve(refill.tag, count);
+    if (!range) return range.error();
+    if (*range) return **range;
+  }
+  return Error{ErrorCode::store_unavailable,
+               fmt::format("the row of tag {} can be read but not advanced; check that the table "
+                           "has its keys, and that no other program rewrites it",
+                           in_quotes(refill.tag))};
+}
+
+Error unknown_tag(std::string_view tag) {
+  return {ErrorCode::unknown_tag,
+          fmt::format("there is no tag {}; insert its row, and it is served within a second",
+                      in_quotes(tag))};
+}
+
+}  // namespace leafd

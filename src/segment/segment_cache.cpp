@@ -1,0 +1,230 @@
+#include "segment/segment_cache.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/check.h"
+#include "base/text.h"
+
+namespace leafd {
+namespace {
+
+constexpr Duration first_retry = 25ms;
+// Short enough that a new tag, or a store that has come back, is noticed within a second.
+constexpr Duration longest_retry = 500ms;
+// How long a refusal is repeated to callers before the row is read again.
+constexpr Duration refusal_lifetime = 250ms;
+
+// A refusal is the store's answer. Any other failure is the lack of one, and is worth waiting out.
+bool is_refusal(const Error& error) {
+  return error.code != ErrorCode::store_unavailable && error.code != ErrorCode::misconfigured;
+}
+
+}  // namespace
+
+std::optional<Ids> SegmentCache::try_draw(std::string_view name, std::int64_t count) {
+  const auto entry = tags_.find(name);
+  if (entry == tags_.end()) return std::nullopt;
+  Tag& tag = entry->second;
+  // This may pass a waiter that wants more than there is. It cannot starve that waiter, whose
+  // refill does not count on the buffer.
+  if (tag.buffer.available() < count) return std::nullopt;
+  Ids ids = tag.buffer.take(count);
+  if (tag.phase == Phase::idle && tag.buffer.wants_standby()) queue_refill(*entry);
+  return ids;
+}
+
+void SegmentCache::draw(std::string_view name, std::int64_t count, DrawCompletion done, Time now) {
+  if (std::optional<Ids> ids = try_draw(name, count)) return done(std::move(*ids));
+  const Result<Entry*> entry = admit(name, now);
+  if (!entry) return done(entry.error());
+
+  Tag& tag = (*entry)->second;
+  const bool is_first = tag.waiters.empty();
+  tag.waiters.push(count, now + options_.wait, std::move(done));
+  ++waiting_;
+  if (tag.phase == Phase::idle || (tag.phase == Phase::queued && is_first)) queue_refill(**entry);
+  set_alarm(**entry);
+}
+
+// The tag on which a request may wait, or the reason to answer it at once.
+Result<SegmentCache::Entry*> SegmentCache::admit(std::string_view name, Time now) {
+  if (waiting_ >= options_.max_waiting) {
+    return Error{ErrorCode::overloaded,
+                 "too many requests are waiting for IDs; retry, or raise segment.max_waiting"};
+  }
+  if (const auto entry = tags_.find(name); entry != tags_.end()) {
+    const Tag& tag = entry->second;
+    if (tag.phase == Phase::resting && is_refusal(*tag.failure)) return *tag.failure;
+    return &*entry;
+  }
+  if (lookups_.take(now)) return &*tags_.try_emplace(std::string(name)).first;
+
+  // A flood of unknown names is answered from the listing, which is kept fresh meanwhile.
+  listing_wanted_ = true;
+  if (!listing_) return listing_.error();
+  if (options_.auto_create && std::ssize(tags_) < options_.auto_create_limit) {
+    return Error{ErrorCode::overloaded, "too many tags are being created at once; retry"};
+  }
+  return unknown_tag(name);
+}
+
+bool SegmentCache::knows(std::string_view name) const {
+  const auto entry = tags_.find(name);
+  return entry != tags_.end() && entry->second.confirmed();
+}
+
+Status SegmentCache::readiness() const {
+  const auto has_ids = [](const Entry& entry) { return entry.second.buffer.available() > 0; };
+  return listing_ || std::any_of(tags_.begin(), tags_.end(), has_ids) ? Status() : listing_;
+}
+
+void SegmentCache::queue_refill(Entry& entry) {
+  entry.second.phase = Phase::queued;
+  (entry.second.waiters.empty() ? prefetches_ : urgent_).push_back(entry.first);
+}
+
+std::optional<Refill> SegmentCache::begin_refill() {
+  while (may_have_refill()) {
+    std::deque<std::string>& queue = urgent_.empty() ? prefetches_ : urgent_;
+    const auto entry = tags_.find(queue.front());
+    queue.pop_front();
+    if (entry == tags_.end() || entry->second.phase != Phase::queued) continue;
+
+    Tag& tag = entry->second;
+    tag.phase = Phase::reserving;
+    // A tag that we knew and is now missing was deleted on purpose; its row is not made again.
+    const bool may_create = options_.auto_create && !tag.confirmed() &&
+                            std::ssize(tags_) <= options_.auto_create_limit;
+    return Refill{.tag = entry->first, .demand = tag.waiters.demand(), .may_create = may_create};
+  }
+  return std::nullopt;
+}
+
+void SegmentCache::finish_refill(const Refill& refill, const Result<Range>& outcome, Time now) {
+  const auto entry = tags_.find(refill.tag);
+  check(entry != tags_.end() && entry->second.phase == Phase::reserving, "a refill ends once");
+  Tag& tag = entry->second;
+  tag.phase = Phase::idle;
+  if (outcome.failed_with(ErrorCode::unknown_tag)) {
+    evict(entry, outcome.error());
+    return;
+  }
+  if (!outcome) return rest(*entry, outcome.error(), now);
+
+  confirm(tag, now);
+  tag.failures = 0;
+  tag.failure.reset();
+  tag.buffer.add(*outcome);
+  waiting_ -= tag.waiters.size();
+  tag.waiters.serve(tag.buffer);
+  waiting_ += tag.waiters.size();
+  if (!tag.waiters.empty() || tag.buffer.wants_standby()) queue_refill(*entry);
+}
+
+void SegmentCache::confirm(Tag& tag, Time seen) {
+  // Only names that turn out not to exist count against the limit on lookups.
+  if (!tag.confirmed()) lookups_.refund();
+  tag.seen = std::max(tag.seen, seen);
+}
+
+void SegmentCache::rest(Entry& entry, const Error& failure, Time now) {
+  Tag& tag = entry.second;
+  tag.phase = Phase::resting;
+  tag.failure = failure;
+  if (is_refusal(failure)) {
+    tag.rest_until = now + refusal_lifetime;
+    fail_waiters(tag, failure);
+  } else {
+    tag.rest_until = now + std::min(longest_retry, first_retry * (1 << tag.failures));
+    tag.failures = std::min(tag.failures + 1, 8);
+    listing_wanted_ = true;  // Readiness follows the listing.
+  }
+  set_alarm(entry);
+}
+
+void SegmentCache::set_alarm(Entry& entry) {
+  Tag& tag = entry.second;
+  const Time due =
+      std::min(tag.waiters.next_deadline(), tag.phase == Phase::resting ? tag.rest_until : never);
+  if (due >= tag.alarm) return;
+  tag.alarm = due;
+  alarms_.emplace(due, entry.first);
+}
+
+void SegmentCache::ring_alarms(Time now) {
+  while (next_alarm() <= now) {
+    const auto alarm = alarms_.extract(alarms_.begin());
+    const auto entry = tags_.find(alarm.mapped());
+    if (entry == tags_.end() || entry->second.alarm != alarm.key()) continue;
+    ring_alarm(*entry, now);
+    const Tag& tag = entry->second;
+    if (!tag.confirmed() && tag.waiters.empty() && tag.phase != Phase::reserving) {
+      tags_.erase(entry);
+    }
+  }
+}
+
+void SegmentCache::ring_alarm(Entry& entry, Time now) {
+  Tag& tag = entry.second;
+  tag.alarm = never;
+  if (tag.waiters.next_deadline() <= now) {
+    const std::string cause =
+        tag.failure ? tag.failure->detail : "the store is slow or does not answer; check it";
+    fail_waiters(tag,
+                 {ErrorCode::store_unavailable,
+                  fmt::format("no IDs for tag {} arrived within {} ms: {}", in_quotes(entry.first),
+                              options_.wait.count(), cause)},
+                 now);
+  }
+  if (tag.phase == Phase::resting && tag.rest_until <= now) {
+    tag.phase = Phase::idle;
+    // After a refusal, only a caller makes us ask again.
+    if (!is_refusal(*tag.failure)) queue_refill(entry);
+  }
+  set_alarm(entry);
+}
+
+void SegmentCache::fail_waiters(Tag& tag, const Error& error, Time due) {
+  waiting_ -= tag.waiters.size();
+  tag.waiters.fail(error, due);
+  waiting_ += tag.waiters.size();
+}
+
+SegmentCache::Tags::iterator SegmentCache::evict(Tags::iterator entry, const Error& reason) {
+  fail_waiters(entry->second, reason);
+  return tags_.erase(entry);
+}
+
+Time SegmentCache::next_listing() const {
+  return listed_ + (listing_wanted_ || !listing_ ? longest_retry : Duration(options_.refresh));
+}
+
+void SegmentCache::note_rows(std::span<const TagRow> rows, Time began) {
+  for (const TagRow& row : rows) {
+    const auto [entry, is_new] = tags_.try_emplace(row.name);
+    if (is_new) entry->second.seen = began;
+    confirm(entry->second, began);
+  }
+}
+
+void SegmentCache::finish_listing(const Status& outcome, Time began) {
+  listed_ = began;
+  listing_ = outcome;
+  listing_wanted_ = false;
+  if (!outcome) return;
+
+  for (auto entry = tags_.begin(); entry != tags_.end();) {
+    Tag& tag = entry->second;
+    const bool deleted = tag.confirmed() && tag.seen < began;
+    // A tag stays until its refill is back, or a second one could be put in flight beside it.
+    if (deleted && tag.phase != Phase::reserving) {
+      entry = evict(entry, unknown_tag(entry->first));
+    } else {
+      ++entry;
+    }
+  }
+}
+
+}  // namespace leafd

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+
+#include "base/rate_limit.h"
+#include "segment/refill.h"
+#include "segment/wait_queue.h"
+
+namespace leafd {
+
+// Every tag's buffer and waiting requests, and the rules for when to go to the store.
+//
+// It does no I/O, reads no clock and is not thread-safe. Its owner (SegmentService, or a test)
+// carries out the refills and listings that it asks for, and rings its alarms.
+class SegmentCache {
+ public:
+  explicit SegmentCache(const SegmentOptions& options) : options_(options) {}
+
+  // The fast path: IDs from the buffer, or nothing if that takes draw().
+  std::optional<Ids> try_draw(std::string_view name, std::int64_t count);
+  void draw(std::string_view name, std::int64_t count, DrawCompletion done, Time now);
+
+  bool knows(std::string_view name) const;
+  // Good if the store answers, or some tag can be served without it.
+  Status readiness() const;
+
+  // Every refill that is begun must be finished. A tag has at most one in flight.
+  bool may_have_refill() const { return !urgent_.empty() || !prefetches_.empty(); }
+  std::optional<Refill> begin_refill();
+  void finish_refill(const Refill& refill, const Result<Range>& outcome, Time now);
+
+  // Deadlines and retries.
+  Time next_alarm() const { return alarms_.empty() ? never : alarms_.begin()->first; }
+  void ring_alarms(Time now);
+
+  // A listing of all tags, whose query started at `began`. Its rows may come in several parts.
+  Time next_listing() const;
+  void note_rows(std::span<const TagRow> rows, Time began);
+  void finish_listing(const Status& outcome, Time began);
+
+ private:
+  enum class Phase { idle, queued, reserving, resting };
+
+  struct Tag {
+    DoubleBuffer buffer;
+    WaitQueue waiters;
+    Phase phase = Phase::idle;
+    Time seen = long_ago;  // When the store last had this tag. A name only asked for has no time.
+    Time rest_until = long_ago;
+    Time alarm = never;
+    int failures = 0;  // In a row.
+    std::optional<Error> failure;
+
+    bool confirmed() const { return seen != long_ago; }
+  };
+
+  struct NameHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+  using Tags = std::unordered_map<std::string, Tag, NameHash, std::equal_to<>>;
+  using Entry = Tags::value_type;
+
+  Result<Entry*> admit(std::string_view name, Time now);
+  void confirm(Tag& tag, Time seen);
+  void queue_refill(Entry& entry);
+  void rest(Entry& entry, const Error& failure, Time now);
+  void ring_alarm(Entry& entry, Time now);
+  void set_alarm(Entry& entry);
+  void fail_waiters(Tag& tag, const Error& error, Time due = never);
+  Tags::iterator evict(Tags::iterator entry, const Error& reason);
+
+  SegmentOptions options_;
+  Tags tags_;
+  std::int64_t waiting_ = 0;
+
+  // These hold names and not pointers, so that evicting a tag need not search them. A tag whose
+  // callers wait goes ahead of those that only lack a standby.
+  std::deque<std::string> urgent_;
+  std::deque<std::string> prefetches_;
+  std::multimap<Time, std::string> alarms_;
+
+  // Bounds the queries and the memory that unknown names can cost.
+  RateLimit lookups_{50ms, 100};
+
+  Time listed_ = long_ago;
+  bool listing_wanted_ = false;
+  Status listing_ = Error{ErrorCode::store_unavailable, "the store has not answered yet"};
+};
+
+}  // namespace leafd

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+namespace leafd {
+
+// The `segment.*` settings that the cache follows. docs/settings.md explains them.
+struct SegmentOptions {
+  std::chrono::milliseconds wait{2000};
+  std::chrono::seconds refresh{5};
+  std::int64_t default_step = 1000;
+  bool auto_create = false;
+  std::int64_t auto_create_limit = 10'000;
+  std::int64_t max_waiting = 20'000;
+  std::int64_t workers = 4;
+};
+
+}  // namespace leafd

@@ -1,0 +1,59 @@
+#include "store/database_url.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace leafd {
+namespace {
+
+constexpr std::uint16_t mysql_port = 3306;
+
+Error malformed(std::string_view fault) {
+  return {ErrorCode::misconfigured,
+          fmt::format("{}; write sqlite:FILE, or mysql://user:password@host:port/database with an "
+                      "optional ?ssl-ca=FILE",
+                      fault)};
+}
+
+Result<DatabaseUrl> parse_mysql_url(std::string_view text) {
+  // The last @, so that a password may hold @, / or ? as typed.
+  const std::size_t at = text.rfind('@');
+  if (at == std::string_view::npos) return malformed("the URL has no user");
+  const auto [user, password] = cut(text.substr(0, at), ':');
+  const auto [location, options] = cut(text.substr(at + 1), '?');
+  const auto [host, database] = cut(location, '/');
+  const auto [option, ssl_ca] = cut(options, '=');
+
+  MysqlUrl url;
+  if (!percent_decode(user, url.user) || !percent_decode(password, url.password) ||
+      !percent_decode(database, url.database) || !percent_decode(ssl_ca, url.ssl_ca)) {
+    return malformed("a % in the URL must be written %25");
+  }
+  if (url.user.empty()) return malformed("the URL has no user");
+  if (url.database.empty()) return malformed("the URL has no database");
+  // An option that we dropped might be the one that asks for TLS.
+  if (!options.empty() &&
+      (option != "ssl-ca" || ssl_ca.empty() || ssl_ca.find('&') != std::string_view::npos)) {
+    return malformed("the URL has an option other than ssl-ca=FILE");
+  }
+  const std::optional<HostPort> address = parse_host_port(host, mysql_port);
+  if (!address) return malformed("the URL has a bad host or port");
+  url.address = *address;
+  return DatabaseUrl(url);
+}
+
+}  // namespace
+
+Result<DatabaseUrl> parse_database_url(std::string_view text) {
+  const auto [scheme, rest] = cut(text, ':');
+  if (scheme == "sqlite") return DatabaseUrl(SqliteUrl{rest});
+  if (scheme == "mysql" && rest.starts_with("//")) return parse_mysql_url(rest.substr(2));
+  return malformed("the URL has an unknown scheme");
+}
+
+std::string describe(const MysqlUrl& url) {
+  return fmt::format("mysql://{}@{}/{}", url.user, to_string(url.address), url.database);
+}
+
+}  // namespace leafd

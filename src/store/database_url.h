@@ -1,0 +1,36 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <string>
+#include <variant>
+
+#include "base/error.h"
+#include "base/host_port.h"
+
+namespace leafd {
+
+// sqlite:PATH. An empty path stands for the file in the state directory.
+struct SqliteUrl {
+  std::filesystem::path file;
+};
+
+// mysql://user:password@host:port/database?ssl-ca=FILE
+struct MysqlUrl {
+  std::string user;
+  std::string password;
+  HostPort address;
+  std::string database;
+  std::string ssl_ca;               // If set, the server must prove itself with TLS.
+  std::chrono::seconds timeout{3};  // For each connect, read and write. Not part of the text.
+};
+
+using DatabaseUrl = std::variant<SqliteUrl, MysqlUrl>;
+
+// Errors never repeat any of `text`: in a malformed URL, any part may be the password.
+Result<DatabaseUrl> parse_database_url(std::string_view text);
+
+// The URL without its password.
+std::string describe(const MysqlUrl& url);
+
+}  // namespace leafd

@@ -1,0 +1,57 @@
+#include "store/mysql/leaf_alloc_store.h"
+
+#include <fmt/core.h>
+
+#include "store/mysql/session.h"
+#include "store/mysql/tag_query.h"
+
+namespace leafd::mysql {
+namespace {
+
+class LeafAllocStore final : public RangeStore {
+ public:
+  explicit LeafAllocStore(const MysqlUrl& url) : session_(url) {}
+
+  Status ping() override { return session_.execute("DO 0"); }
+
+  Result<std::vector<TagRow>> list() override { return tags_.list(session_); }
+
+  Result<std::optional<TagRow>> find(const std::string& tag) override {
+    return tags_.find(session_, tag);
+  }
+
+  Status create(const std::string& tag, std::int64_t step) override {
+    // Not INSERT IGNORE, which would cut a long name short.
+    return session_.execute(
+        fmt::format("INSERT INTO leaf_alloc (biz_tag, max_id, step) VALUES ({}, 1, {}) "
+                    "ON DUPLICATE KEY UPDATE step = step",
+                    literal(tag), step));
+  }
+
+  Result<std::optional<Range>> reserve(const std::string& tag, std::int64_t count) override {
+    // One statement both advances the row and remembers the value, so it is atomic on MyISAM too,
+    // and no lock is held while the reply travels.
+    const Result<Rows> rows = session_.run({
+        fmt::format("UPDATE leaf_alloc SET max_id = LAST_INSERT_ID(max_id + {}) "
+                    "WHERE biz_tag = {} AND step > 0 AND max_id BETWEEN 0 AND {}",
+                    count, literal(tag), int64_max - count),
+        "SELECT ROW_COUNT(), LAST_INSERT_ID()",
+    });
+    if (!rows) return rows.error();
+    // Unless exactly one row changed, LAST_INSERT_ID() is a value that someone else owns.
+    if (rows->size() != 1 || integer(rows->front().at(0)) != 1) return std::optional<Range>();
+    return std::optional(Range{.first = integer(rows->front().at(1)) - count, .count = count});
+  }
+
+ private:
+  Session session_;
+  TagQuery tags_{"SELECT biz_tag, max_id, step FROM leaf_alloc", "biz_tag"};
+};
+
+}  // namespace
+
+RangeStoreFactory leaf_alloc_stores(const MysqlUrl& url) {
+  return [url] { return std::make_shared<LeafAllocStore>(url); };
+}
+
+}  // namespace leafd::mysql

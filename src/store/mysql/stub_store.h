@@ -1,0 +1,20 @@
+#pragma once
+
+#include "segment/range_store.h"
+#include "store/database_url.h"
+
+namespace leafd::mysql {
+
+struct StubTable {
+  std::string name = "sequence_id";
+  std::string id_column = "id";
+  std::string name_column = "service_name";
+};
+
+// Ranges from a REPLACE INTO stub table, which other programs may still draw single tickets from.
+// With several servers it stays with one until that fails. The table has no step, so `step` stands
+// in for every tag.
+RangeStoreFactory stub_stores(const std::vector<MysqlUrl>& servers, const StubTable& table,
+                              std::int64_t step);
+
+}  // namespace leafd::mysql
