@@ -55,7 +55,8 @@ void Api::get_segment(http::Method method, std::string_view encoded_tag, std::st
 }
 
 void Api::get_readiness(http::Exchange& exchange) const {
-  if (const Status ready = segments_.readiness(); !ready) return reply_with(ready.error(), exchange);
+  if (const Status ready = segments_.readiness(); !ready)
+    return reply_with(ready.error(), exchange);
   exchange.reply({.headers = text_headers, .body = "ready\n"});
 }
 

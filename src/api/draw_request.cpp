@@ -13,7 +13,9 @@ constexpr std::size_t max_name_characters = 255;
 constexpr std::int64_t max_count = 100'000;
 constexpr std::int64_t max_count_as_ranges = 1'000'000;
 
-Error bad_request(std::string detail) { return {ErrorCode::bad_request, std::move(detail)}; }
+Error bad_request(std::string detail) {
+  return {ErrorCode::bad_request, std::move(detail)};
+}
 
 }  // namespace
 
@@ -61,9 +63,10 @@ Result<DrawOptions> parse_draw_options(std::string_view query) {
   if (options.format == Format::bare) options.format = Format::lines;
   if (options.count < 1 ||
       options.count > (options.format == Format::ranges ? max_count_as_ranges : max_count)) {
-    return bad_request(fmt::format("count must be a whole number from 1 to {}, or to {} with "
-                                   "format=ranges",
-                                   max_count, max_count_as_ranges));
+    return bad_request(
+        fmt::format("count must be a whole number from 1 to {}, or to {} with "
+                    "format=ranges",
+                    max_count, max_count_as_ranges));
   }
   return options;
 }

@@ -41,8 +41,9 @@ void reply_with_problem(int status, std::string_view code, std::string_view deta
   std::string headers = "Content-Type: application/problem+json\r\nCache-Control: no-store\r\n";
   if (status == 503) headers += "Retry-After: 1\r\n";
   if (status == 405) headers += "Allow: GET, HEAD, POST\r\n";
-  const std::string body = fmt::format(R"({{"status":{},"title":"{}","code":"{}","detail":{}}})",
-                                       status, http::reason_phrase(status), code, in_quotes(detail));
+  const std::string body =
+      fmt::format(R"({{"status":{},"title":"{}","code":"{}","detail":{}}})", status,
+                  http::reason_phrase(status), code, in_quotes(detail));
   exchange.reply({status, headers, body + '\n'});
 }
 

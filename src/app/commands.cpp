@@ -48,9 +48,10 @@ Result<RangeStoreFactory> open_stores(const Settings& settings) {
     return mysql::leaf_alloc_stores(*url);
   }
   const std::filesystem::path& file = std::get<SqliteUrl>(settings.db).file;
-  spdlog::info("ranges come from the SQLite file {}, which is for one node only; for more, use "
-               "--db mysql://...",
-               in_quotes(file.string()));
+  spdlog::info(
+      "ranges come from the SQLite file {}, which is for one node only; for more, use "
+      "--db mysql://...",
+      in_quotes(file.string()));
   return sqlite::open_stores(file);
 }
 

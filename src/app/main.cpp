@@ -23,7 +23,8 @@ void declare_flags(CLI::App& cli, Flags& flags) {
       if (!key.empty()) return flags.assignments.push_back({key, value, flag});
       // Without a "=", all that follows a colon might be a password.
       const std::string_view given = cut(cut(value, '=').first, ':').first;
-      flags.assignments.push_back({std::string(trim(given)), std::string(cut(value, '=').second), flag});
+      flags.assignments.push_back(
+          {std::string(trim(given)), std::string(cut(value, '=').second), flag});
     };
     cli.add_option_function<std::string>(flag, assign, help)->type_name(type)->trigger_on_parse();
   };

@@ -38,7 +38,8 @@ Result<Json> parse_object(const std::string& content, const std::string& origin)
     return true;
   };
   try {
-    Json json = Json::parse(content, watch_keys, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+    Json json =
+        Json::parse(content, watch_keys, /*allow_exceptions=*/true, /*ignore_comments=*/true);
     if (repeated) return invalid(fmt::format("{} has {} twice", origin, in_quotes(*repeated)));
     if (!json.is_object()) return invalid(origin + " must hold one JSON object");
     return json;
@@ -77,7 +78,8 @@ std::vector<Assignment> read_environment(const char* const* environment) {
   for (; *environment != nullptr; ++environment) {
     const std::string_view name = cut(*environment, '=').first;
     // Kubernetes sets these for a service named leafd.
-    const bool is_service_link = name.starts_with("LEAFD_SERVICE_") || name.starts_with("LEAFD_PORT");
+    const bool is_service_link =
+        name.starts_with("LEAFD_SERVICE_") || name.starts_with("LEAFD_PORT");
     if (!name.starts_with("LEAFD_") || is_service_link) continue;
 
     const auto key = std::find_if(keys.begin(), keys.end(),

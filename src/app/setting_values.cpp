@@ -32,7 +32,9 @@ Reader text(std::string& field) {
   };
 }
 
-Reader boolean(bool& field) { return choice(field, {{"true", true}, {"false", false}}); }
+Reader boolean(bool& field) {
+  return choice(field, {{"true", true}, {"false", false}});
+}
 
 Reader address(HostPort& field) {
   return [&field](std::string_view value) -> Status {

@@ -14,7 +14,9 @@ namespace leafd::app {
 // which may be a password in the wrong place.
 using Reader = std::function<Status(std::string_view)>;
 
-inline Error invalid(std::string detail) { return {ErrorCode::misconfigured, std::move(detail)}; }
+inline Error invalid(std::string detail) {
+  return {ErrorCode::misconfigured, std::move(detail)};
+}
 
 Reader text(std::string& field);
 Reader boolean(bool& field);

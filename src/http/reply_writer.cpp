@@ -21,8 +21,8 @@ void ReplyWriter::append(const Reply& reply, ReplyStyle style, std::string& outp
   if (reply.status == 200) {
     output += ok_lines_;
   } else {
-    output += fmt::format("HTTP/1.1 {} {}\r\n{}", reply.status, reason_phrase(reply.status),
-                          date_line_);
+    output +=
+        fmt::format("HTTP/1.1 {} {}\r\n{}", reply.status, reason_phrase(reply.status), date_line_);
   }
   output += reply.headers;
   if (!style.keep_alive) output += "Connection: close\r\n";

@@ -80,7 +80,9 @@ std::span<char> RequestReader::space() {
   return {static_cast<char*>(space.data()), space.size()};
 }
 
-void RequestReader::commit(std::size_t bytes) { state_->input.commit(bytes); }
+void RequestReader::commit(std::size_t bytes) {
+  state_->input.commit(bytes);
+}
 
 RequestReader::Outcome RequestReader::next() {
   State& state = *state_;
@@ -136,7 +138,9 @@ bool RequestReader::is_mid_request() const {
   return state_->input.size() > 0 || (state_->parsed_bytes > 0 && !state_->parser->is_done());
 }
 
-Request RequestReader::request() const { return {state_->parser->method, state_->target}; }
+Request RequestReader::request() const {
+  return {state_->parser->method, state_->target};
+}
 
 ReplyStyle RequestReader::style() const {
   const Parser& parser = *state_->parser;
@@ -145,6 +149,8 @@ ReplyStyle RequestReader::style() const {
           .without_body = parser.method == Method::head};
 }
 
-Refusal RequestReader::refusal() const { return state_->refusal; }
+Refusal RequestReader::refusal() const {
+  return state_->refusal;
+}
 
 }  // namespace leafd::http

@@ -21,7 +21,8 @@ class AsioServer final : public Server {
  public:
   void bind(const HostPort& address) {
     const auto found = Tcp::resolver(io_).resolve(address.host, std::to_string(address.port));
-    // Clients that resolve a name to both kinds of address fall back to IPv4; not all do the reverse.
+    // Clients that resolve a name to both kinds of address fall back to IPv4; not all do the
+    // reverse.
     const auto v4 = std::find_if(found.begin(), found.end(), [](const auto& entry) {
       return entry.endpoint().address().is_v4();
     });

@@ -95,8 +95,8 @@ std::optional<Refill> SegmentCache::begin_refill() {
     Tag& tag = entry->second;
     tag.phase = Phase::reserving;
     // A tag that we knew and is now missing was deleted on purpose; its row is not made again.
-    const bool may_create = options_.auto_create && !tag.confirmed() &&
-                            std::ssize(tags_) <= options_.auto_create_limit;
+    const bool may_create =
+        options_.auto_create && !tag.confirmed() && std::ssize(tags_) <= options_.auto_create_limit;
     return Refill{.tag = entry->first, .demand = tag.waiters.demand(), .may_create = may_create};
   }
   return std::nullopt;

@@ -168,8 +168,9 @@ void Session::connect() {
 
   // Without strict mode an overflow is clamped in silence. Without autocommit a reservation would
   // be rolled back after its IDs were served. A locked row must give its worker back soon.
-  send({"SET SESSION sql_mode = 'STRICT_ALL_TABLES', autocommit = 1, "
-        "innodb_lock_wait_timeout = 1, lock_wait_timeout = 1"});
+  send(
+      {"SET SESSION sql_mode = 'STRICT_ALL_TABLES', autocommit = 1, "
+       "innodb_lock_wait_timeout = 1, lock_wait_timeout = 1"});
 }
 
 Rows Session::send(const std::vector<std::string>& statements) {

@@ -110,7 +110,8 @@ class StubStore final : public RangeStore {
     if (health && servers_->down[servers_->preferred]) servers_->preferred = server;
   }
 
-  // Learns the server's class, and refuses a cluster in which LOCK TABLES does not stop all writers.
+  // Learns the server's class, and refuses a cluster in which LOCK TABLES does not stop all
+  // writers.
   Status inspect(std::size_t server) {
     const Result<Rows> rows = sessions_[server].run(
         {"SHOW GLOBAL VARIABLES WHERE Variable_name IN ('auto_increment_increment', "

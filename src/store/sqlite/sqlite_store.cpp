@@ -43,7 +43,8 @@ class SqliteStore final : public RangeStore {
     sqlite3_busy_timeout(handle, busy_timeout_ms);
 
     std::int64_t version = 0;
-    Status status = query("PRAGMA user_version", {}, 0, [&](auto row) { version = integer(row, 0); });
+    Status status =
+        query("PRAGMA user_version", {}, 0, [&](auto row) { version = integer(row, 0); });
     if (status && version > format_version) {
       return Error{ErrorCode::misconfigured,
                    fmt::format("{} has format version {}, from a newer leafd; upgrade this one",
@@ -85,9 +86,8 @@ class SqliteStore final : public RangeStore {
         "UPDATE leaf_alloc SET max_id = max_id + ?2, update_time = CURRENT_TIMESTAMP "
         "WHERE biz_tag = ?1 AND step > 0 AND typeof(max_id) = 'integer' "
         "AND max_id BETWEEN 0 AND 9223372036854775807 - ?2 RETURNING max_id",
-        tag, count, [&](auto row) {
-          range = Range{.first = integer(row, 0) - count, .count = count};
-        });
+        tag, count,
+        [&](auto row) { range = Range{.first = integer(row, 0) - count, .count = count}; });
     if (!status) return status.error();
     return range;
   }
@@ -118,11 +118,11 @@ class SqliteStore final : public RangeStore {
 
   Error failure() const {
     const bool busy = sqlite3_errcode(db_.get()) == SQLITE_BUSY;
-    return {busy ? ErrorCode::store_unavailable : ErrorCode::misconfigured,
-            fmt::format("SQLite file {}: {}; {}", in_quotes(file_.string()),
-                        sqlite3_errmsg(db_.get()),
-                        busy ? "end the transaction that holds it"
-                             : "check the file, its directory and the space on its disk")};
+    return {
+        busy ? ErrorCode::store_unavailable : ErrorCode::misconfigured,
+        fmt::format("SQLite file {}: {}; {}", in_quotes(file_.string()), sqlite3_errmsg(db_.get()),
+                    busy ? "end the transaction that holds it"
+                         : "check the file, its directory and the space on its disk")};
   }
 
   const std::filesystem::path file_;
