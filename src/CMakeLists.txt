@@ -6,3 +6,5 @@ add_subdirectory(store)
 add_subdirectory(http)
 add_subdirectory(api)
 add_subdirectory(app)
+
+add_custom_target(programs DEPENDS leafd)

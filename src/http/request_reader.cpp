@@ -32,7 +32,7 @@ class Parser final : public beast::http::basic_parser<true> {
   }
 
   Method method = Method::other;
-  int version = 0;  // Zero until the request line is whole.
+  int version = 0;  // Zero until the request line is parsed.
   bool expects_continue = false;
 
  private:
@@ -122,11 +122,12 @@ RequestReader::Outcome RequestReader::State::parse() {
 }
 
 RequestReader::Outcome RequestReader::State::refuse(const Code& error) {
+  const std::string_view unparsed(static_cast<const char*>(input.data().data()), input.size());
   if (error == beast::http::error::body_limit) {
     refusal = {413, "the request body is larger than 64 KiB; no route needs one"};
   } else if (error != beast::http::error::header_limit) {
     refusal = {400, "the request is not valid HTTP/1.0 or HTTP/1.1"};
-  } else if (parser->version == 0) {
+  } else if (parser->version == 0 && unparsed.find('\n') >= max_header_bytes) {
     refusal = {414, "the request line is longer than 16 KiB"};
   } else {
     refusal = {431, "the request header is larger than 16 KiB"};
