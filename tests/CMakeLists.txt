@@ -1,0 +1,39 @@
+find_package(Catch2 REQUIRED)
+find_program(MARIADBD mariadbd PATHS /usr/sbin REQUIRED)
+
+add_library(test_support STATIC
+  support/checks.cpp
+  support/fault_proxy.cpp
+  support/http_client.cpp
+  support/loopback.cpp
+  support/node.cpp
+  support/process.cpp
+  support/sql_server.cpp)
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC leafd_app Catch2::Catch2)
+target_compile_definitions(test_support PUBLIC
+  SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  LEAFD_PATH="$<TARGET_FILE:leafd>"
+  MARIADBD_PATH="${MARIADBD}")
+
+file(GLOB_RECURSE test_files CONFIGURE_DEPENDS *_test.cpp)
+add_executable(leafd_tests support/main.cpp ${test_files})
+target_link_libraries(leafd_tests PRIVATE test_support)
+add_dependencies(leafd_tests leafd)
+
+# Catch2's header is slow to compile and its assertions are slow to optimise.
+set_target_properties(test_support leafd_tests PROPERTIES UNITY_BUILD ON)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_compile_options(leafd_tests PRIVATE -O0)
+
+# Runs the test cases that match `tags`, against the SQL server `server` if they need one.
+function(add_test_group name tags server)
+  add_test(NAME ${name} COMMAND leafd_tests ${tags} --warn NoAssertions)
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT TEST_SQL_SERVER=${server} SKIP_RETURN_CODE 77 TIMEOUT 900)
+endfunction()
+
+add_test_group(local "~[sql]~[soak]" none)
+add_test_group(mariadb "[sql]" mariadb)
+add_test_group(mysql "[sql]" mysql)
+add_test_group(soak "[soak]" mariadb)

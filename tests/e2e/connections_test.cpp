@@ -1,0 +1,104 @@
+#include <sys/resource.h>
+
+#include "support/catch.h"
+#include "support/node.h"
+
+namespace leafd::test {
+namespace {
+
+const std::string sample_route = segment_route + "leaf-segment-test";
+
+std::string pipelined(const std::string& target, int times) {
+  std::string bytes;
+  for (int i = 0; i < times; ++i) bytes += "GET " + target + " HTTP/1.1\r\n\r\n";
+  return bytes;
+}
+
+}  // namespace
+
+TEST_CASE("pipelined requests are answered in order, across refills and a half-close") {
+  const Node node;
+  HttpClient client(node.port());
+  client.wire().send(pipelined(sample_route + "?count=700", 100));
+  client.wire().stop_sending();
+  for (int i = 0; i < 100; ++i) REQUIRE(client.read().ids() == ids_from(1 + i * 700, 700));
+  CHECK(client.hangs_up());
+}
+
+TEST_CASE("HTTP/1.0 closes unless it asks for keep-alive") {
+  const Node node;
+  HttpClient client(node.port());
+  client.wire().send("GET " + sample_route + " HTTP/1.0\r\nConnection: Keep-Alive\r\n\r\n");
+  CHECK(client.read().headers["Connection"] == "keep-alive");
+  client.wire().send("GET " + sample_route + " HTTP/1.0\r\n\r\n" + pipelined(sample_route, 1));
+  CHECK(client.read().body == "2");
+  CHECK(client.read().status == 0);
+  CHECK(node.next_id("leaf-segment-test") == 3);
+}
+
+TEST_CASE("a client that expects 100 Continue gets it") {
+  const Node node;
+  HttpClient client(node.port());
+  client.wire().send("POST " + sample_route +
+                     " HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n");
+  CHECK(client.read().status == 100);
+  client.wire().send("{}");
+  CHECK(client.read().body == "1");
+}
+
+TEST_CASE("an oversized request gets its refusal before the connection ends") {
+  const Node node;
+  HttpClient client(node.port());
+  client.wire().send("POST / HTTP/1.1\r\nContent-Length: 500000\r\n\r\n" +
+                     std::string(500'000, 'x'));
+  CHECK(client.read().problem() == "413 bad_request");
+  CHECK(client.hangs_up());
+}
+
+TEST_CASE("slow and idle clients are let go") {
+  const Node node(set({"http.transfer_seconds=1", "http.idle_seconds=1"}));
+  const HttpClient idle(node.port());
+  HttpClient slow(node.port());
+  slow.wire().send("GET / HTTP/1.1\r\nX: ");
+  wait_until("the trickle is cut off", [&] { return !slow.wire().send("x"); });
+  CHECK(slow.read().status == 408);
+  CHECK(idle.hangs_up());
+}
+
+TEST_CASE("a client that never reads is not read from, and is dropped") {
+  const Node node(set({"http.transfer_seconds=1"}) + Args{"--threads", "1"});
+  const HttpClient deaf(node.port());
+  deaf.wire().send(pipelined(sample_route + "?count=100000", 500));
+  wait_until("the client is dropped", [&] {
+    REQUIRE(node.get("/healthz").status == 200);
+    return !deaf.wire().send("\r\n");
+  });
+  CHECK(node.next_id("leaf-segment-test") < 100 * 100'000);
+}
+
+TEST_CASE("connections beyond the cap are told so") {
+  const Node node(set({"http.max_connections=3"}));
+  std::vector<HttpClient> held = ask_at_once(node.port(), 3, "/healthz");
+  for (HttpClient& client : held) CHECK(client.read().status == 200);
+  Response refusal = node.get("/healthz");
+  CHECK(refusal.problem() == "503 overloaded");
+  CHECK(refusal.headers["Retry-After"] == "1");
+  held.clear();
+  node.wait_for_status("/healthz", 200);
+}
+
+TEST_CASE("a node survives running out of file descriptors") {
+  Node node;
+  HttpClient early(node.port());
+  CHECK(early.get(sample_route).body == "1");
+  const rlimit few{64, 64};
+  REQUIRE(::prlimit(node.process().id(), RLIMIT_NOFILE, &few, nullptr) == 0);
+
+  std::vector<HttpClient> crowd = ask_at_once(node.port(), 100, "/healthz");
+  node.wait_for_log("cannot accept");
+  CHECK(early.get(sample_route).body == "2");
+  crowd.clear();
+  CHECK(node.next_id("leaf-segment-test") == 3);
+}
+
+}  // namespace leafd::test

@@ -1,0 +1,118 @@
+#include <csignal>
+
+#include "support/catch.h"
+#include "support/site.h"
+
+namespace leafd::test {
+namespace {
+
+void check_refused(const Args& args, const std::string& cause) {
+  const Finished finished = run_leafd(args);
+  CHECK(finished.exit_code == 2);
+  CHECK_THAT(finished.output, has(cause) && !has("hunter2") && !has(sql_password));
+}
+
+}  // namespace
+
+TEST_CASE("a flag beats the environment, which beats the file") {
+  const TempDir dir;
+  const Args file{"--config",
+                  dir.write("c.json", R"({"segment": {"auto_create": true, "default_step": 1}})")};
+  const Args environment{"env", "LEAFD_SEGMENT_DEFAULT_STEP=2"};
+  const auto step_of = [&](const Args& flags, const Args& launcher) {
+    const Node node(flags + set({"log.level=debug"}), launcher);
+    node.next_id("a");
+    node.wait_for_log("reserved 1 to ");
+    return node.log().substr(node.log().find("reserved 1 to ") + 14, 1);
+  };
+  CHECK(step_of(file, {}) == "1");
+  CHECK(step_of(file, environment) == "2");
+  CHECK(step_of(set({"segment.default_step=3"}) + file, environment) == "3");
+}
+
+TEST_CASE("a bad start exits with 2 and names the cause") {
+  check_refused(set({"segment.wait=1"}), "segment.wait");
+  check_refused({"--threads", "many"}, "--threads");
+  check_refused({"--password=hunter2"}, "--password");
+  check_refused({"mysql://me:hunter2@127.0.0.1/ids"}, "unknown argument");
+  check_refused({"--config", "/missing.json"}, "/missing.json");
+  CHECK_THAT(run({"env", "LEAFD_TYPO=1", LEAFD_PATH}).output, has("LEAFD_TYPO"));
+
+  const Node running;
+  check_refused({"--state-dir", running.state_dir()}, "another leafd");
+  check_refused({"--listen", "127.0.0.1:" + std::to_string(running.port())}, "cannot listen");
+}
+
+TEST_CASE("the embedded store carries on above every ID after kill -9") {
+  Node node;
+  IdList ids;
+  for (int life = 0; life < 3; ++life) {
+    ids.push_back(node.draw("leaf-segment-test?count=1500").ids().back());
+    node.kill();
+    node.start();
+    ids.push_back(node.next_id("leaf-segment-test"));
+  }
+  CHECK(rises(ids));
+}
+
+TEST_CASE("a wrong password or a missing table stops the start, and says what to do", "[sql]") {
+  Database db;
+  check_refused({"--db", "mysql://leaf:hunter2@" + to_string(db.url().address) + "/ids"},
+                "check the user and password");
+  check_refused({"--db", db.url_text() + "_missing"}, "leafd init-db");
+  db.run("DROP TABLE leaf_alloc");
+  check_refused({"--db", db.url_text()}, "leafd init-db");
+}
+
+TEST_CASE("init-db creates what is missing, and changes nothing else", "[sql]") {
+  Database db;
+  const Args init{"init-db", "--db", db.url_text()};
+  db.run("DROP DATABASE " + db.url().database);
+  CHECK(run_leafd(init).exit_code == 0);
+  db.run("USE " + db.url().database);
+  db.add_tag("order", 10, 500);
+  CHECK(run_leafd(init).exit_code == 0);
+  CHECK(db.max_id("order") == 500);
+  CHECK(db.run("SELECT * FROM sequence_id").empty());
+}
+
+TEST_CASE("Leaf's own table needs only SELECT and UPDATE", "[sql]") {
+  Database db;
+  db.run("DROP TABLE leaf_alloc, sequence_id");
+  db.run(
+      "CREATE TABLE leaf_alloc (biz_tag VARCHAR(128) NOT NULL DEFAULT '' PRIMARY KEY, "
+      "max_id BIGINT NOT NULL DEFAULT 1, step INT NOT NULL) CHARSET = " +
+      std::string(GENERATE("latin1", "utf8mb3")));
+  db.add_tag("commandé", 2000, 4001);
+  const std::string user = db.url().database + "@'127.0.0.1'";
+  db.run("CREATE USER " + user + " IDENTIFIED BY 'p@ss/é'");
+  db.run("GRANT SELECT, UPDATE ON leaf_alloc TO " + user);
+
+  const TempDir dir;
+  const Node node(set({"db=mysql://" + db.url().database + "@localhost:" +
+                           std::to_string(db.url().address.port) + "/" + db.url().database,
+                       "db_password_file=" + dir.write("password", "p@ss/é\n")}));
+  CHECK(node.next_id("command%C3%A9") == 4001);
+  CHECK(node.draw("%F0%9F%98%80").problem() == "404 unknown_tag");
+}
+
+TEST_CASE("SIGTERM lets a waiting request finish", "[sql]") {
+  auto [db, proxy, node] = Site({"segment.wait_ms=60000"});
+  db.add_tag("order", 10);
+  const HttpClient idle(node.port());
+  HttpClient waiting(node.port());
+  CHECK(waiting.get("/readyz").status == 200);
+
+  proxy.freeze(true);
+  waiting.ask(segment_route + "order");
+  node.process().signal(SIGTERM);
+  CHECK(idle.hangs_up());
+  CHECK(node.get("/healthz").status == 0);
+  proxy.freeze(false);
+  Response reply = waiting.read();
+  CHECK(reply.body == "1");
+  CHECK(reply.headers["Connection"] == "close");
+  CHECK(node.stop() == 0);
+}
+
+}  // namespace leafd::test

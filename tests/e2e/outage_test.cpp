@@ -1,0 +1,104 @@
+// A database that is slow, frozen, cut off or down.
+
+#include "support/catch.h"
+#include "support/site.h"
+
+namespace leafd::test {
+
+TEST_CASE("a thousand callers at once all succeed on a small step and a slow database", "[sql]") {
+  Site site;
+  site.db.add_tag("order", 100);
+  site.proxy.delay(50ms);
+  std::vector<IdList> drawn;
+  for (HttpClient& caller : ask_at_once(site.node.port(), 1000, segment_route + "order")) {
+    drawn.push_back(caller.read().ids());
+  }
+  CHECK(count_duplicates(drawn) == 0);
+}
+
+TEST_CASE("refills resume by themselves after a failure", "[sql]") {
+  Site site;
+  site.db.add_tag("order", 100);
+  CHECK(site.node.next_id("order") == 1);
+  site.proxy.block_requests("UPDATE");
+  CHECK(site.node.draw("order?count=50").ids() == ids_from(2, 50));
+  site.node.wait_for_log("cannot refill");
+  CHECK(site.db.max_id("order") == 101);
+  site.proxy.block_requests("");
+  wait_until("the standby is reserved", [&] { return site.db.max_id("order") > 101; });
+}
+
+TEST_CASE("a frozen database fails only its waiters, at their deadline", "[sql]") {
+  Site site({"db_timeout_seconds=600"});
+  site.db.add_tag("warm", 1000);
+  site.db.add_tag("cold", 1000);
+  CHECK(site.node.next_id("warm") == 1);
+
+  site.proxy.freeze(true);
+  std::vector<HttpClient> waiters = ask_at_once(site.node.port(), 220, segment_route + "cold");
+  CHECK(site.node.draw("warm?count=999").ids() == ids_from(2, 999));
+  CHECK(site.node.get("/healthz").status == 200);
+  waiters.pop_back();  // One that hangs up does no harm.
+  for (HttpClient& waiter : waiters) REQUIRE(waiter.read().problem() == "503 store_unavailable");
+  site.proxy.freeze(false);
+  CHECK(site.node.next_id("cold") == 1);
+}
+
+TEST_CASE("a reply lost after the commit leaves a gap", "[sql]") {
+  Site site;
+  site.db.add_tag("order", 100);
+  site.proxy.lose_next_reply("UPDATE");
+  CHECK(site.node.next_id("order") == 101);
+}
+
+TEST_CASE("a node starts without its database, and serves as soon as that is back", "[sql]") {
+  Database db;
+  db.add_tag("order", 100);
+  SqlServer& server = SqlServer::shared();
+  server.kill();
+  const Node node({"--db", db.url_text()});
+  CHECK(node.get("/healthz").status == 200);
+  CHECK(node.get("/readyz").problem() == "503 store_unavailable");
+  const Response refusal = node.draw("order");
+  CHECK(refusal.problem() == "503 store_unavailable");
+  CHECK_THAT(refusal.body, has("check that the database is up") && !has(sql_password));
+
+  server.start();
+  CHECK(node.next_id("order") == 1);  // It would fail after 2 s, the default of segment.wait_ms.
+  node.wait_for_status("/readyz", 200);
+
+  server.kill();
+  CHECK(node.draw("order?count=99").ids() == ids_from(2, 99));
+  node.wait_for_status("/readyz", 503);
+  server.start();
+  CHECK(node.next_id("order") == 101);
+}
+
+TEST_CASE("an odd and even pair of ticket servers survives the loss of either", "[sql]") {
+  SqlServer odd({"--auto-increment-increment=2", "--auto-increment-offset=1"});
+  SqlServer even({"--auto-increment-increment=2", "--auto-increment-offset=2"});
+  Database odd_db(odd);
+  Database even_db(even);
+  for (Database* db : {&odd_db, &even_db}) db->run("INSERT INTO sequence_id VALUES (NULL, 'a')");
+  const Args flags = set({"segment.source=stub", "segment.default_step=10",
+                          "stub.servers=" + odd_db.url_text() + "," + even_db.url_text()});
+  const Node node(flags);
+  CHECK(node.draw("a?count=3").ids() == IdList{3, 5, 7});
+
+  odd.kill();
+  const IdList without_odd = node.draw("a?count=1000").ids();
+  CHECK(without_odd.back() % 2 == 0);
+  odd.start();
+  even.kill();
+  const IdList without_even = node.draw("a?count=100000").ids();
+  CHECK(without_even.back() % 2 == 1);
+  CHECK(count_duplicates({{3, 5, 7}, without_odd, without_even}) == 0);
+
+  even.start();
+  even_db.run("SET GLOBAL auto_increment_offset = 1");
+  const Finished overlapping = run_leafd(flags);
+  CHECK(overlapping.exit_code == 2);
+  CHECK_THAT(overlapping.output, has("overlap"));
+}
+
+}  // namespace leafd::test

@@ -1,0 +1,70 @@
+#include "support/catch.h"
+#include "support/node.h"
+
+namespace leafd::test {
+
+TEST_CASE("the first ID is 1, as bare digits that no cache may keep") {
+  const Node node;
+  Response reply = node.draw("leaf-segment-test");
+  CHECK(reply.status == 200);
+  CHECK(reply.body == "1");
+  CHECK(reply.headers["Content-Type"] == "text/plain;charset=UTF-8");
+  CHECK(reply.headers["Cache-Control"] == "no-store");
+  CHECK_THAT(node.log(), has("one node only") && !has("leaf-segment-test"));
+}
+
+TEST_CASE("each format spans ranges") {
+  const Node node(set({"segment.auto_create=true", "segment.default_step=3"}));
+  CHECK(node.draw("a?count=1").body == "1\n");
+  CHECK(node.draw("a?count=3").body == "2\n3\n4\n");
+  Response json = node.draw("a?format=json&count=3");
+  CHECK(json.body == R"({"ids":["5","6","7"]})");
+  CHECK(json.headers["Content-Type"] == "application/json");
+  CHECK(node.draw("a?format=json").body == R"({"ids":["8"]})");
+
+  CHECK(node.draw("b?format=ranges&count=2").body ==
+        R"({"ranges":[{"first":"1","count":2,"stride":1}]})");
+  CHECK(node.draw("b?format=ranges&count=3").body ==
+        R"({"ranges":[{"first":"3","count":1,"stride":1},{"first":"4","count":2,"stride":1}]})");
+  CHECK(node.draw("c?count=100000").ids() == ids_from(1, 100'000));
+  CHECK(node.draw("c?count=1000000&format=ranges").status == 200);
+}
+
+TEST_CASE("GET and POST draw, in any spelling of the route, and HEAD does not") {
+  const Node node;
+  HttpClient client(node.port());
+  const std::string route = segment_route + "leaf-segment-test";
+  CHECK(client.get(route, "HEAD").status == 200);
+  CHECK(client.get(segment_route + "missing", "HEAD").status == 404);
+  CHECK(client.get(route, "POST").body == "1");
+  CHECK(client.get(route + "/?cachebuster=7").body == "2");
+  CHECK(client.get(segment_route + "leaf%2Dsegment-test").body == "3");
+  CHECK(client.get("http://ids.example" + route).body == "4");
+  CHECK(client.get(route, "DELETE").headers["Allow"] == "GET, HEAD, POST");
+  CHECK(client.get(route).body == "5");
+}
+
+TEST_CASE("errors are problem documents with a stable code") {
+  const Node node;
+  Response reply = node.draw("%22%0A");
+  CHECK(reply.problem() == "404 unknown_tag");
+  CHECK(reply.headers["Content-Type"] == "application/problem+json");
+  CHECK_THAT(reply.body, has(R"(tag \"\\\"\\n\")"));
+
+  CHECK(node.get("/nothing").problem() == "404 not_found");
+  CHECK(node.draw("a/b").problem() == "404 not_found");
+  CHECK(node.draw(std::string(255, 'x')).problem() == "404 unknown_tag");
+  for (const std::string& bad : Args{"%zz", "%ff", std::string(256, 'x'), "a?format=xml",
+                                     "a?count=100001", "a?count=1000001&format=ranges"}) {
+    CHECK(node.draw(bad).problem() == "400 bad_request");
+  }
+}
+
+TEST_CASE("tags are created on first use only up to their limit") {
+  const Node node(set({"segment.auto_create=true", "segment.auto_create_limit=3"}));
+  CHECK(node.next_id("second") == 1);
+  CHECK(node.next_id("third") == 1);
+  CHECK(node.draw("fourth").problem() == "404 unknown_tag");
+}
+
+}  // namespace leafd::test

@@ -1,0 +1,117 @@
+// What an operator does with SQL while a node runs.
+
+#include "support/catch.h"
+#include "support/site.h"
+
+namespace leafd::test {
+
+TEST_CASE("a batch spans steps, and a bad count uses no ID", "[sql]") {
+  Site site;
+  site.db.add_tag("order", 10);
+  CHECK(site.node.draw("order?count=25").ids() == ids_from(1, 25));
+  for (const std::string count : {"0", "-1", "abc", "1e3", ""}) {
+    CHECK(site.node.draw("order?count=" + count).problem() == "400 bad_request");
+  }
+  CHECK(site.node.next_id("order") == 26);
+}
+
+TEST_CASE("the next reservation follows a raised and a lowered step", "[sql]") {
+  Site site;
+  site.db.add_tag("order", 100);
+  std::int64_t next = site.node.next_id("order") + 1;
+  for (const std::int64_t step : {5000, 50, 700}) {
+    const std::int64_t reserved = site.db.max_id("order");
+    site.db.run("UPDATE leaf_alloc SET step = " + std::to_string(step));
+    // Using up the buffer brings on exactly one refill.
+    next = site.node.draw("order?count=" + std::to_string(reserved - next)).ids().back() + 1;
+    wait_until("a range is reserved", [&] { return site.db.max_id("order") != reserved; });
+    CHECK(site.db.max_id("order") == reserved + step);
+  }
+}
+
+TEST_CASE("an inserted tag is served at once", "[sql]") {
+  Site site({"segment.refresh_seconds=3600"});
+  CHECK(site.node.draw("order").problem() == "404 unknown_tag");
+  site.db.add_tag("order", 10);
+  CHECK(site.node.next_id("order") == 1);
+}
+
+TEST_CASE("a bad row is refused without a retry storm, and served once repaired", "[sql]") {
+  Site site;
+  const auto [step, max_id] = GENERATE(table<int, int>({{0, 7}, {-10, 7}, {10, -7}}));
+  site.db.add_tag("order", step, max_id);
+  const Time began = Clock::now();
+  for (int i = 0; i < 200; ++i) REQUIRE(site.node.draw("order").problem() == "409 bad_tag_row");
+  CHECK(site.proxy.count("WHERE biz_tag") <= 1 + (Clock::now() - began) / 200ms);
+  CHECK(site.db.max_id("order") == max_id);
+
+  site.db.run("UPDATE leaf_alloc SET step = 10, max_id = 7");
+  site.node.wait_for_status(segment_route + "order", 200);
+  CHECK(site.node.next_id("order") == 8);
+}
+
+TEST_CASE("the last IDs below 2^63 are served, and then no more", "[sql]") {
+  Site site;
+  site.db.add_tag("order", 1000, int64_max - 5);
+  CHECK(site.node.draw("order?count=6").problem() == "409 exhausted");
+  CHECK(site.node.draw("order?count=5").ids() == ids_from(int64_max - 5, 5));
+  CHECK(site.node.draw("order").problem() == "409 exhausted");
+  CHECK(site.db.max_id("order") == int64_max);
+}
+
+TEST_CASE("a deleted tag is gone after a refresh, even if it was the last", "[sql]") {
+  Site site({"segment.refresh_seconds=1"});
+  site.db.add_tag("order", 1'000'000);
+  CHECK(site.node.next_id("order") == 1);
+  site.db.run("DELETE FROM leaf_alloc");
+  site.node.wait_for_status(segment_route + "order", 404);
+}
+
+TEST_CASE("a refresh that fails evicts nothing", "[sql]") {
+  Site site({"segment.refresh_seconds=1"});
+  site.db.add_tag("order", 1000);
+  CHECK(site.node.next_id("order") == 1);
+  site.db.run("RENAME TABLE leaf_alloc TO hidden");
+  site.node.wait_for_log("cannot list tags");
+  CHECK(site.node.next_id("order") == 2);
+}
+
+TEST_CASE("tags match byte for byte", "[sql]") {
+  Site site;
+  site.db.add_tag("order", 10, 100);
+  site.db.add_tag("order.id", 10, 200);
+  site.db.add_tag("订单", 10, 300);
+  for (const std::string near_miss : {"Order", "%C3%B3rder"}) {
+    const Response reply = site.node.draw(near_miss);
+    CHECK(reply.problem() == "404 unknown_tag");
+    CHECK_THAT(reply.body, has(R"(did you mean \"order\"?)"));
+  }
+  CHECK(site.node.draw("order%20").problem() == "404 unknown_tag");
+  CHECK(site.node.next_id("order") == 100);
+  CHECK(site.node.next_id("order.id") == 200);
+  CHECK(site.node.next_id("%E8%AE%A2%E5%8D%95") == 300);
+}
+
+TEST_CASE("a flood of unknown tags makes few queries", "[sql]") {
+  Site site;
+  HttpClient client(site.node.port());
+  const Time began = Clock::now();
+  for (int i = 0; i < 5000; ++i)
+    REQUIRE(client.get(segment_route + std::to_string(i)).status == 404);
+  CHECK(site.proxy.count("WHERE biz_tag") <= 101 + (Clock::now() - began) / 50ms);
+}
+
+TEST_CASE("a locked row does not hold up other tags", "[sql]") {
+  Site site({"segment.wait_ms=60000"});
+  site.db.add_tag("locked", 10);
+  site.db.add_tag("free", 10);
+  site.db.run("BEGIN");
+  site.db.run("UPDATE leaf_alloc SET step = 20 WHERE biz_tag = 'locked'");
+  std::vector<HttpClient> waiting = ask_at_once(site.node.port(), 20, segment_route + "locked");
+  site.node.wait_for_log("end the transaction");
+  CHECK(site.node.next_id("free") == 1);
+  site.db.run("COMMIT");
+  for (HttpClient& client : waiting) CHECK(client.read().status == 200);
+}
+
+}  // namespace leafd::test

@@ -1,0 +1,181 @@
+#include "segment/segment_cache.h"
+
+#include <deque>
+
+#include "support/catch.h"
+
+namespace leafd::test {
+namespace {
+
+const Error outage{ErrorCode::store_unavailable, "it is down"};
+
+// The test plays the store and the clock.
+struct CacheFixture {
+  using Outcome = std::optional<Result<Ids>>;
+
+  // Filled in when the request is answered.
+  const Outcome& draw(const std::string& tag, std::int64_t count = 1) {
+    Outcome& outcome = outcomes.emplace_back();
+    cache.draw(
+        tag, count, [&outcome](Result<Ids> ids) { outcome = std::move(ids); }, now);
+    return outcome;
+  }
+
+  Refill begin() { return must(cache.begin_refill()); }
+  void grant(const Refill& refill, std::int64_t first, std::int64_t count) {
+    cache.finish_refill(refill, Range{.first = first, .count = count}, now);
+  }
+  void fail(const Refill& refill, const Error& error) { cache.finish_refill(refill, error, now); }
+
+  void pass(Duration time) {
+    now += time;
+    cache.ring_alarms(now);
+  }
+
+  void list(const std::vector<std::string>& names) {
+    pass(1ms);
+    for (const std::string& name : names) {
+      cache.note_rows(std::vector<TagRow>{{.name = name, .max_id = 1, .step = 10}}, now);
+    }
+    cache.finish_listing({}, now);
+  }
+
+  static std::int64_t first_of(const Outcome& outcome) { return must(must(outcome)).at(0).first; }
+
+  SegmentOptions options{.max_waiting = 200};
+  SegmentCache cache{options};
+  Time now = Time() + 1h;
+  std::deque<Outcome> outcomes;
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(CacheFixture, "a listed tag reserves nothing until it is used") {
+  list({"a"});
+  CHECK(cache.knows("a"));
+  CHECK_FALSE(cache.begin_refill());
+}
+
+TEST_CASE_METHOD(CacheFixture, "waiters share one refill, and are served in order of arrival") {
+  const Outcome& first = draw("a", 3);
+  const Outcome& second = draw("a", 4);
+  const Refill refill = begin();
+  CHECK(refill.demand == 7);
+  const Outcome& third = draw("a");
+  CHECK_FALSE(cache.begin_refill());
+
+  grant(refill, 1, 100);
+  CHECK(first_of(first) == 1);
+  CHECK(first_of(second) == 4);
+  CHECK(first_of(third) == 8);
+}
+
+TEST_CASE_METHOD(CacheFixture, "small requests cannot starve a large one") {
+  draw("a");
+  grant(begin(), 1, 100);
+  const Outcome& large = draw("a", 500);
+  const Refill refill = begin();
+  CHECK(cache.try_draw("a", 99));
+  draw("a");
+  grant(refill, 101, refill.demand);
+  CHECK(first_of(large) == 101);
+}
+
+TEST_CASE_METHOD(CacheFixture, "a tag whose callers wait is refilled before a standby") {
+  draw("warm", 50);
+  grant(begin(), 1, 100);
+  draw("cold");
+  CHECK(begin().tag == "cold");
+  CHECK(begin().tag == "warm");
+}
+
+TEST_CASE_METHOD(CacheFixture, "a waiter fails at its deadline, and a late range is kept") {
+  const Outcome& waiter = draw("a");
+  const Refill refill = begin();
+  pass(options.wait - 1ms);
+  CHECK_FALSE(waiter);
+  pass(1ms);
+  CHECK(must(waiter).failed_with(ErrorCode::store_unavailable));
+  grant(refill, 1, 100);
+  CHECK(first_of(draw("a")) == 1);
+}
+
+TEST_CASE_METHOD(CacheFixture, "failed refills back off, up to a bound, and never give up") {
+  list({"a"});
+  draw("a");
+  std::vector<Duration> pauses;
+  for (int failures = 0; failures < 50; ++failures) {
+    fail(begin(), outage);
+    const Time failed_at = now;
+    while (!cache.may_have_refill() && now < failed_at + 1min) pass(1ms);
+    pauses.push_back(now - failed_at);
+  }
+  CHECK(std::is_sorted(pauses.begin(), pauses.end()));
+  CHECK(pauses.front() < pauses.back());
+  CHECK(pauses.back() <= 1s);
+}
+
+TEST_CASE_METHOD(CacheFixture, "a refusal is repeated for a while, and retried only for a caller") {
+  list({"a"});
+  const Outcome& first = draw("a");
+  fail(begin(), {ErrorCode::bad_tag_row, "step 0"});
+  CHECK(must(first).failed_with(ErrorCode::bad_tag_row));
+  CHECK(must(draw("a")).failed_with(ErrorCode::bad_tag_row));
+  pass(1s);
+  CHECK_FALSE(cache.begin_refill());
+  draw("a");
+  CHECK(cache.begin_refill());
+}
+
+TEST_CASE_METHOD(CacheFixture, "waiting requests are capped") {
+  for (int i = 0; i < options.max_waiting; ++i) REQUIRE_FALSE(draw("a"));
+  CHECK(must(draw("a")).failed_with(ErrorCode::overloaded));
+  pass(options.wait);
+  CHECK_FALSE(draw("a"));
+}
+
+TEST_CASE_METHOD(CacheFixture, "a flood of unknown names costs few lookups, and hides no new tag") {
+  list({});
+  int lookups = 0;
+  for (int i = 0; i < 10'000; ++i) {
+    draw("unknown" + std::to_string(i));
+    if (const auto refill = cache.begin_refill()) {
+      ++lookups;
+      fail(*refill, unknown_tag(refill->tag));
+    }
+    pass(100us);
+  }
+  CHECK(lookups <= 125);
+  CHECK(cache.next_listing() <= now);
+  list({"new"});
+  draw("new");
+  CHECK(begin().tag == "new");
+}
+
+TEST_CASE_METHOD(CacheFixture, "a listing evicts only tags that were gone when it began") {
+  list({"old"});
+  const Time began = now + 1ms;
+  pass(2ms);
+  draw("new");
+  grant(begin(), 1, 100);
+
+  cache.finish_listing(outage, began);
+  CHECK(cache.knows("old"));
+  cache.finish_listing({}, began);
+  CHECK_FALSE(cache.knows("old"));
+  CHECK(cache.knows("new"));
+}
+
+TEST_CASE_METHOD(CacheFixture, "a node is ready while it has a store or buffered IDs") {
+  CHECK_FALSE(cache.readiness());
+  list({"a"});
+  CHECK(cache.readiness());
+  draw("a");
+  grant(begin(), 1, 2);
+  cache.finish_listing(outage, now);
+  CHECK(cache.readiness());
+  draw("a");
+  CHECK_FALSE(cache.readiness());
+}
+
+}  // namespace leafd::test

@@ -1,0 +1,93 @@
+// What every RangeStore promises. A new store adds a test case that calls check_contract().
+
+#include "store/mysql/leaf_alloc_store.h"
+#include "store/mysql/stub_store.h"
+#include "store/sqlite/sqlite_store.h"
+#include "support/catch.h"
+#include "support/sql_server.h"
+
+namespace leafd::test {
+namespace {
+
+// Each call of open() stands for another node on the same store.
+using Opener = std::function<std::shared_ptr<RangeStore>()>;
+
+void check_tags(RangeStore& store) {
+  must(store.ping());
+  CHECK_FALSE(must(store.find("missing")));
+  CHECK_FALSE(must(store.reserve("missing", 10)));
+
+  for (const std::string name : {"order", "order.id", "订单😀", "it's \\ \"; DROP--\n", "%"}) {
+    must(store.create(name, 10));
+    const TagRow row = must(must(store.find(name)));
+    CHECK(row.name == name);
+    CHECK(row.step == 10);
+    CHECK(must(must(store.reserve(name, 3))).count == 3);
+    const std::vector<TagRow> rows = must(store.list());
+    CHECK(std::count_if(rows.begin(), rows.end(),
+                        [&](const TagRow& listed) { return listed.name == name; }) == 1);
+  }
+  CHECK(must(must(store.find("Order"))).name == "order");
+  // A miss must not return what the reservation before it left in the connection.
+  CHECK_FALSE(must(store.reserve("missing", 3)));
+}
+
+void check_ranges_rise(const Opener& open) {
+  IdList ids;
+  for (const std::int64_t count : {1, 1, 2, 1000, 1}) {
+    const auto store = open();
+    must(store->create("rising", 10));
+    const Range range = must(must(store->reserve("rising", count)));
+    CHECK(range.count == count);
+    CHECK(must(must(store->find("rising"))).max_id == range.last() + 1);
+    append(range, ids);
+  }
+  CHECK(rises(ids));
+}
+
+void check_nodes_never_overlap(const Opener& open) {
+  must(open()->create("shared", 10));
+  const std::vector<IdList> drawn = in_parallel(4, [&](int node) {
+    const auto store = open();
+    IdList ids;
+    for (int reserved = 0; reserved < 100; ++reserved) {
+      wait_until("the store has time for us", [&] {
+        const auto range = store->reserve("shared", 1 + node);
+        if (range) append(must(*range), ids);
+        return static_cast<bool>(range);
+      });
+    }
+    return ids;
+  });
+  CHECK(count_duplicates(drawn) == 0);
+  CHECK(std::all_of(drawn.begin(), drawn.end(), rises));
+}
+
+void check_contract(const Opener& open) {
+  check_tags(*open());
+  check_ranges_rise(open);
+  check_nodes_never_overlap(open);
+}
+
+}  // namespace
+
+TEST_CASE("SQLite keeps the store contract") {
+  const TempDir dir;
+  check_contract([&] { return must(sqlite::open_stores(dir / "ids.sqlite"))(); });
+}
+
+TEST_CASE("leaf_alloc keeps the store contract", "[sql]") {
+  Database db;
+  db.run(
+      GENERATE("ALTER TABLE leaf_alloc ENGINE = InnoDB", "ALTER TABLE leaf_alloc ENGINE = MyISAM"));
+  check_contract(mysql::leaf_alloc_stores(db.url()));
+}
+
+TEST_CASE("the stub table keeps the store contract", "[sql]") {
+  Database db;
+  db.run(GENERATE("ALTER TABLE sequence_id ENGINE = InnoDB",
+                  "ALTER TABLE sequence_id MODIFY service_name VARCHAR(200), ENGINE = MyISAM"));
+  check_contract(mysql::stub_stores({db.url()}, {}, 10));
+}
+
+}  // namespace leafd::test

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+#include <ostream>
+#include <stdexcept>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "segment/range.h"
+
+// Unlike Catch2's macros, these may be used on any thread. They fail by throwing.
+namespace leafd::test {
+
+// Far more than anything should take, even on a busy machine under a sanitizer.
+inline constexpr Duration patience = 60s;
+
+template <typename T>
+T must(Result<T> result) {
+  if (!result) throw std::runtime_error(result.error().detail);
+  return std::move(*result);
+}
+
+template <typename T>
+T must(std::optional<T> value) {
+  if (!value) throw std::runtime_error("a value is missing");
+  return std::move(*value);
+}
+
+inline void wait_until(const std::string& what, const std::function<bool()>& holds) {
+  for (const Time deadline = Clock::now() + patience; !holds(); std::this_thread::sleep_for(5ms)) {
+    if (Clock::now() > deadline) throw std::runtime_error("gave up waiting until " + what);
+  }
+}
+
+using IdList = std::vector<std::int64_t>;
+
+inline void append(const Range& range, IdList& ids) {
+  for (std::int64_t i = 0; i < range.count; ++i) ids.push_back(range.first + i * range.stride);
+}
+
+inline IdList ids_from(std::int64_t first, std::int64_t count) {
+  IdList ids;
+  append({.first = first, .count = count}, ids);
+  return ids;
+}
+
+inline bool rises(const IdList& ids) {
+  return std::adjacent_find(ids.begin(), ids.end(), std::greater_equal()) == ids.end();
+}
+
+inline std::int64_t count_duplicates(const std::vector<IdList>& lists) {
+  IdList all;
+  for (const IdList& list : lists) all.insert(all.end(), list.begin(), list.end());
+  std::sort(all.begin(), all.end());
+  return all.end() - std::unique(all.begin(), all.end());
+}
+
+// Runs `work(0)` to `work(threads - 1)` at once, and returns the IDs that each drew.
+std::vector<IdList> in_parallel(int threads, const std::function<IdList(int)>& work);
+
+}  // namespace leafd::test
+
+namespace leafd {
+
+inline std::ostream& operator<<(std::ostream& out, const Range& range) {
+  return out << range.count << " from " << range.first << " by " << range.stride;
+}
+
+}  // namespace leafd

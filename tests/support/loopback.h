@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace leafd::test {
+
+// A blocking TCP socket on 127.0.0.1.
+class Wire {
+ public:
+  // If nobody listens, the wire is made all the same, and is one that has ended.
+  static std::unique_ptr<Wire> connect(std::uint16_t port);
+  // Nothing if the port is taken.
+  static std::unique_ptr<Wire> listen(std::uint16_t port);
+
+  explicit Wire(int descriptor);
+  Wire(const Wire&) = delete;
+  Wire& operator=(const Wire&) = delete;
+  ~Wire();
+
+  // Nothing after cut().
+  std::unique_ptr<Wire> accept() const;
+  bool send(std::string_view bytes) const;
+  // Empty once the wire has ended, or has been silent for longer than a test's patience.
+  std::string receive() const;
+
+  void stop_sending() const;
+  // Ends the wire, and wakes the threads that are blocked on it.
+  void cut() const;
+
+ private:
+  int descriptor_;
+};
+
+// Below the range of outgoing connections, which could take it while its server restarts.
+std::uint16_t free_port();
+
+}  // namespace leafd::test

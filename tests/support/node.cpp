@@ -1,0 +1,71 @@
+#include "support/node.h"
+
+#include <csignal>
+
+#include "support/catch.h"
+#include "support/sql_server.h"
+
+namespace leafd::test {
+
+Args set(const Args& assignments) {
+  Args flags;
+  for (const std::string& assignment : assignments) flags.push_back("--set=" + assignment);
+  return flags;
+}
+
+Node::Node(Args flags, Args launcher) : flags_(std::move(flags)), launcher_(std::move(launcher)) {
+  start();
+}
+
+Node::~Node() {
+  if (std::uncaught_exceptions() > 0) {
+    WARN("the log of the node on port " << port_ << ":\n" << log());
+    return;
+  }
+  if (expected_to_run_) {
+    const int exit_code = stop();
+    INFO(log());
+    CHECK(exit_code == 0);
+  }
+  kill();
+}
+
+void Node::start() {
+  process_.emplace(launcher_ +
+                   Args{LEAFD_PATH, "--listen", "127.0.0.1:" + std::to_string(port_), "--state-dir",
+                        state_dir()} +
+                   flags_);
+  expected_to_run_ = true;
+  wait_until("leafd listens", [&] {
+    if (process_->has_ended()) throw std::runtime_error("leafd ended: " + log());
+    return log().find("listening on") != std::string::npos;
+  });
+}
+
+void Node::kill() {
+  CHECK(process_->has_ended() != std::exchange(expected_to_run_, false));
+  process_->kill();
+  CHECK_THAT(log(), !has("Sanitizer") && !has(sql_password));
+}
+
+int Node::stop() {
+  expected_to_run_ = false;
+  process_->signal(SIGTERM);
+  return process_->wait();
+}
+
+void Node::wait_for_log(const std::string& text) const {
+  wait_until("the log says " + text, [&] { return log().find(text) != std::string::npos; });
+}
+
+void Node::wait_for_status(const std::string& target, int status) const {
+  wait_until(target + " gives " + std::to_string(status),
+             [&] { return get(target).status == status; });
+}
+
+Finished run_leafd(const Args& args) {
+  const TempDir state;
+  return run(Args{LEAFD_PATH, "--listen", "127.0.0.1:0", "--state-dir", state.path()} + args);
+}
+
+}  // namespace leafd::test

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "support/http_client.h"
+#include "support/process.h"
+
+namespace leafd::test {
+
+inline const std::string segment_route = "/api/segment/get/";
+
+// The flags that set each KEY=VALUE.
+Args set(const Args& assignments);
+
+// The real daemon, with its own port and state directory.
+class Node {
+ public:
+  // `launcher` stands before the program's name, as `env` or `prlimit` would.
+  explicit Node(Args flags = {}, Args launcher = {});
+  // Fails the test if the daemon crashed, or if its log holds a sanitizer's report or a password.
+  ~Node();
+
+  // Returns once it listens. It keeps its port and its state.
+  void start();
+  void kill();
+  // Sends SIGTERM, and returns the exit code.
+  int stop();
+
+  Process& process() { return *process_; }
+  std::uint16_t port() const { return port_; }
+  const std::string& state_dir() const { return state_dir_.path(); }
+  std::string log() const { return process_->output(); }
+  void wait_for_log(const std::string& text) const;
+
+  // Each on a new connection. `tag` may end in a query.
+  Response get(const std::string& target) const { return HttpClient(port_).get(target); }
+  Response draw(const std::string& tag) const { return get(segment_route + tag); }
+  std::int64_t next_id(const std::string& tag) const { return draw(tag).ids().at(0); }
+  void wait_for_status(const std::string& target, int status) const;
+
+ private:
+  const Args flags_;
+  const Args launcher_;
+  const std::uint16_t port_ = free_port();
+  TempDir state_dir_;
+  std::optional<Process> process_;
+  bool expected_to_run_ = false;
+};
+
+// Runs leafd to its end, on a free port and a new state directory unless `args` name others.
+Finished run_leafd(const Args& args);
+
+}  // namespace leafd::test

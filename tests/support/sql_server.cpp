@@ -1,0 +1,124 @@
+#include "support/sql_server.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "store/mysql/schema.h"
+#include "support/checks.h"
+
+namespace leafd::test {
+namespace {
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+Args server_command(const std::string& program, const std::string& data_dir) {
+  Args command{program, "--no-defaults", "--datadir=" + data_dir, "--skip-name-resolve",
+               testing_mysql() ? "--innodb-redo-log-capacity=8M" : "--innodb-log-file-size=8M"};
+  if (::geteuid() == 0) command.emplace_back("--user=root");
+  return command;
+}
+
+// Copying takes a tenth of the time that creating does.
+void copy_new_data_dir(const std::string& to) {
+  static const TempDir dir;
+  const std::string original = dir / "data";
+  if (!std::filesystem::exists(original)) {
+    must_run(testing_mysql()
+                 ? server_command(mysqld_path(), original) + Args{"--initialize-insecure"}
+                 : server_command("mariadb-install-db", original) +
+                       Args{"--auth-root-authentication-method=normal", "--skip-test-db"});
+    std::filesystem::remove(original + "/auto.cnf");  // It holds the server's identity.
+  }
+  std::filesystem::copy(original, to, std::filesystem::copy_options::recursive);
+}
+
+std::string new_database_name() {
+  static int count = 0;
+  return fmt::format("test{}", ++count);
+}
+
+}  // namespace
+
+bool testing_mysql() {
+  return variable("TEST_SQL_SERVER") == "mysql";
+}
+std::string mysqld_path() {
+  return variable("TEST_MYSQLD");
+}
+
+SqlServer& SqlServer::shared() {
+  static SqlServer server;
+  if (server.process_->has_ended()) server.start();  // After a test that failed midway.
+  return server;
+}
+
+SqlServer::SqlServer(Args options) : options_(std::move(options)) {
+  copy_new_data_dir(dir_ / "data");
+  dir_.write("init.sql", fmt::format("SET sql_log_bin = 0;\n"
+                                     "CREATE USER leaf@'127.0.0.1' IDENTIFIED BY '{}';\n"
+                                     "GRANT ALL ON *.* TO leaf@'127.0.0.1' WITH GRANT OPTION;\n",
+                                     sql_password));
+  start();
+  dir_.write("init.sql", "");
+}
+
+void SqlServer::start() {
+  process_.emplace(server_command(testing_mysql() ? mysqld_path() : MARIADBD_PATH, dir_ / "data") +
+                   Args{"--bind-address=127.0.0.1", fmt::format("--port={}", port_),
+                        "--socket=" + dir_ / "socket", "--tmpdir=" + dir_.path(),
+                        "--init-file=" + dir_ / "init.sql", "--loose-mysqlx=OFF",
+                        "--performance-schema=OFF"} +
+                   options_);
+  wait_until("the SQL server answers", [&] {
+    if (process_->has_ended()) throw std::runtime_error("no SQL server: " + process_->output());
+    return static_cast<bool>(mysql::Session(url()).execute("DO 0"));
+  });
+}
+
+MysqlUrl SqlServer::url(const std::string& database) const {
+  return {.user = "leaf",
+          .password = sql_password,
+          .address = {"127.0.0.1", port_},
+          .database = database,
+          .ssl_ca = "",
+          .timeout = 30s};
+}
+
+Database::Database(SqlServer& server) : session_(server.url(new_database_name())) {
+  must(mysql::create_schema(url()));
+}
+
+std::string Database::url_text(std::uint16_t port) const {
+  return fmt::format("mysql://leaf:{}@127.0.0.1:{}/{}", sql_password,
+                     port == 0 ? url().address.port : port, url().database);
+}
+
+mysql::Rows Database::run(const std::string& statement) {
+  return must(session_.run({statement}));
+}
+
+std::int64_t Database::number(const std::string& query) {
+  return mysql::integer(run(query).at(0).at(0));
+}
+
+void Database::add_tag(const std::string& tag, std::int64_t step, std::int64_t max_id) {
+  run(fmt::format("INSERT INTO leaf_alloc (biz_tag, step, max_id) VALUES ({}, {}, {})",
+                  mysql::literal(tag), step, max_id));
+}
+
+std::int64_t Database::max_id(const std::string& tag) {
+  return number("SELECT max_id FROM leaf_alloc WHERE biz_tag = " + mysql::literal(tag));
+}
+
+Result<std::int64_t> draw_ticket(mysql::Session& session, const std::string& name) {
+  const auto rows =
+      session.run({"REPLACE INTO sequence_id (service_name) VALUES (" + mysql::literal(name) + ")",
+                   "SELECT LAST_INSERT_ID()"});
+  if (!rows) return rows.error();
+  return mysql::integer(rows->at(0).at(0));
+}
+
+}  // namespace leafd::test

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "store/mysql/session.h"
+#include "support/loopback.h"
+#include "support/process.h"
+
+namespace leafd::test {
+
+// Tests use MariaDB, or the mysqld that TEST_MYSQLD names if TEST_SQL_SERVER is "mysql".
+bool testing_mysql();
+std::string mysqld_path();
+
+inline constexpr const char* sql_password = "s3cret-pw";
+
+// A real server with its own files and port, and the user `leaf`, who may do anything.
+class SqlServer {
+ public:
+  // One for all tests that need no special options. A test that stops it starts it again.
+  static SqlServer& shared();
+
+  explicit SqlServer(Args options = {});
+
+  // Returns once it answers.
+  void start();
+  void kill() { process_->kill(); }
+  void signal(int number) { process_->signal(number); }
+
+  std::uint16_t port() const { return port_; }
+  MysqlUrl url(const std::string& database = "") const;
+
+ private:
+  const Args options_;
+  const std::uint16_t port_ = free_port();
+  TempDir dir_;
+  std::optional<Process> process_;
+};
+
+// A new database with leafd's tables.
+class Database {
+ public:
+  explicit Database(SqlServer& server = SqlServer::shared());
+
+  const MysqlUrl& url() const { return session_.url(); }
+  // For --db. With a port, it leads through the proxy there.
+  std::string url_text(std::uint16_t port = 0) const;
+
+  mysql::Rows run(const std::string& statement);
+  std::int64_t number(const std::string& query);
+
+  void add_tag(const std::string& tag, std::int64_t step, std::int64_t max_id = 1);
+  std::int64_t max_id(const std::string& tag);
+
+ private:
+  mysql::Session session_;
+};
+
+// Draws one ticket from the stub table, as older programs do.
+Result<std::int64_t> draw_ticket(mysql::Session& session, const std::string& name);
+
+}  // namespace leafd::test
