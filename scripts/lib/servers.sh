@@ -1,0 +1,74 @@
+# shellcheck shell=bash
+# Private servers on loopback, which end with the script that started them.
+
+started=()
+
+# Starts a command in the background. Its process id is in $!.
+start() {
+  "$@" &
+  started+=($!)
+}
+
+# stop PID
+stop() {
+  kill "$1" 2>/dev/null || true
+  wait "$1" 2>/dev/null || true
+}
+
+stop_all() {
+  local i
+  for ((i = ${#started[@]} - 1; i >= 0; i--)); do
+    if jobs -p | grep -qx "${started[i]}"; then stop "${started[i]}"; fi
+  done
+}
+trap stop_all EXIT
+
+is_listening() {
+  grep -qs ":$(printf %04X "$1") [0:]* 0A " /proc/net/tcp /proc/net/tcp6
+}
+
+# The first port from $1 up that nothing listens on.
+free_port() {
+  local port=$1
+  while is_listening "$port"; do port=$((port + 1)); done
+  echo "$port"
+}
+
+# wait_until LOG COMMAND...: shows the log and fails if the last server started ends first.
+wait_until() {
+  local log=$1 deadline=$((SECONDS + 60))
+  shift
+  until "$@" >/dev/null 2>&1; do
+    if ! kill -0 "${started[-1]}" 2>/dev/null || ((SECONDS > deadline)); then
+      fail "A server did not start: $(tail "$log")"
+    fi
+    sleep 0.05
+  done
+}
+
+# start_mariadb DIR: a server with leafd's tables, whose data stays in DIR. Sets mariadb_port,
+# mariadb_client (the command that reaches it) and mariadb_flags (those that leafd needs for it).
+start_mariadb() {
+  local dir=$1 options=(--no-defaults --datadir="$1/data" --skip-name-resolve --innodb-log-file-size=16M)
+  if ((EUID == 0)); then options+=(--user=root); fi
+  mkdir -p "$dir"
+  chmod 700 "$dir"
+  if [[ ! -s $dir/password ]]; then
+    # With a relative path, because the installer splits one that has spaces.
+    (cd "$dir" && mariadb-install-db "${options[@]}" --datadir=./data --skip-test-db >log 2>&1) ||
+      fail "Cannot create a database: $(tail "$dir/log")"
+    od -An -N16 -tx8 /dev/urandom | tr -d ' ' >"$dir/password"
+  fi
+  mariadb_port=$(free_port 3307)
+  printf '[client]\nhost=127.0.0.1\nport=%s\nuser=leaf\npassword=%s\n' \
+    "$mariadb_port" "$(<"$dir/password")" >"$dir/client.cnf"
+  printf '%s\n' "CREATE DATABASE IF NOT EXISTS leaf CHARACTER SET utf8mb4;" \
+    "GRANT ALL ON leaf.* TO leaf@'127.0.0.1' IDENTIFIED BY '$(<"$dir/password")';" >"$dir/init.sql"
+  mariadb_client=(mariadb --defaults-file="$dir/client.cnf" leaf)
+  mariadb_flags=(--db "mysql://leaf@127.0.0.1:$mariadb_port/leaf" --set db_password_file="$dir/password")
+
+  start mariadbd "${options[@]}" --bind-address=127.0.0.1 --port="$mariadb_port" --socket=socket \
+    --init-file="$dir/init.sql" >"$dir/log" 2>&1
+  wait_until "$dir/log" "${mariadb_client[@]}" -e 'DO 0'
+  "${root:?}/build/release/bin/leafd" init-db "${mariadb_flags[@]}" --state-dir "$dir/state" >/dev/null
+}

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Installs missing packages, builds, and runs the tests.
+#   scripts/test.sh [release|asan|tsan] [ctest flags]
+# The tests start their own MariaDB. To run them on MySQL 8.4 too, set TEST_MYSQLD to its mysqld.
+set -euo pipefail
+# shellcheck source=scripts/lib/project.sh
+source "$(dirname "$0")/lib/project.sh"
+
+preset=release
+if [[ ${1:--} != -* ]]; then
+  preset=$1
+  shift
+fi
+
+need_packages "${test_packages[@]}"
+build "$preset" all
+ctest --test-dir "$root/build/$preset" --output-on-failure --no-tests=error --parallel 2 "$@"
+
+if grep -h '^SKIPPED' "$root/build/$preset/Testing/Temporary/LastTest.log" | sort -u; then
+  [[ ${TEST_SKIPS:-} != fail ]] || fail "No test may be skipped here."
+fi
