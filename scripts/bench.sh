@@ -10,7 +10,7 @@ source "$root/scripts/lib/servers.sh"
 source "$root/scripts/lib/measure.sh"
 
 (($(nproc) >= 2)) || fail "The benchmark needs two cores."
-need_packages "${test_packages[@]}" wrk=wrk nginx-light=nginx
+need_packages "${test_packages[@]}" wrk:wrk nginx-light:nginx
 build release
 work=$(mktemp -d)
 trap 'stop_all; rm -rf "$work"' EXIT

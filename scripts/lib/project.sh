@@ -13,18 +13,18 @@ as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
-# Installs those of the named Debian packages that are missing. PACKAGE=PROGRAM is not missing if
+# Installs those of the named Debian packages that are missing. PACKAGE:PROGRAM is not missing if
 # the program is there, from whatever source.
 need_packages() {
   local item missing=()
   if ! command -v apt-get >/dev/null; then
-    echo "This is not Debian or Ubuntu. Install what matches these packages: ${*%=*}" >&2
+    echo "This is not Debian or Ubuntu. Install what matches these packages: ${*%:*}" >&2
     return
   fi
   for item in "$@"; do
-    if [[ $item == *=* ]] && command -v "${item#*=}" >/dev/null; then continue; fi
-    [[ $(dpkg-query -W -f '${db:Status-Status}' "${item%=*}" 2>/dev/null) == installed* ]] ||
-      missing+=("${item%=*}")
+    if [[ $item == *:* ]] && command -v "${item#*:}" >/dev/null; then continue; fi
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "${item%:*}" 2>/dev/null) == installed* ]] ||
+      missing+=("${item%:*}")
   done
   ((${#missing[@]} > 0)) || return 0
 
@@ -42,10 +42,10 @@ need_packages() {
 
 # shellcheck disable=SC2034 # They are for the scripts that source this file.
 {
-  build_packages=(g++=g++ cmake=cmake ninja-build=ninja libboost-dev libcli11-dev
+  build_packages=(g++:g++ cmake:cmake ninja-build:ninja libboost-dev libcli11-dev
     libmysqlcppconn-dev libspdlog-dev libsqlite3-dev nlohmann-json3-dev)
-  mariadb_packages=(mariadb-server-core=mariadbd mariadb-client-core=mariadb)
-  test_packages=("${build_packages[@]}" "${mariadb_packages[@]}" catch2 openssl=openssl)
+  mariadb_packages=(mariadb-server-core:mariadbd mariadb-client-core:mariadb)
+  test_packages=("${build_packages[@]}" "${mariadb_packages[@]}" catch2 openssl:openssl)
 }
 
 # build PRESET [TARGET...]: into build/PRESET. Without targets, it builds the programs that users run.
