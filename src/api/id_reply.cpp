@@ -6,6 +6,8 @@
 namespace leafd::api {
 namespace {
 
+constexpr std::int64_t most_ids_in_small_reply = 2000;
+
 // Written by hand: a JSON library would allocate for each of up to 100,000 IDs.
 template <typename Pattern>
 void append_each(const Ids& ids, Pattern pattern, fmt::memory_buffer& body) {
@@ -22,14 +24,7 @@ void close_json_list(fmt::memory_buffer& body) {
   body.append(std::string_view("]}"));
 }
 
-}  // namespace
-
-std::string_view headers_for(Format format) {
-  if (format == Format::bare || format == Format::lines) return text_headers;
-  return "Content-Type: application/json\r\nCache-Control: no-store\r\n";
-}
-
-void reply_with(const Ids& ids, Format format, http::Exchange& exchange) {
+void write_reply(const Ids& ids, Format format, http::Exchange& exchange) {
   thread_local fmt::memory_buffer body;  // Reused, so that a request allocates nothing.
   body.clear();
   switch (format) {
@@ -54,6 +49,21 @@ void reply_with(const Ids& ids, Format format, http::Exchange& exchange) {
       break;
   }
   exchange.reply({.headers = headers_for(format), .body = {body.data(), body.size()}});
+}
+
+}  // namespace
+
+std::string_view headers_for(Format format) {
+  if (format == Format::bare || format == Format::lines) return text_headers;
+  return "Content-Type: application/json\r\nCache-Control: no-store\r\n";
+}
+
+void reply_with(const Ids& ids, Format format, http::Exchange& exchange) {
+  std::int64_t count = 0;
+  for (const Range& range : ids) count += range.count;
+  if (count <= most_ids_in_small_reply || format == Format::ranges)
+    return write_reply(ids, format, exchange);
+  exchange.when_room([ids, format, &exchange] { write_reply(ids, format, exchange); });
 }
 
 }  // namespace leafd::api

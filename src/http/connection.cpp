@@ -26,7 +26,7 @@ void Connection::turn_away() {
 
 // Does all that can be done without waiting: one read's requests get one write.
 void Connection::advance() {
-  if (socket_busy_) return;
+  if (socket_busy_) return note_stalled(output_.capacity());
   const bool has_more = socket_.is_open() && answer_requests();
   send();
   if (!socket_.is_open()) {
@@ -85,6 +85,14 @@ void Connection::resume(std::function<void()> finish) {
   });
 }
 
+void Connection::when_room(std::function<void()> finish) {
+  if (!loop_.is_over_budget()) return finish();
+  loop_.defer([this, finish = std::move(finish)] {
+    finish();
+    advance();
+  });
+}
+
 void Connection::send() {
   if (output_.empty()) return;
   IoError error;
@@ -107,10 +115,7 @@ void Connection::await_room() {
     if (error) drop();
     advance();
   });
-  if (!output_.empty()) {
-    note_stalled(output_.capacity());
-    loop_.enforce_budget();
-  }
+  if (!output_.empty()) note_stalled(output_.capacity());
 }
 
 void Connection::await_bytes() {
@@ -138,6 +143,9 @@ void Connection::check_deadline() {
   Duration patience = loop_.limits().transfer;
   if (awaiting_ == Awaiting::request) patience = loop_.limits().idle;
   if (awaiting_ == Awaiting::hangup) patience = linger;
+  if (awaiting_ == Awaiting::room_to_send && (loop_.is_over_budget() || loop_.is_draining())) {
+    patience = linger;
+  }
 
   // Strictly more, because both times are those of a tick.
   if (loop_.now() - awaiting_since_ > patience + Loop::tick_interval / 2) {
@@ -146,7 +154,8 @@ void Connection::check_deadline() {
       send();
     }
     drop();
-  } else if (loop_.has_drained(awaiting_ == Awaiting::request ? Duration(0) : linger)) {
+  } else if (awaiting_ != Awaiting::room_to_send &&
+             loop_.has_drained(awaiting_ == Awaiting::request ? Duration(0) : linger)) {
     drop();
   } else if (awaiting_ == Awaiting::request && loop_.now() - awaiting_since_ > linger) {
     output_.shrink_to_fit();

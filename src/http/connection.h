@@ -20,14 +20,12 @@ class Connection final : public Exchange {
   void start();
   void turn_away();
 
-  // These never do; the cancelled operation sees to that later.
+  // This never does; the cancelled operation sees to that later.
   void check_deadline();
-  void drop();
-
-  bool is_stalled() const { return stalled_bytes_ > 0; }
 
   void reply(const Reply& reply) override;
   void resume(std::function<void()> finish) override;
+  void when_room(std::function<void()> finish) override;
 
  private:
   enum class Awaiting { nothing, request, rest_of_request, room_to_send, hangup };
@@ -38,6 +36,7 @@ class Connection final : public Exchange {
   void send();
   void await_room();
   void await_bytes();
+  void drop();
   void note_stalled(std::size_t bytes);
 
   Socket socket_;

@@ -30,6 +30,10 @@ class Exchange {
   // From any thread: runs `finish` on the connection's thread, where it must call reply().
   virtual void resume(std::function<void()> finish) = 0;
 
+  // For a large reply. Runs `finish`, which must call reply(), as soon as this thread has memory to
+  // spare for it. Only on the connection's thread.
+  virtual void when_room(std::function<void()> finish) = 0;
+
  protected:
   ~Exchange() = default;
 };

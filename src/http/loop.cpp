@@ -32,12 +32,17 @@ void Loop::remove(Connection& connection) {
   --connection_count_;
 }
 
-void Loop::enforce_budget() {
-  if (stalled_bytes_ <= max_unsent_bytes_per_thread) return;
-  // Down to half, so that the search is rare.
-  for (const auto& [connection, owner] : connections_) {
-    if (stalled_bytes_ <= max_unsent_bytes_per_thread / 2) break;
-    if (connection->is_stalled()) connection->drop();
+void Loop::note_stalled(std::size_t before, std::size_t after) {
+  const bool was_over = is_over_budget();
+  stalled_bytes_ += after - before;
+  if (was_over && !is_over_budget()) asio::post(io_, [this] { run_deferred(); });
+}
+
+void Loop::run_deferred() {
+  while (!deferred_.empty() && !is_over_budget()) {
+    const std::function<void()> work = std::move(deferred_.front());
+    deferred_.pop_front();
+    work();
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <thread>
 #include <unordered_map>
 
@@ -34,11 +35,15 @@ class Loop {
   // Whether the drain has lasted longer than a tick plus `grace`.
   bool has_drained(Duration grace) const { return now_ - tick_interval - grace >= drain_began_; }
 
-  void note_stalled(std::size_t before, std::size_t after) { stalled_bytes_ += after - before; }
-  void enforce_budget();
+  void note_stalled(std::size_t before, std::size_t after);
+  bool is_over_budget() const { return stalled_bytes_ > max_unsent_bytes_per_thread; }
+  // Runs `work` once the budget has room again.
+  void defer(std::function<void()> work) { deferred_.push_back(std::move(work)); }
+
   void remove(Connection& connection);
 
  private:
+  void run_deferred();
   void tick();
 
   Handler& handler_;
@@ -52,6 +57,7 @@ class Loop {
   std::unordered_map<Connection*, std::unique_ptr<Connection>> connections_;
   std::atomic<std::int64_t> connection_count_ = 0;  // Includes those on their way here.
   std::size_t stalled_bytes_ = 0;
+  std::deque<std::function<void()>> deferred_;
   std::thread thread_;
 };
 

@@ -76,6 +76,18 @@ TEST_CASE("a client that never reads is not read from, and is dropped") {
   CHECK(node.next_id("leaf-segment-test") < 100 * 100'000);
 }
 
+TEST_CASE("large replies beyond the memory budget wait their turn, and arrive whole") {
+  const Node node({"--threads", "1"});
+  const std::vector<IdList> replies = in_parallel(48, [&](int) {
+    HttpClient client(node.port());
+    client.wire().send(pipelined(sample_route + "?count=100000&format=json", 5));
+    IdList statuses(5);
+    for (std::int64_t& status : statuses) status = client.read().status;
+    return statuses;
+  });
+  CHECK(replies == std::vector(48, IdList(5, 200)));
+}
+
 TEST_CASE("connections beyond the cap are told so") {
   const Node node(set({"http.max_connections=3"}));
   std::vector<HttpClient> held = ask_at_once(node.port(), 3, "/healthz");
