@@ -6,5 +6,7 @@ add_subdirectory(store)
 add_subdirectory(http)
 add_subdirectory(api)
 add_subdirectory(app)
+add_subdirectory(load)
 
-add_custom_target(programs DEPENDS leafd)
+add_custom_target(programs DEPENDS leafd leaf-load)
+install(TARGETS leafd leaf-load)

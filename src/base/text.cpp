@@ -1,5 +1,8 @@
 #include "base/text.h"
 
+#include <fmt/core.h>
+
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/locale/utf.hpp>
 #include <charconv>
 #include <nlohmann/json.hpp>
@@ -28,6 +31,15 @@ bool percent_decode(std::string_view text, std::string& decoded) {
   return true;
 }
 
+std::string percent_encode(std::string_view text) {
+  std::string encoded;
+  for (const unsigned char byte : text) {
+    const bool is_plain = std::isalnum(byte) != 0 || byte == '-' || byte == '_' || byte == '.';
+    encoded += is_plain ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02X}", byte);
+  }
+  return encoded;
+}
+
 std::optional<std::size_t> utf8_length(std::string_view text) {
   namespace utf = boost::locale::utf;
   std::size_t length = 0;
@@ -41,6 +53,14 @@ std::optional<std::size_t> utf8_length(std::string_view text) {
 
 std::string in_quotes(std::string_view text) {
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+std::string escape_html(std::string_view text) {
+  std::string escaped(text);
+  for (const char special : std::string_view("&<>\"'")) {
+    boost::replace_all(escaped, std::string(1, special), fmt::format("&#{};", int{special}));
+  }
+  return escaped;
 }
 
 std::string_view trim(std::string_view text) {

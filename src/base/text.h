@@ -14,11 +14,16 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 // Replaces `decoded`, whose memory a hot path can reuse. False on a malformed %XX.
 bool percent_decode(std::string_view text, std::string& decoded);
 
+std::string percent_encode(std::string_view text);
+
 // The number of characters, or nothing if `text` is not UTF-8.
 std::optional<std::size_t> utf8_length(std::string_view text);
 
 // Users' text as a JSON string, so that it cannot forge a log line or break a reply.
 std::string in_quotes(std::string_view text);
+
+// For HTML and SVG, in text and in quoted attributes.
+std::string escape_html(std::string_view text);
 
 std::string_view trim(std::string_view text);
 

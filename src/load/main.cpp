@@ -1,0 +1,186 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <fstream>
+#include <optional>
+
+#include "base/file.h"
+#include "base/open_files.h"
+#include "load/chart.h"
+#include "load/report.h"
+#include "load/runner.h"
+
+namespace leafd::load {
+namespace {
+
+struct Flags {
+  Plan plan;
+  std::vector<std::string> urls{"http://127.0.0.1:8080"};
+  std::vector<std::string> tags{"leaf-segment-test"};
+  std::string shape = "steady";
+  std::optional<double> spike_at;
+  std::optional<double> spike_for;
+  std::optional<std::int64_t> max_errors;
+  std::optional<double> max_p99;
+  std::vector<std::string> compared;
+  std::string json;
+  std::string html;
+  std::string svg;
+  bool quiet = false;
+};
+
+void declare_flags(CLI::App& cli, Flags& flags) {
+  Plan& plan = flags.plan;
+  const auto range = [](double least, double most) {
+    // Not CLI::Range alone, which lets "nan" through.
+    const CLI::Validator digits(
+        [](const std::string& text) {
+          return text.find_first_not_of("0123456789.") == text.npos ? ""
+                                                                    : "it must be a plain number";
+        },
+        "");
+    return (digits & CLI::Range(least, most)).description("");
+  };
+  cli.option_defaults()->always_capture_default();
+  cli.add_option("url,--url", flags.urls, "Servers, or whole routes");
+  cli.add_option("--tag", flags.tags, "For URLs without a path; may be repeated")
+      ->allow_extra_args(false);
+  cli.add_option("--count", plan.count, "IDs per request")->check(range(1, 100'000));
+  cli.add_option("--connections", plan.connections, "Shared out among the URLs")
+      ->check(range(1, 1e6));
+  cli.add_option("--duration", plan.profile.duration, "Seconds")->check(range(0.1, 1e6));
+  cli.add_option("--rate", plan.profile.rate, "Requests per second; 0 is a closed loop")
+      ->check(range(0, 1e8));
+  cli.add_option("--profile", flags.shape, "How the rate changes")
+      ->check(CLI::IsMember({"steady", "ramp", "spike"}));
+  cli.add_option("--peak", plan.profile.peak, "The rate of the spike, or at the end of the ramp")
+      ->check(range(1, 1e8));
+  cli.add_option("--spike-at", flags.spike_at, "Seconds (a third of the duration)")
+      ->check(range(0, 1e6));
+  cli.add_option("--spike-for", flags.spike_for, "Seconds (a third of the duration)")
+      ->check(range(0, 1e6));
+  cli.add_option("--timeout", plan.timeout, "Seconds until a request counts as failed")
+      ->check(range(0.1, 1e6));
+  cli.add_option("--warmup", plan.warmup, "Seconds to leave out of the summary's latencies")
+      ->check(range(0, 1e6));
+  cli.add_option("--max-errors", flags.max_errors, "Exit 1 if more requests fail")
+      ->check(range(0, 1e15));
+  cli.add_option("--max-p99", flags.max_p99, "Exit 1 if p99 is higher, in milliseconds")
+      ->check(range(0, 1e9));
+  cli.add_option("--name", plan.name, "The run's name in reports");
+  const auto* json = cli.add_option("--json", flags.json, "Write the results to this file");
+  cli.add_option("--html", flags.html, "Write a report with charts to this file");
+  cli.add_option("--svg", flags.svg, "Write the charts alone to this file");
+  cli.add_option("--compare", flags.compared, "Send nothing; report on these --json files together")
+      ->excludes(json->get_name());
+  cli.add_flag("--quiet", flags.quiet, "Show no progress");
+}
+
+Error misuse(std::string detail) {
+  return {ErrorCode::misconfigured, std::move(detail)};
+}
+
+Result<Plan> complete_plan(const Flags& flags) {
+  Plan plan = flags.plan;
+  Profile& profile = plan.profile;
+  if (flags.shape == "ramp") profile.shape = Profile::Shape::ramp;
+  if (flags.shape == "spike") profile.shape = Profile::Shape::spike;
+  profile.spike_at = flags.spike_at.value_or(profile.duration / 3);
+  profile.spike_for = flags.spike_for.value_or(profile.duration / 3);
+  if (flags.shape != "steady" && (profile.rate == 0 || profile.peak == 0)) {
+    return misuse("a ramp or a spike needs --rate and --peak");
+  }
+  if (flags.shape == "steady" && profile.peak > 0)
+    return misuse("--peak needs --profile ramp or spike");
+  if (std::max(profile.spike_at, plan.warmup) >= profile.duration) {
+    return misuse("--spike-at and --warmup must be below --duration");
+  }
+  if (plan.connections < std::ssize(flags.urls)) return misuse("each URL needs a connection");
+
+  for (const std::string& url : flags.urls) {
+    Result<Target> target = parse_target(url, flags.tags);
+    if (!target) return target.error();
+    plan.targets.push_back(std::move(*target));
+  }
+  return plan;
+}
+
+Result<std::vector<Results>> gather_runs(const Flags& flags) {
+  std::vector<Results> runs;
+  for (const std::string& file : flags.compared) {
+    const Result<std::string> text = read_file(file);
+    if (!text) return text.error();
+    const Result<Results> results = from_json_text(*text);
+    if (!results) return misuse(file + ": " + results.error().detail);
+    runs.push_back(*results);
+    if (runs.back().name.empty()) runs.back().name = file;
+  }
+  if (!runs.empty()) return runs;
+
+  const Result<Plan> plan = complete_plan(flags);
+  if (!plan) return plan.error();
+  raise_open_file_limit();
+  const Result<Results> results = run(*plan, [&](const Results& so_far) {
+    if (!flags.quiet) fmt::print(stderr, "{}\n", progress_line(so_far));
+  });
+  if (!results) return results.error();
+  return std::vector{*results};
+}
+
+// Empty if the run passed.
+std::string fault_of(const Results& run, const Flags& flags) {
+  if (run.duplicates > 0) return fmt::format("{} duplicate IDs", run.duplicates);
+  if (run.ids == 0) return "no ID arrived";
+  if (run.errors > flags.max_errors.value_or(run.errors)) return "more errors than --max-errors";
+  if (run.p99_ms > flags.max_p99.value_or(run.p99_ms)) return "p99 is above --max-p99";
+  return "";
+}
+
+int fail(const std::string& cause, int exit_code) {
+  std::fflush(stdout);
+  fmt::print(stderr, "leaf-load: {}\n", cause);
+  return exit_code;
+}
+
+int run_program(int argc, char** argv) {
+  CLI::App cli("Puts load on leafd or Leaf, and checks every ID.", "leaf-load");
+  Flags flags;
+  declare_flags(cli, flags);
+  try {
+    cli.parse(argc, argv);
+  } catch (const CLI::ParseError& stop) {
+    return cli.exit(stop) == 0 ? 0 : 2;
+  }
+  // Now, and not after an hour's run.
+  for (const std::string& file : {flags.json, flags.html, flags.svg}) {
+    if (!file.empty() && !std::ofstream(file, std::ios::app))
+      return fail("cannot write " + file, 2);
+  }
+
+  const Result<std::vector<Results>> runs = gather_runs(flags);
+  if (!runs) return fail(runs.error().detail, 2);
+  fmt::print("{}", summary(*runs));
+  for (const auto& [file, content] :
+       {std::pair(flags.json, to_json_text(runs->front())),
+        std::pair(flags.html, html_report(*runs)), std::pair(flags.svg, draw_chart(*runs))}) {
+    if (!file.empty() && !(std::ofstream(file) << content << std::flush)) {
+      return fail("cannot write " + file, 2);
+    }
+  }
+  for (const Results& results : *runs) {
+    if (const std::string fault = fault_of(results, flags); !fault.empty()) return fail(fault, 1);
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace leafd::load
+
+int main(int argc, char** argv) {
+  try {
+    return leafd::load::run_program(argc, argv);
+  } catch (const std::exception& failure) {
+    std::cerr << "leaf-load: " << failure.what() << '\n';
+    return 2;
+  }
+}

@@ -1,0 +1,41 @@
+#include "load/plan.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "base/text.h"
+
+namespace leafd::load {
+
+double Profile::arrival(std::int64_t index) const {
+  const auto sent = static_cast<double>(index);
+  if (shape == Shape::ramp) {
+    // Solves rate * t + slope * t * t / 2 = sent, in a form that allows a slope of zero.
+    const double slope = (peak - rate) / duration;
+    return 2 * sent / (rate + std::sqrt(std::max(0.0, rate * rate + 2 * slope * sent)));
+  }
+  const double into_spike = sent - rate * spike_at;
+  if (shape == Shape::steady || into_spike <= 0) return sent / rate;
+  const double past_spike = into_spike - peak * spike_for;
+  return spike_at + (past_spike <= 0 ? into_spike / peak : spike_for + past_spike / rate);
+}
+
+Result<Target> parse_target(std::string_view url, const std::vector<std::string>& tags) {
+  constexpr std::string_view scheme = "http://";
+  if (url.starts_with(scheme)) url.remove_prefix(scheme.size());
+  const auto [host, path] = cut(url, '/');
+  const std::optional<HostPort> address = parse_host_port(host, 80);
+  if (!address || host.find('@') != host.npos || path.find_first_of("? \r\n") != path.npos) {
+    return Error{ErrorCode::misconfigured,
+                 "write a URL as http://HOST:PORT or http://HOST:PORT/PATH, with no user or query"};
+  }
+  if (!path.empty()) return Target{*address, {fmt::format("/{}", path)}};
+
+  Target target{*address, {}};
+  for (const std::string& tag : tags)
+    target.paths.push_back("/api/segment/get/" + percent_encode(tag));
+  return target;
+}
+
+}  // namespace leafd::load

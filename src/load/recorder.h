@@ -1,0 +1,41 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "load/histogram.h"
+#include "load/id_set.h"
+#include "load/plan.h"
+#include "load/results.h"
+
+namespace leafd::load {
+
+// The last ID that one connection got from each path.
+using LastIds = std::unordered_map<const IdSet*, std::int64_t>;
+
+// Checks every ID, and adds up the results. Times are seconds from the start. It does no I/O.
+class Recorder {
+ public:
+  explicit Recorder(const Plan& plan) : plan_(plan) { results_.name = plan.name; }
+
+  void note_reply(const std::string& path, std::string_view body, LastIds& last_ids, double due,
+                  double now);
+  void note_failure(std::string_view cause);
+  void warn(std::string warning) { results_.warnings.push_back(std::move(warning)); }
+
+  // Ends the slice of time under way, and brings the results up to date.
+  void end_slice(double now);
+  const Results& results() const { return results_; }
+
+ private:
+  bool check_ids(const std::string& path, std::string_view body, LastIds& last_ids);
+
+  const Plan& plan_;
+  // By path and not by server: the nodes of one service must not repeat each other.
+  std::unordered_map<std::string, IdSet> seen_;
+  Histogram latencies_;
+  Histogram slice_latencies_;
+  std::int64_t slice_errors_ = 0;
+  Results results_;
+};
+
+}  // namespace leafd::load

@@ -1,0 +1,63 @@
+#include "load/report.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "load/chart.h"
+
+namespace leafd::load {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Slice, at_seconds, rate, p50_ms, p99_ms, max_ms, errors)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Results, version, name, seconds, requests, errors, ids,
+                                   duplicates, out_of_order, p50_ms, p99_ms, p999_ms, max_ms,
+                                   errors_by_cause, warnings, timeline)
+
+std::string progress_line(const Results& so_far) {
+  const Slice& latest = so_far.timeline.back();
+  return fmt::format(
+      "{:4.0f} s {:8.0f} replies/s   p99 {:8.2f} ms   so far: {} IDs, {} errors, {} duplicates",
+      so_far.seconds, latest.rate, latest.p99_ms, so_far.ids, so_far.errors, so_far.duplicates);
+}
+
+std::string summary(std::span<const Results> runs) {
+  std::string table =
+      " requests  per second   errors         IDs  duplicates  out of order   p50 ms   p99 ms  "
+      "p99.9 ms   max ms\n";
+  std::string notes;
+  for (const Results& run : runs) {
+    const std::string prefix = runs.size() > 1 ? run.name + ": " : "";
+    table += fmt::format(
+        "{:9} {:11.0f} {:8} {:11} {:11} {:13} {:8.2f} {:8.2f} {:9.2f} {:8.2f}  {}\n", run.requests,
+        static_cast<double>(run.requests) / run.seconds, run.errors, run.ids, run.duplicates,
+        run.out_of_order, run.p50_ms, run.p99_ms, run.p999_ms, run.max_ms, run.name);
+    for (const auto& [cause, count] : run.errors_by_cause) {
+      notes += fmt::format("{}{} failed with: {}\n", prefix, count, cause);
+    }
+    for (const std::string& warning : run.warnings) notes += prefix + warning + "\n";
+  }
+  return notes.empty() ? table : table + "\n" + notes;
+}
+
+std::string html_report(std::span<const Results> runs) {
+  return fmt::format(
+#include "embedded/report.html.inc"
+      , fmt::arg("summary", escape_html(summary(runs))), fmt::arg("chart", draw_chart(runs)));
+}
+
+std::string to_json_text(const Results& results) {
+  return nlohmann::json(results).dump(1, ' ', false, nlohmann::json::error_handler_t::replace) +
+         "\n";
+}
+
+Result<Results> from_json_text(const std::string& text) {
+  try {
+    return nlohmann::json::parse(text).get<Results>();
+  } catch (const nlohmann::json::exception& failure) {
+    return Error{ErrorCode::misconfigured,
+                 fmt::format("it is not what leaf-load --json writes ({})", failure.what())};
+  }
+}
+
+}  // namespace leafd::load

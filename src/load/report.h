@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+
+#include "base/error.h"
+#include "load/results.h"
+
+namespace leafd::load {
+
+std::string progress_line(const Results& so_far);
+// A table with a row per run, and then each run's errors and warnings.
+std::string summary(std::span<const Results> runs);
+// One page that loads nothing.
+std::string html_report(std::span<const Results> runs);
+
+std::string to_json_text(const Results& results);
+Result<Results> from_json_text(const std::string& text);
+
+}  // namespace leafd::load

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace leafd::load {
+
+// The requests that ended in one slice of time. Latencies are of those that succeeded.
+struct Slice {
+  double at_seconds = 0;  // Its end.
+  double rate = 0;        // Successes per second.
+  double p50_ms = 0;
+  double p99_ms = 0;
+  double max_ms = 0;
+  std::int64_t errors = 0;
+};
+
+// All that a run found. As JSON it has these same names; docs/load-testing.md explains them.
+struct Results {
+  int version = 1;
+  std::string name;
+  double seconds = 0;
+  std::int64_t requests = 0;
+  std::int64_t errors = 0;
+  std::int64_t ids = 0;
+  std::int64_t duplicates = 0;
+  std::int64_t out_of_order = 0;
+  double p50_ms = 0;
+  double p99_ms = 0;
+  double p999_ms = 0;
+  double max_ms = 0;
+  std::map<std::string, std::int64_t> errors_by_cause;
+  std::vector<std::string> warnings;
+  std::vector<Slice> timeline;
+};
+
+}  // namespace leafd::load

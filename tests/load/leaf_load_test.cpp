@@ -1,0 +1,147 @@
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "base/file.h"
+#include "load/report.h"
+#include "support/catch.h"
+#include "support/node.h"
+
+namespace leafd::test {
+namespace {
+
+std::string url_of(std::uint16_t port) {
+  return "http://127.0.0.1:" + std::to_string(port);
+}
+
+// Answers the requests of one connection after another as told, and hangs up on an empty answer.
+class ScriptedServer {
+ public:
+  explicit ScriptedServer(const std::function<std::string(int)>& answer)
+      : thread_([this, answer] {
+          int request = 0;
+          while (const std::unique_ptr<Wire> wire = listener_->accept()) {
+            while (!wire->receive().empty()) {
+              const std::string reply = answer(++request);
+              if (reply.empty() || !wire->send(reply)) break;
+            }
+          }
+        }) {}
+  ~ScriptedServer() { listener_->cut(); }
+
+  std::string url() const { return url_of(port_); }
+
+ private:
+  const std::uint16_t port_ = free_port();
+  const std::unique_ptr<Wire> listener_ = Wire::listen(port_);
+  std::jthread thread_;
+};
+
+// Chunked, as a servlet container may send it.
+std::string reply_of(int id, int status = 200) {
+  return fmt::format("HTTP/1.1 {} \r\nTransfer-Encoding: chunked\r\n\r\n{:x}\r\n{}\r\n0\r\n\r\n",
+                     status, std::to_string(id).size(), id);
+}
+
+struct LoadRun {
+  explicit LoadRun(const Args& args)
+      : finished(run(Args{LEAF_LOAD_PATH, "--json", dir / "json", "--html", dir / "html"} + args)),
+        results(must(load::from_json_text(must(read_file(dir / "json"))))) {}
+
+  TempDir dir;
+  Finished finished;
+  load::Results results;
+};
+
+const Args fifty_requests{"--connections=1", "--rate=100", "--duration=0.5", "--timeout=60"};
+
+}  // namespace
+
+TEST_CASE("leaf-load draws batches from several tags, and reports in every form") {
+  const Node node(set({"segment.auto_create=true", "segment.wait_ms=60000"}));
+  const LoadRun load(
+      Args{url_of(node.port()), "--tag", "a", "--tag", "订单 1", "--count=10", "--max-errors=0"} +
+      fifty_requests);
+  CHECK(load.finished.exit_code == 0);
+  CHECK(load.results.ids == 500);
+  CHECK(node.next_id("a") == 251);
+  CHECK_THAT(must(read_file(load.dir / "html")), has("<svg") && !has("src="));
+  CHECK_THAT(must_run({LEAF_LOAD_PATH, "--compare", load.dir / "json", load.dir / "json"}),
+             has(" 500 "));
+}
+
+TEST_CASE("leaf-load fails on a server that repeats an ID") {
+  const ScriptedServer server([](int request) { return reply_of(request == 40 ? 7 : request); });
+  const LoadRun load(Args{server.url()} + fifty_requests);
+  CHECK(load.finished.exit_code == 1);
+  CHECK(load.results.duplicates == 1);
+  CHECK(load.results.out_of_order == 1);
+  CHECK_THAT(load.finished.output, has("The first duplicate was 7"));
+}
+
+TEST_CASE("leaf-load fails on two nodes that repeat each other") {
+  const Node first;
+  const Node second;
+  const LoadRun load({url_of(first.port()), url_of(second.port()), "--duration=0.2"});
+  CHECK(load.finished.exit_code == 1);
+  CHECK(load.results.duplicates > 0);
+  CHECK(load.results.out_of_order == 0);
+}
+
+TEST_CASE("leaf-load counts errors against its bound, but not a closed idle connection") {
+  const ScriptedServer server([](int request) {
+    return request % 20 == 0 ? "" : reply_of(request, request % 25 == 0 ? 500 : 200);
+  });
+  const int bound = GENERATE(1, 2);
+  const LoadRun load(Args{server.url(), "--max-errors", std::to_string(bound)} + fifty_requests);
+  CHECK(load.results.errors_by_cause == std::map<std::string, std::int64_t>{{"HTTP 500", 2}});
+  CHECK(load.finished.exit_code == (bound == 1 ? 1 : 0));
+}
+
+TEST_CASE("one stall shows in the latency of every request that it held up") {
+  const ScriptedServer server([](int request) {
+    if (request == 1) std::this_thread::sleep_for(600ms);
+    return reply_of(request);
+  });
+  const LoadRun load(Args{server.url(), "--max-p99=500"} + fifty_requests);
+  CHECK(load.results.requests == 50);
+  CHECK(load.results.p50_ms >= 300);
+  CHECK(load.finished.exit_code == 1);
+  CHECK_THAT(load.finished.output, has("every connection busy"));
+}
+
+TEST_CASE("leaf-load ends even if the server never answers") {
+  Node node;
+  node.process().signal(SIGSTOP);
+  const LoadRun load({url_of(node.port()), "--rate=1000", "--duration=0.2", "--timeout=0.2"});
+  node.process().signal(SIGCONT);
+  CHECK(load.results.errors_by_cause.at("timeout") == 200);
+  CHECK(load.finished.exit_code == 1);
+}
+
+TEST_CASE("leaf-load says when it is short of CPU time") {
+  const Node node;
+  Process load({LEAF_LOAD_PATH, url_of(node.port()), "--rate=100", "--duration=2"});
+  wait_until("it ends", [&] {
+    load.signal(SIGSTOP);
+    std::this_thread::sleep_for(200ms);
+    load.signal(SIGCONT);
+    return load.has_ended();
+  });
+  CHECK_THAT(load.output(), has("itself was the bottleneck"));
+}
+
+TEST_CASE("leaf-load refuses a bad plan, and names the cause") {
+  const auto [flag, cause] = GENERATE(table<std::string, std::string>({
+      {"--profile=spike", "--peak"},
+      {"--rate=nan", "--rate"},
+      {"--url=https://127.0.0.1", "http://HOST:PORT"},
+      {"--html=/missing/report.html", "cannot write"},
+      {"--quiet", "cannot connect"},
+  }));
+  const Finished finished = run({LEAF_LOAD_PATH, flag, "--url=" + url_of(free_port())});
+  CHECK(finished.exit_code == 2);
+  CHECK_THAT(finished.output, has(cause));
+}
+
+}  // namespace leafd::test
