@@ -9,8 +9,9 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${LEAFD_WERROR}>:-Werror>)
-# GCC 12 sees an overread, where there is none, in every move of a Boost small_vector.
-add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
+# GCC 12 sees an overread, where there is none, in every move of a Boost small_vector. In a
+# unity build it also takes each source file for a header.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread;-Wno-subobject-linkage>")
 
 find_package(Threads REQUIRED)
 find_package(Boost 1.74 REQUIRED)

@@ -7,6 +7,13 @@ CREATE TABLE IF NOT EXISTS leaf_alloc (
   update_time TIMESTAMP    NOT NULL DEFAULT CURRENT_TIMESTAMP
 );
 
+CREATE TABLE IF NOT EXISTS leaf_tag_option (
+  biz_tag      VARCHAR(128) NOT NULL PRIMARY KEY,
+  max_step     INT          NULL,
+  strict_order BOOLEAN      NULL,
+  id_limit     BIGINT       NULL
+);
+
 INSERT OR IGNORE INTO leaf_alloc (biz_tag, step, description)
 VALUES ('leaf-segment-test', 1000, 'A tag to try');
 

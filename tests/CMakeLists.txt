@@ -10,21 +10,27 @@ add_library(test_support STATIC
   support/process.cpp
   support/sql_server.cpp)
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC leafd_app Catch2::Catch2)
+target_link_libraries(test_support PUBLIC leafd_app leafd_load Catch2::Catch2)
 target_compile_definitions(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   LEAFD_PATH="$<TARGET_FILE:leafd>"
+  LEAF_LOAD_PATH="$<TARGET_FILE:leaf-load>"
   MARIADBD_PATH="${MARIADBD}")
 
 file(GLOB_RECURSE test_files CONFIGURE_DEPENDS *_test.cpp)
 add_executable(leafd_tests support/main.cpp ${test_files})
 target_link_libraries(leafd_tests PRIVATE test_support)
-add_dependencies(leafd_tests leafd)
+add_dependencies(leafd_tests programs)
 
 # Catch2's header is slow to compile and its assertions are slow to optimise.
 set_target_properties(test_support leafd_tests PROPERTIES UNITY_BUILD ON)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_options(leafd_tests PRIVATE -O0)
+
+add_executable(delay-proxy bench/delay_proxy.cpp support/fault_proxy.cpp support/loopback.cpp)
+target_include_directories(delay-proxy PRIVATE . ../src)
+target_link_libraries(delay-proxy PRIVATE Boost::headers Threads::Threads)
+add_executable(epoll-floor bench/epoll_floor.cpp)
 
 # Runs the test cases that match `tags`, against the SQL server `server` if they need one.
 function(add_test_group name tags server)

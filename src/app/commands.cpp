@@ -10,6 +10,7 @@
 #include "base/state_dir.h"
 #include "base/text.h"
 #include "http/server.h"
+#include "segment/failover.h"
 #include "store/mysql/leaf_alloc_store.h"
 #include "store/mysql/schema.h"
 #include "store/sqlite/sqlite_store.h"
@@ -41,7 +42,8 @@ Result<RangeStoreFactory> open_stores(const Settings& settings) {
       spdlog::info("ranges come from {} on {}", in_quotes(settings.stub.name), describe(url));
     }
     if (settings.stub_servers.size() > 1) spdlog::info("IDs rise per ticket server, not per node");
-    return mysql::stub_stores(settings.stub_servers, settings.stub, settings.segment.default_step);
+    return with_failover(
+        mysql::stub_stores(settings.stub_servers, settings.stub, settings.segment.default_step));
   }
   if (const auto* url = std::get_if<MysqlUrl>(&settings.db)) {
     spdlog::info("ranges come from leaf_alloc on {}", describe(*url));

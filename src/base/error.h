@@ -22,6 +22,11 @@ struct Error {
   std::string detail;  // The cause and the remedy. Callers see it, so it never holds a password.
 };
 
+// An outage is the lack of an answer, and is worth waiting out. Any other error is a refusal.
+inline bool is_outage(const Error& error) {
+  return error.code == ErrorCode::store_unavailable || error.code == ErrorCode::misconfigured;
+}
+
 // A value, or the expected failure that took its place.
 template <typename T>
 class [[nodiscard]] Result {

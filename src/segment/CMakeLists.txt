@@ -1,3 +1,3 @@
 add_library(leafd_segment STATIC
-  double_buffer.cpp refill.cpp segment_cache.cpp segment_service.cpp wait_queue.cpp)
+  double_buffer.cpp failover.cpp refill.cpp segment_cache.cpp segment_service.cpp step_policy.cpp wait_queue.cpp)
 target_link_libraries(leafd_segment PUBLIC leafd_base)

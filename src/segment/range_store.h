@@ -11,11 +11,17 @@
 
 namespace leafd {
 
+// A tag's row in leaf_tag_option. What is missing follows the node's settings.
+struct TagOptions {
+  std::optional<std::int64_t> max_step;
+};
+
 // A tag as its store has it. A column that is no 64-bit integer reads as -1, which is a bad row.
 struct TagRow {
   std::string name;
   std::int64_t max_id = 0;  // The first ID not yet reserved.
   std::int64_t step = 0;
+  TagOptions options{};
 };
 
 // Where ranges come from. Calls block, for a bounded time. One thread at a time uses an instance.

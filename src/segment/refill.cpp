@@ -21,7 +21,8 @@ Result<TagRow> read_row(const Refill& refill, RangeStore& store, const SegmentOp
   if (!found) return found.error();
   if (!*found) return unknown_tag(refill.tag);
 
-  const TagRow& row = **found;
+  TagRow& row = **found;
+  row.step = std::min(row.step, largest_step);
   if (row.name != refill.tag) {
     return Error{ErrorCode::unknown_tag,
                  fmt::format("there is no tag {}; names match byte for byte: did you mean {}?",
@@ -36,20 +37,22 @@ Result<TagRow> read_row(const Refill& refill, RangeStore& store, const SegmentOp
   return row;
 }
 
-std::int64_t range_size(const Refill& refill, const TagRow& row) {
-  const std::int64_t step = std::min(row.step, largest_step);
-  return std::max<std::int64_t>(1, (refill.demand + step - 1) / step) * step;
+std::int64_t range_size(const Refill& refill, const TagRow& row, const SegmentOptions& options) {
+  const std::int64_t max_step =
+      options.adaptive ? row.options.max_step.value_or(options.max_step) : 0;
+  return next_range_size(row.step, std::min(max_step, largest_step), refill.previous,
+                         refill.traffic);
 }
 
 }  // namespace
 
-Result<Range> run_refill(const Refill& refill, RangeStore& store, const SegmentOptions& options) {
+Result<Grant> run_refill(const Refill& refill, RangeStore& store, const SegmentOptions& options) {
   // A further attempt is needed only if the row changed for the worse after it was read.
   for (int attempt = 0; attempt < 3; ++attempt) {
     const Result<TagRow> row = read_row(refill, store, options);
     if (!row) return row.error();
 
-    const std::int64_t count = std::min(range_size(refill, *row), int64_max - row->max_id);
+    const std::int64_t count = std::min(range_size(refill, *row, options), int64_max - row->max_id);
     if (count == 0) {
       return Error{
           ErrorCode::exhausted,
@@ -57,7 +60,7 @@ Result<Range> run_refill(const Refill& refill, RangeStore& store, const SegmentO
     }
     const Result<std::optional<Range>> range = store.reserve(refill.tag, count);
     if (!range) return range.error();
-    if (*range) return **range;
+    if (*range) return Grant{**range, row->step};
   }
   return Error{ErrorCode::store_unavailable,
                fmt::format("the row of tag {} can be read but not advanced; check that the table "

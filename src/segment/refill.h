@@ -4,18 +4,26 @@
 
 #include "segment/range_store.h"
 #include "segment/segment_options.h"
+#include "segment/step_policy.h"
 
 namespace leafd {
 
 // One trip to the store for one tag: what the cache knew when the trip began.
 struct Refill {
   std::string tag;
-  std::int64_t demand = 0;  // The IDs that waiting requests want.
+  Time began;
+  Reservation previous;
+  Traffic traffic;
   bool may_create = false;
 };
 
+struct Grant {
+  Range range;
+  std::int64_t step = 0;  // What the row said.
+};
+
 // Reads the tag's row, so that the range follows today's `step`, and reserves a range. Blocks.
-Result<Range> run_refill(const Refill& refill, RangeStore& store, const SegmentOptions& options);
+Result<Grant> run_refill(const Refill& refill, RangeStore& store, const SegmentOptions& options);
 
 Error unknown_tag(std::string_view tag);
 

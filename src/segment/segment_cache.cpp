@@ -16,11 +16,6 @@ constexpr Duration longest_retry = 500ms;
 // How long a refusal is repeated to callers before the row is read again.
 constexpr Duration refusal_lifetime = 250ms;
 
-// A refusal is the store's answer. Any other failure is the lack of one, and is worth waiting out.
-bool is_refusal(const Error& error) {
-  return error.code != ErrorCode::store_unavailable && error.code != ErrorCode::misconfigured;
-}
-
 }  // namespace
 
 std::optional<Ids> SegmentCache::try_draw(std::string_view name, std::int64_t count) {
@@ -31,7 +26,8 @@ std::optional<Ids> SegmentCache::try_draw(std::string_view name, std::int64_t co
   // refill does not count on the buffer.
   if (tag.buffer.available() < count) return std::nullopt;
   Ids ids = tag.buffer.take(count);
-  if (tag.phase == Phase::idle && tag.buffer.wants_standby()) queue_refill(*entry);
+  tag.asked += count;
+  if (tag.phase == Phase::idle && wants_refill(tag)) queue_refill(*entry);
   return ids;
 }
 
@@ -43,6 +39,7 @@ void SegmentCache::draw(std::string_view name, std::int64_t count, DrawCompletio
   Tag& tag = (*entry)->second;
   const bool is_first = tag.waiters.empty();
   tag.waiters.push(count, now + options_.wait, std::move(done));
+  tag.asked += count;
   ++waiting_;
   if (tag.phase == Phase::idle || (tag.phase == Phase::queued && is_first)) queue_refill(**entry);
   set_alarm(**entry);
@@ -56,7 +53,7 @@ Result<SegmentCache::Entry*> SegmentCache::admit(std::string_view name, Time now
   }
   if (const auto entry = tags_.find(name); entry != tags_.end()) {
     const Tag& tag = entry->second;
-    if (tag.phase == Phase::resting && is_refusal(*tag.failure)) return *tag.failure;
+    if (tag.phase == Phase::resting && !is_outage(*tag.failure)) return *tag.failure;
     return &*entry;
   }
   if (lookups_.take(now)) return &*tags_.try_emplace(std::string(name)).first;
@@ -80,12 +77,18 @@ Status SegmentCache::readiness() const {
   return listing_ || std::any_of(tags_.begin(), tags_.end(), has_ids) ? Status() : listing_;
 }
 
-void SegmentCache::queue_refill(Entry& entry) {
-  entry.second.phase = Phase::queued;
-  (entry.second.waiters.empty() ? prefetches_ : urgent_).push_back(entry.first);
+bool SegmentCache::wants_refill(const Tag& tag) const {
+  return !tag.waiters.empty() || (options_.prefetch && tag.buffer.wants_standby());
 }
 
-std::optional<Refill> SegmentCache::begin_refill() {
+void SegmentCache::queue_refill(Entry& entry) {
+  Tag& tag = entry.second;
+  tag.phase = Phase::queued;
+  // A retry yields too: its row may be locked, and would keep a worker for a whole second.
+  (tag.waiters.empty() || tag.failures > 0 ? prefetches_ : urgent_).push_back(entry.first);
+}
+
+std::optional<Refill> SegmentCache::begin_refill(Time now) {
   while (may_have_refill()) {
     std::deque<std::string>& queue = urgent_.empty() ? prefetches_ : urgent_;
     const auto entry = tags_.find(queue.front());
@@ -94,15 +97,19 @@ std::optional<Refill> SegmentCache::begin_refill() {
 
     Tag& tag = entry->second;
     tag.phase = Phase::reserving;
-    // A tag that we knew and is now missing was deleted on purpose; its row is not made again.
-    const bool may_create =
-        options_.auto_create && !tag.confirmed() && std::ssize(tags_) <= options_.auto_create_limit;
-    return Refill{.tag = entry->first, .demand = tag.waiters.demand(), .may_create = may_create};
+    const bool may_create = options_.auto_create && !tag.confirmed() &&
+                            !retired_.contains(entry->first) &&
+                            std::ssize(tags_) <= options_.auto_create_limit;
+    return Refill{.tag = entry->first,
+                  .began = now,
+                  .previous = tag.reservation,
+                  .traffic = {now - tag.reserved_at, tag.asked, tag.waiters.demand()},
+                  .may_create = may_create};
   }
   return std::nullopt;
 }
 
-void SegmentCache::finish_refill(const Refill& refill, const Result<Range>& outcome, Time now) {
+void SegmentCache::finish_refill(const Refill& refill, const Result<Grant>& outcome, Time now) {
   const auto entry = tags_.find(refill.tag);
   check(entry != tags_.end() && entry->second.phase == Phase::reserving, "a refill ends once");
   Tag& tag = entry->second;
@@ -116,11 +123,14 @@ void SegmentCache::finish_refill(const Refill& refill, const Result<Range>& outc
   confirm(tag, now);
   tag.failures = 0;
   tag.failure.reset();
-  tag.buffer.add(*outcome);
+  tag.reservation = {outcome->step, outcome->range.count, now - refill.began};
+  tag.reserved_at = refill.began;
+  tag.asked -= refill.traffic.asked;
+  tag.buffer.add(outcome->range);
   waiting_ -= tag.waiters.size();
   tag.waiters.serve(tag.buffer);
   waiting_ += tag.waiters.size();
-  if (!tag.waiters.empty() || tag.buffer.wants_standby()) queue_refill(*entry);
+  if (wants_refill(tag)) queue_refill(*entry);
 }
 
 void SegmentCache::confirm(Tag& tag, Time seen) {
@@ -133,7 +143,7 @@ void SegmentCache::rest(Entry& entry, const Error& failure, Time now) {
   Tag& tag = entry.second;
   tag.phase = Phase::resting;
   tag.failure = failure;
-  if (is_refusal(failure)) {
+  if (!is_outage(failure)) {
     tag.rest_until = now + refusal_lifetime;
     fail_waiters(tag, failure);
   } else {
@@ -181,7 +191,7 @@ void SegmentCache::ring_alarm(Entry& entry, Time now) {
   if (tag.phase == Phase::resting && tag.rest_until <= now) {
     tag.phase = Phase::idle;
     // After a refusal, only a caller makes us ask again.
-    if (!is_refusal(*tag.failure)) queue_refill(entry);
+    if (is_outage(*tag.failure)) queue_refill(entry);
   }
   set_alarm(entry);
 }
@@ -194,6 +204,7 @@ void SegmentCache::fail_waiters(Tag& tag, const Error& error, Time due) {
 
 SegmentCache::Tags::iterator SegmentCache::evict(Tags::iterator entry, const Error& reason) {
   fail_waiters(entry->second, reason);
+  if (options_.auto_create && entry->second.confirmed()) retired_.insert(entry->first);
   return tags_.erase(entry);
 }
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "base/rate_limit.h"
 #include "segment/refill.h"
@@ -26,13 +27,14 @@ class SegmentCache {
   void draw(std::string_view name, std::int64_t count, DrawCompletion done, Time now);
 
   bool knows(std::string_view name) const;
+  std::int64_t waiting_for(const std::string& name) const { return tags_.at(name).waiters.size(); }
   // Good if the store answers, or some tag can be served without it.
   Status readiness() const;
 
   // Every refill that is begun must be finished. A tag has at most one in flight.
   bool may_have_refill() const { return !urgent_.empty() || !prefetches_.empty(); }
-  std::optional<Refill> begin_refill();
-  void finish_refill(const Refill& refill, const Result<Range>& outcome, Time now);
+  std::optional<Refill> begin_refill(Time now);
+  void finish_refill(const Refill& refill, const Result<Grant>& outcome, Time now);
 
   // Deadlines and retries.
   Time next_alarm() const { return alarms_.empty() ? never : alarms_.begin()->first; }
@@ -50,6 +52,9 @@ class SegmentCache {
     DoubleBuffer buffer;
     WaitQueue waiters;
     Phase phase = Phase::idle;
+    Reservation reservation;  // The last that succeeded,
+    Time reserved_at;         // when it began,
+    std::int64_t asked = 0;   // and the IDs asked for since.
     Time seen = long_ago;  // When the store last had this tag. A name only asked for has no time.
     Time rest_until = long_ago;
     Time alarm = never;
@@ -67,6 +72,7 @@ class SegmentCache {
 
   Result<Entry*> admit(std::string_view name, Time now);
   void confirm(Tag& tag, Time seen);
+  bool wants_refill(const Tag& tag) const;
   void queue_refill(Entry& entry);
   void rest(Entry& entry, const Error& failure, Time now);
   void ring_alarm(Entry& entry, Time now);
@@ -77,6 +83,8 @@ class SegmentCache {
   SegmentOptions options_;
   Tags tags_;
   std::int64_t waiting_ = 0;
+  // Tags that were deleted on purpose. Creating one again would repeat its IDs.
+  std::unordered_set<std::string> retired_;
 
   // These hold names and not pointers, so that evicting a tag need not search them. A tag whose
   // callers wait goes ahead of those that only lack a standby.

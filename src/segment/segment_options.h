@@ -10,6 +10,9 @@ struct SegmentOptions {
   std::chrono::milliseconds wait{2000};
   std::chrono::seconds refresh{5};
   std::int64_t default_step = 1000;
+  bool adaptive = true;
+  std::int64_t max_step = 1'000'000;
+  bool prefetch = true;
   bool auto_create = false;
   std::int64_t auto_create_limit = 10'000;
   std::int64_t max_waiting = 20'000;

@@ -70,7 +70,7 @@ void SegmentService::keep_refilling() {
   Time next_ping = Clock::now();
   Lock lock(mutex_);
   while (!stopping_) {
-    const std::optional<Refill> refill = cache_.begin_refill();
+    const std::optional<Refill> refill = cache_.begin_refill(Clock::now());
     if (!refill && Clock::now() < next_ping) {
       refill_queued_.wait_until(lock, next_ping);
       continue;
@@ -84,19 +84,20 @@ void SegmentService::keep_refilling() {
       continue;
     }
 
-    const Result<Range> range = run_refill(*refill, *store, options_);
-    if (range) {
-      spdlog::debug("tag {} reserved {} to {}", in_quotes(refill->tag), range->first,
-                    range->last());
-    }
+    const Result<Grant> grant = run_refill(*refill, *store, options_);
     lock.lock();
     const Time now = Clock::now();
-    cache_.finish_refill(*refill, range, now);
+    if (grant && spdlog::should_log(spdlog::level::debug)) {
+      spdlog::debug("tag {} reserved {} to {} in {} ms; {} requests waited", in_quotes(refill->tag),
+                    grant->range.first, grant->range.last(), (now - refill->began) / 1ms,
+                    cache_.waiting_for(refill->tag));
+    }
+    cache_.finish_refill(*refill, grant, now);
     wake_threads();
-    if (range || range.failed_with(ErrorCode::unknown_tag)) continue;
+    if (grant || grant.failed_with(ErrorCode::unknown_tag)) continue;
 
     if (failure_log_.take(now)) {
-      spdlog::warn("cannot refill tag {}: {}", in_quotes(refill->tag), range.error().detail);
+      spdlog::warn("cannot refill tag {}: {}", in_quotes(refill->tag), grant.error().detail);
     }
     lock.unlock();
     std::this_thread::sleep_for(pause_after_failure);

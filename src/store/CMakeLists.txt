@@ -10,5 +10,6 @@ add_library(leafd_store STATIC
 target_link_libraries(leafd_store PUBLIC leafd_segment PRIVATE ${MYSQL_CONNECTOR} SQLite::SQLite3)
 leafd_embed(leafd_store
   ${PROJECT_SOURCE_DIR}/sql/leaf_alloc.sql
+  ${PROJECT_SOURCE_DIR}/sql/leaf_tag_option.sql
   ${PROJECT_SOURCE_DIR}/sql/sequence_id.sql
   ${PROJECT_SOURCE_DIR}/sql/sqlite.sql)

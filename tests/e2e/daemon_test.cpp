@@ -86,12 +86,15 @@ TEST_CASE("Leaf's own table needs only SELECT and UPDATE", "[sql]") {
   db.add_tag("commandé", 2000, 4001);
   const std::string user = db.url().database + "@'127.0.0.1'";
   db.run("CREATE USER " + user + " IDENTIFIED BY 'p@ss/é'");
-  db.run("GRANT SELECT, UPDATE ON leaf_alloc TO " + user);
+  db.run("GRANT SELECT ON leaf_alloc TO " + user);
 
   const TempDir dir;
-  const Node node(set({"db=mysql://" + db.url().database + "@localhost:" +
-                           std::to_string(db.url().address.port) + "/" + db.url().database,
-                       "db_password_file=" + dir.write("password", "p@ss/é\n")}));
+  const Args flags(set({"db=mysql://" + db.url().database + "@localhost:" +
+                            std::to_string(db.url().address.port) + "/" + db.url().database,
+                        "db_password_file=" + dir.write("password", "p@ss/é\n")}));
+  check_refused(flags, "UPDATE command denied");
+  db.run("GRANT UPDATE ON leaf_alloc TO " + user);
+  const Node node(flags);
   CHECK(node.next_id("command%C3%A9") == 4001);
   CHECK(node.draw("%F0%9F%98%80").problem() == "404 unknown_tag");
 }

@@ -80,21 +80,26 @@ TEST_CASE("an odd and even pair of ticket servers survives the loss of either", 
   Database odd_db(odd);
   Database even_db(even);
   for (Database* db : {&odd_db, &even_db}) db->run("INSERT INTO sequence_id VALUES (NULL, 'a')");
+  odd_db.run("INSERT INTO sequence_id VALUES (NULL, 'odd-only')");
   const Args flags = set({"segment.source=stub", "segment.default_step=10",
                           "stub.servers=" + odd_db.url_text() + "," + even_db.url_text()});
   const Node node(flags);
-  CHECK(node.draw("a?count=3").ids() == IdList{3, 5, 7});
+  CHECK(node.draw("a?count=3").ids() == IdList{5, 7, 9});
 
+  node.wait_for_status(segment_route + "odd-only", 200);
   odd.kill();
   const IdList without_odd = node.draw("a?count=1000").ids();
   CHECK(without_odd.back() % 2 == 0);
+  CHECK(node.draw("odd-only?count=1000").problem() == "503 store_unavailable");
+  CHECK(node.draw("odd-only").status == 200);
+  CHECK(node.draw("neither").status == 404);
   odd.start();
-  even.kill();
+  even_db.run("RENAME TABLE sequence_id TO hidden");
   const IdList without_even = node.draw("a?count=100000").ids();
   CHECK(without_even.back() % 2 == 1);
-  CHECK(count_duplicates({{3, 5, 7}, without_odd, without_even}) == 0);
+  CHECK(count_duplicates({{5, 7, 9}, without_odd, without_even}) == 0);
 
-  even.start();
+  even_db.run("RENAME TABLE hidden TO sequence_id");
   even_db.run("SET GLOBAL auto_increment_offset = 1");
   const Finished overlapping = run_leafd(flags);
   CHECK(overlapping.exit_code == 2);

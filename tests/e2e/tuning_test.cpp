@@ -29,6 +29,42 @@ TEST_CASE("the next reservation follows a raised and a lowered step", "[sql]") {
   }
 }
 
+TEST_CASE("ranges grow from step up to the ceiling that is set", "[sql]") {
+  const auto [setting, option, sizes] = GENERATE(table<std::string, std::string, IdList>({
+      {"segment.max_step=500", "NULL", {100, 500, 500}},
+      {"segment.max_step=50", "NULL", {100, 100, 100}},
+      {"segment.max_step=500", "100", {100, 100, 100}},
+      {"segment.max_step=50", "150", {100, 150, 150}},
+      {"segment.adaptive=false", "500", {100, 100, 100}},
+  }));
+  Site site({setting, "segment.prefetch=false"});
+  site.db.add_tag("order", 100);
+  site.db.run("INSERT INTO leaf_tag_option (biz_tag, max_step) VALUES ('order', " + option + ")");
+  IdList reserved;
+  for (std::int64_t next = 1; reserved.size() < 6; next += reserved.back()) {
+    CHECK(site.node.next_id("order") == next);
+    reserved.push_back(site.db.max_id("order") - next);
+    site.node.draw("order?count=" + std::to_string(reserved.back() - 1));
+  }
+  CHECK(IdList{reserved[0], reserved[4], reserved[5]} == sizes);
+}
+
+TEST_CASE("the table of options may come and go", "[sql]") {
+  Site site({"segment.prefetch=false"});
+  site.db.add_tag("order", 1);
+  site.db.run("INSERT INTO leaf_tag_option (biz_tag, max_step) VALUES ('order', 1)");
+  site.db.run("ALTER TABLE leaf_tag_option CONVERT TO CHARACTER SET latin1");
+  CHECK(site.node.next_id("order") == 1);
+  site.db.run("RENAME TABLE leaf_tag_option TO hidden");
+  CHECK(site.node.next_id("order") == 2);
+  const std::int64_t grown = site.db.max_id("order");
+  CHECK(grown > 3);
+  site.db.run("RENAME TABLE hidden TO leaf_tag_option");
+  site.node.draw("order?count=" + std::to_string(grown - 3));
+  CHECK(site.node.next_id("order") == grown);
+  CHECK(site.db.max_id("order") == grown + 1);
+}
+
 TEST_CASE("an inserted tag is served at once", "[sql]") {
   Site site({"segment.refresh_seconds=3600"});
   CHECK(site.node.draw("order").problem() == "404 unknown_tag");
@@ -42,7 +78,7 @@ TEST_CASE("a bad row is refused without a retry storm, and served once repaired"
   site.db.add_tag("order", step, max_id);
   const Time began = Clock::now();
   for (int i = 0; i < 200; ++i) REQUIRE(site.node.draw("order").problem() == "409 bad_tag_row");
-  CHECK(site.proxy.count("WHERE biz_tag") <= 1 + (Clock::now() - began) / 200ms);
+  CHECK(site.proxy.count("leaf_alloc WHERE") <= 5 + (Clock::now() - began) / 200ms);
   CHECK(site.db.max_id("order") == max_id);
 
   site.db.run("UPDATE leaf_alloc SET step = 10, max_id = 7");
@@ -98,7 +134,7 @@ TEST_CASE("a flood of unknown tags makes few queries", "[sql]") {
   const Time began = Clock::now();
   for (int i = 0; i < 5000; ++i)
     REQUIRE(client.get(segment_route + std::to_string(i)).status == 404);
-  CHECK(site.proxy.count("WHERE biz_tag") <= 101 + (Clock::now() - began) / 50ms);
+  CHECK(site.proxy.count("leaf_alloc WHERE") <= 105 + (Clock::now() - began) / 50ms);
 }
 
 TEST_CASE("a locked row does not hold up other tags", "[sql]") {

@@ -21,9 +21,9 @@ struct CacheFixture {
     return outcome;
   }
 
-  Refill begin() { return must(cache.begin_refill()); }
+  Refill begin() { return must(cache.begin_refill(now)); }
   void grant(const Refill& refill, std::int64_t first, std::int64_t count) {
-    cache.finish_refill(refill, Range{.first = first, .count = count}, now);
+    cache.finish_refill(refill, Grant{{.first = first, .count = count}, 10}, now);
   }
   void fail(const Refill& refill, const Error& error) { cache.finish_refill(refill, error, now); }
 
@@ -53,16 +53,16 @@ struct CacheFixture {
 TEST_CASE_METHOD(CacheFixture, "a listed tag reserves nothing until it is used") {
   list({"a"});
   CHECK(cache.knows("a"));
-  CHECK_FALSE(cache.begin_refill());
+  CHECK_FALSE(cache.begin_refill(now));
 }
 
 TEST_CASE_METHOD(CacheFixture, "waiters share one refill, and are served in order of arrival") {
   const Outcome& first = draw("a", 3);
   const Outcome& second = draw("a", 4);
   const Refill refill = begin();
-  CHECK(refill.demand == 7);
+  CHECK(refill.traffic.waiting == 7);
   const Outcome& third = draw("a");
-  CHECK_FALSE(cache.begin_refill());
+  CHECK_FALSE(cache.begin_refill(now));
 
   grant(refill, 1, 100);
   CHECK(first_of(first) == 1);
@@ -77,7 +77,7 @@ TEST_CASE_METHOD(CacheFixture, "small requests cannot starve a large one") {
   const Refill refill = begin();
   CHECK(cache.try_draw("a", 99));
   draw("a");
-  grant(refill, 101, refill.demand);
+  grant(refill, 101, refill.traffic.waiting);
   CHECK(first_of(large) == 101);
 }
 
@@ -122,9 +122,9 @@ TEST_CASE_METHOD(CacheFixture, "a refusal is repeated for a while, and retried o
   CHECK(must(first).failed_with(ErrorCode::bad_tag_row));
   CHECK(must(draw("a")).failed_with(ErrorCode::bad_tag_row));
   pass(1s);
-  CHECK_FALSE(cache.begin_refill());
+  CHECK_FALSE(cache.begin_refill(now));
   draw("a");
-  CHECK(cache.begin_refill());
+  CHECK(cache.begin_refill(now));
 }
 
 TEST_CASE_METHOD(CacheFixture, "waiting requests are capped") {
@@ -139,7 +139,7 @@ TEST_CASE_METHOD(CacheFixture, "a flood of unknown names costs few lookups, and 
   int lookups = 0;
   for (int i = 0; i < 10'000; ++i) {
     draw("unknown" + std::to_string(i));
-    if (const auto refill = cache.begin_refill()) {
+    if (const auto refill = cache.begin_refill(now)) {
       ++lookups;
       fail(*refill, unknown_tag(refill->tag));
     }
@@ -176,6 +176,17 @@ TEST_CASE_METHOD(CacheFixture, "a node is ready while it has a store or buffered
   CHECK(cache.readiness());
   draw("a");
   CHECK_FALSE(cache.readiness());
+}
+
+TEST_CASE_METHOD(CacheFixture, "a deleted tag is not created again") {
+  options.auto_create = true;
+  cache = SegmentCache(options);
+  list({"deleted"});
+  list({});
+  draw("deleted");
+  CHECK_FALSE(begin().may_create);
+  draw("new");
+  CHECK(begin().may_create);
 }
 
 }  // namespace leafd::test

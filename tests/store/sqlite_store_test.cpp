@@ -32,6 +32,12 @@ TEST_CASE_METHOD(SqliteFixture, "a deleted sample tag does not come back to star
   CHECK(must(must(sqlite::open_stores(file))()->list()).empty());
 }
 
+TEST_CASE_METHOD(SqliteFixture, "SQLite reads a tag's options") {
+  CHECK_FALSE(must(store->list()).at(0).options.max_step);
+  run("INSERT INTO leaf_tag_option (biz_tag, max_step) VALUES ('leaf-segment-test', 7)");
+  CHECK(must(must(store->find("leaf-segment-test"))).options.max_step == 7);
+}
+
 TEST_CASE_METHOD(SqliteFixture, "SQLite reserves nothing from a bad or full row") {
   run(GENERATE("UPDATE leaf_alloc SET step = 0", "UPDATE leaf_alloc SET max_id = -1",
                "UPDATE leaf_alloc SET max_id = 'many'", "UPDATE leaf_alloc SET max_id = 1.5",

@@ -87,7 +87,7 @@ TEST_CASE("the stub table keeps the store contract", "[sql]") {
   Database db;
   db.run(GENERATE("ALTER TABLE sequence_id ENGINE = InnoDB",
                   "ALTER TABLE sequence_id MODIFY service_name VARCHAR(200), ENGINE = MyISAM"));
-  check_contract(mysql::stub_stores({db.url()}, {}, 10));
+  check_contract(mysql::stub_stores({db.url()}, {}, 10).at(0));
 }
 
 }  // namespace leafd::test

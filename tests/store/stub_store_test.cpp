@@ -25,7 +25,7 @@ TEST_CASE("ranges never hold a ticket that another program drew", "[sql]") {
   Database db;
   db.run(GENERATE("ALTER TABLE sequence_id ENGINE = InnoDB",
                   "ALTER TABLE sequence_id MODIFY service_name VARCHAR(200), ENGINE = MyISAM"));
-  const auto store = mysql::stub_stores({db.url()}, {}, 10)();
+  const auto store = mysql::stub_stores({db.url()}, {}, 10).at(0)();
   must(store->create("order", 10));
 
   std::atomic<bool> reserving = true;
@@ -52,7 +52,7 @@ TEST_CASE("Flickr's table works, and ranges follow a change of increment and off
       "CREATE TABLE Tickets64 (id BIGINT UNSIGNED NOT NULL AUTO_INCREMENT PRIMARY KEY, "
       "stub CHAR(1) NOT NULL DEFAULT '', UNIQUE KEY stub (stub)) ENGINE = MyISAM");
   db.run("INSERT INTO Tickets64 VALUES (72157623227190423, 'a')");
-  const auto store = mysql::stub_stores({db.url()}, {"Tickets64", "id", "stub"}, 10)();
+  const auto store = mysql::stub_stores({db.url()}, {"Tickets64", "id", "stub"}, 10).at(0)();
   CHECK(must(must(store->reserve("a", 5))) == Range{72157623227190424, 5, 1});
 
   db.run("SET GLOBAL auto_increment_increment = 10, GLOBAL auto_increment_offset = 3");
@@ -66,7 +66,7 @@ TEST_CASE("a stub table's full ID column is exhausted, and never wraps", "[sql]"
       {{"INT", 2147483647}, {"BIGINT", int64_max}, {"BIGINT UNSIGNED", int64_max}}));
   db.run("ALTER TABLE sequence_id MODIFY id " + type + " NOT NULL AUTO_INCREMENT");
   db.run("INSERT INTO sequence_id VALUES (" + std::to_string(highest - 20) + ", 'a')");
-  const auto store = mysql::stub_stores({db.url()}, {}, 10)();
+  const auto store = mysql::stub_stores({db.url()}, {}, 10).at(0)();
   CHECK(must(must(store->reserve("a", 10))).last() == highest - 10);
   CHECK(store->reserve("a", 100).failed_with(ErrorCode::exhausted));
 }

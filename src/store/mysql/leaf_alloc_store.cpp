@@ -14,7 +14,13 @@ class LeafAllocStore final : public RangeStore {
 
   Status ping() override { return session_.execute("DO 0"); }
 
-  Result<std::vector<TagRow>> list() override { return tags_.list(session_); }
+  Result<std::vector<TagRow>> list() override {
+    // Writes nothing, but shows a missing grant at the start and not at the first request.
+    const Status writable =
+        session_.execute("EXPLAIN UPDATE leaf_alloc SET max_id = 0 WHERE FALSE");
+    if (!writable) return writable.error();
+    return tags_.list(session_);
+  }
 
   Result<std::optional<TagRow>> find(const std::string& tag) override {
     return tags_.find(session_, tag);

@@ -61,7 +61,8 @@ Meaning meaning_of(int number, bool connected) {
               "check the database name, and give the user the grants in docs/stores.md"};
     case unknown_database:
     case unknown_table:
-      return {ErrorCode::misconfigured, "check the name, or create it with `leafd init-db`"};
+      return {ErrorCode::misconfigured,
+              "check the name; if it never existed, create it with `leafd init-db`"};
     case unknown_column:
       return {ErrorCode::misconfigured, "compare the table with sql/ and the stub.* settings"};
     case tls_required:
@@ -114,7 +115,7 @@ Rows read_rows(sql::Statement& statement) {
 Session::Session(MysqlUrl url) : url_(std::move(url)) {}
 Session::~Session() = default;
 
-Result<Rows> Session::run(const std::vector<std::string>& statements) {
+Result<std::vector<Rows>> Session::run_each(const std::vector<std::string>& statements) {
   for (int attempt = 1;; ++attempt) {
     const bool was_idle = connection_ != nullptr;
     const Time began = Clock::now();
@@ -135,6 +136,12 @@ Result<Rows> Session::run(const std::vector<std::string>& statements) {
                                              in_quotes(failure.what()), meaning.remedy)};
     }
   }
+}
+
+Result<Rows> Session::run(const std::vector<std::string>& statements) {
+  Result<std::vector<Rows>> results = run_each(statements);
+  if (!results) return results.error();
+  return std::move(results->back());
 }
 
 Status Session::execute(const std::string& statement) {
@@ -173,16 +180,16 @@ void Session::connect() {
        "innodb_lock_wait_timeout = 1, lock_wait_timeout = 1"});
 }
 
-Rows Session::send(const std::vector<std::string>& statements) {
+std::vector<Rows> Session::send(const std::vector<std::string>& statements) {
   const std::unique_ptr<sql::Statement> statement(connection_->createStatement());
-  Rows rows;
+  std::vector<Rows> results(statements.size());
   // The driver cannot tell a result without rows from the end of the results, so we count.
   for (std::size_t i = 0; i < statements.size(); ++i) {
     const bool has_rows = i == 0 ? statement->execute(fmt::to_string(fmt::join(statements, "; ")))
                                  : statement->getMoreResults();
-    if (has_rows) rows = read_rows(*statement);
+    if (has_rows) results[i] = read_rows(*statement);
   }
-  return rows;
+  return results;
 }
 
 std::string literal(std::string_view text) {

@@ -26,9 +26,11 @@ class Session {
   Session& operator=(const Session&) = delete;
   ~Session();
 
-  // Sends the statements in one round trip, stops at the first error, and returns the rows of the
-  // last one that has any. They must be safe to run twice: they are sent again after a deadlock,
+  // Sends the statements in one round trip, stops at the first error, and returns the rows of
+  // each. They must be safe to run twice: they are sent again after a deadlock,
   // and when the connection turns out to have died while idle.
+  Result<std::vector<Rows>> run_each(const std::vector<std::string>& statements);
+  // The same, for the rows of the last statement alone.
   Result<Rows> run(const std::vector<std::string>& statements);
   Status execute(const std::string& statement);
 
@@ -36,7 +38,7 @@ class Session {
 
  private:
   void connect();
-  Rows send(const std::vector<std::string>& statements);
+  std::vector<Rows> send(const std::vector<std::string>& statements);
 
   MysqlUrl url_;
   std::unique_ptr<sql::Connection> connection_;

@@ -12,9 +12,9 @@ struct StubTable {
 };
 
 // Ranges from a REPLACE INTO stub table, which other programs may still draw single tickets from.
-// With several servers it stays with one until that fails. The table has no step, so `step` stands
-// in for every tag.
-RangeStoreFactory stub_stores(const std::vector<MysqlUrl>& servers, const StubTable& table,
-                              std::int64_t step);
+// There is one factory per server, and all refuse to work if two servers' IDs could overlap. The
+// table has no step, so `step` stands in for every tag.
+std::vector<RangeStoreFactory> stub_stores(const std::vector<MysqlUrl>& servers,
+                                           const StubTable& table, std::int64_t step);
 
 }  // namespace leafd::mysql

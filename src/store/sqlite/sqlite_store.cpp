@@ -22,11 +22,21 @@ std::int64_t integer(sqlite3_stmt* row, int column) {
                                                             : -1;
 }
 
+std::optional<std::int64_t> option(sqlite3_stmt* row, int column) {
+  if (sqlite3_column_type(row, column) == SQLITE_NULL) return std::nullopt;
+  return integer(row, column);
+}
+
+const std::string select_tags =
+    "SELECT tag.biz_tag, max_id, step, max_step FROM leaf_alloc AS tag "
+    "LEFT JOIN leaf_tag_option AS option ON option.biz_tag = tag.biz_tag";
+
 TagRow to_tag(sqlite3_stmt* row) {
   const auto* name = static_cast<const char*>(sqlite3_column_blob(row, 0));
   return {.name = std::string(name, name + sqlite3_column_bytes(row, 0)),
           .max_id = integer(row, 1),
-          .step = integer(row, 2)};
+          .step = integer(row, 2),
+          .options = {.max_step = option(row, 3)}};
 }
 
 // All threads share one instance. SQLite has one writer at a time anyway, and a mutex is fairer
@@ -60,16 +70,15 @@ class SqliteStore final : public RangeStore {
 
   Result<std::vector<TagRow>> list() override {
     std::vector<TagRow> tags;
-    const Status status = query("SELECT biz_tag, max_id, step FROM leaf_alloc", {}, 0,
-                                [&](auto row) { tags.push_back(to_tag(row)); });
+    const Status status = query(select_tags, {}, 0, [&](auto row) { tags.push_back(to_tag(row)); });
     if (!status) return status.error();
     return tags;
   }
 
   Result<std::optional<TagRow>> find(const std::string& tag) override {
     std::optional<TagRow> found;
-    const Status status = query("SELECT biz_tag, max_id, step FROM leaf_alloc WHERE biz_tag = ?1",
-                                tag, 0, [&](auto row) { found = to_tag(row); });
+    const Status status = query(select_tags + " WHERE tag.biz_tag = ?1", tag, 0,
+                                [&](auto row) { found = to_tag(row); });
     if (!status) return status.error();
     return found;
   }
@@ -94,11 +103,12 @@ class SqliteStore final : public RangeStore {
 
  private:
   // Runs one statement, in which ?1 is `tag` and ?2 is `number`.
-  Status query(const char* sql, const std::string& tag, std::int64_t number,
+  Status query(const std::string& sql, const std::string& tag, std::int64_t number,
                const std::function<void(sqlite3_stmt*)>& on_row) {
     const std::lock_guard lock(mutex_);
     sqlite3_stmt* prepared = nullptr;
-    if (sqlite3_prepare_v2(db_.get(), sql, -1, &prepared, nullptr) != SQLITE_OK) return failure();
+    if (sqlite3_prepare_v2(db_.get(), sql.c_str(), -1, &prepared, nullptr) != SQLITE_OK)
+      return failure();
     const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(prepared, sqlite3_finalize);
     const int parameters = sqlite3_bind_parameter_count(prepared);
     if (parameters >= 1) {
