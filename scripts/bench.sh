@@ -1,32 +1,166 @@
 #!/usr/bin/env bash
-# Compares leafd's CPU time per request with that of nginx. docs/performance.md has the method.
-# BENCH_ROUNDS and BENCH_SECONDS set the number and the length of the runs.
+# The benchmarks of docs/performance.md, which has the method.
+#   [BENCH_ROUNDS=7] [BENCH_SECONDS=2] scripts/bench.sh [cpu] [scale] [memory] [spikes]
+# shellcheck disable=SC2317 # Functions are called by name.
 set -euo pipefail
 # shellcheck source=scripts/lib/project.sh
 source "$(dirname "$0")/lib/project.sh"
-# shellcheck source=scripts/lib/servers.sh
-source "$root/scripts/lib/servers.sh"
-# shellcheck source=scripts/lib/measure.sh
-source "$root/scripts/lib/measure.sh"
+# shellcheck source=scripts/lib/lab.sh
+source "$root/scripts/lib/lab.sh"
+# shellcheck source=scripts/lib/ratios.sh
+source "$root/scripts/lib/ratios.sh"
 
-(($(nproc) >= 2)) || fail "The benchmark needs two cores."
-need_packages "${test_packages[@]}" wrk:wrk nginx-light:nginx
-build release
-work=$(mktemp -d)
-trap 'stop_all; rm -rf "$work"' EXIT
+seconds=${BENCH_SECONDS:-2}
 
-start_mariadb "$work/mariadb"
-"${mariadb_client[@]}" -e "INSERT INTO leaf_alloc (biz_tag, step) VALUES ('bench', 1000000)"
+# run_wrk IDS_PER_REQUEST [wrk arguments]: prints the number of IDs drawn.
+run_wrk() {
+  taskset -c 1 wrk -t1 -c64 -d"$seconds" "${@:2}" | awk -v each="$1" '
+    / requests in / { printf "%.0f\n", $1 * each }
+    /Non-2xx|Socket errors/ { print "wrk saw failures:" $0 > "/dev/stderr"; exit 1 }'
+}
 
-port=$(free_port 18080)
-serve leafd "$port" /api/segment/get/bench "$root/build/release/bin/leafd" "${mariadb_flags[@]}" \
-  --listen "127.0.0.1:$port" --threads 1 --state-dir "$work/state"
+# cost SERVER TAG [wrk flags]
+cost() { cpu_per_unit "${pids[$1]}" run_wrk 1 "$(url "$1" "$2")" "${@:3}"; }
+scripted=(-s "$root/tests/bench/requests.lua" --)
 
-port=$(free_port 18080)
-sed "s/PORT/$port/" "$root/tests/bench/nginx.conf" >"$work/nginx.conf"
-serve nginx "$port" /api/segment/get/bench nginx -p "$work" -c nginx.conf -e stderr
+# figure KEY FILE: a top-level figure of leaf-load's JSON.
+figure() { sed -n "s/^ \"$1\": \([^,]*\),*/\1/p" "$2"; }
 
-leafd_single() { http_cost leafd; }
-nginx_single() { http_cost nginx; }
-alternate leafd_single nginx_single
-report "One ID per request: leafd / nginx" leafd_single nginx_single
+# memory FIELD SERVER: in MB.
+memory() { awk "/^$1:/ { printf \"%.0f\", \$2 * 1024 / 1e6 }" "/proc/${pids[$2]}/status"; }
+
+# add_tags PREFIX COUNT
+add_tags() { sql "INSERT INTO leaf_alloc (biz_tag, step) SELECT CONCAT('$1', seq), 1000000 FROM seq_1_to_$2"; }
+
+# use_tags SERVER PREFIX COUNT: draws once from each.
+use_tags() { curl -fs --parallel "$(url "$1" "$2")[1-$3]" >/dev/null 2>&1; }
+
+bench_cpu() {
+  add_tag bench 1000
+  sql "INSERT INTO sequence_id (service_name) VALUES ('bench')"
+  serve_leafd leafd
+  serve floor "$bin/epoll-floor" PORT
+  serve redis redis-server --bind 127.0.0.1 --port PORT --save '' --dir "$work"
+  ports[nginx]=$(free_port 18070)
+  sed "s/PORT/${ports[nginx]}/" "$root/tests/bench/nginx.conf" >"$work/nginx.conf"
+  serve nginx nginx -p "$work" -c nginx.conf -e stderr
+
+  leafd_single() { cost leafd bench; }
+  nginx_single() { cost nginx bench; }
+  floor_single() { cost floor bench; }
+  leafd_piped() { cost leafd bench "${scripted[@]}" 16; }
+  nginx_piped() { cost nginx bench "${scripted[@]}" 16; }
+  leafd_batch() { cpu_per_unit "${pids[leafd]}" run_wrk 1000 "$(url leafd 'bench?count=1000')"; }
+  incr() { taskset -c 1 redis-benchmark -p "${ports[redis]}" -c 64 -n 150000 -t incr >/dev/null && echo 150000; }
+  redis_incr() { cpu_per_unit "${pids[redis]}" incr; }
+  replace() {
+    printf "REPLACE INTO sequence_id (service_name) VALUES ('bench');%.0s\n" {1..3000} |
+      "${mariadb_client[@]}" && echo 3000
+  }
+  replace_into() { cpu_per_unit "${pids[mariadb]}" replace; }
+  alternate nginx_single leafd_single floor_single leafd_batch redis_incr replace_into leafd_piped nginx_piped
+
+  echo "Server CPU per ID, in ns"
+  report "One ID per request: leafd / nginx" leafd_single nginx_single
+  report "One ID per request: leafd / epoll floor" leafd_single floor_single
+  report "One ID per request: leafd / Redis INCR" leafd_single redis_incr
+  report "One ID per request: REPLACE INTO / leafd" replace_into leafd_single
+  report "Pipelined 16 deep: leafd / nginx" leafd_piped nginx_piped
+  report "One ID per request / count=1000" leafd_single leafd_batch
+
+  # The C library's own counter, which reports at exit.
+  serve counted env LD_PRELOAD=libmemusage.so "$bin/leafd" "${mariadb_flags[@]}" \
+    --listen 127.0.0.1:PORT --threads 1 --state-dir "$work/counted"
+  local requests
+  requests=$(run_wrk 1 -d10 "$(url counted bench)")
+  stop "${pids[counted]}"
+  echo "Heap allocations in a node's whole life, with $requests requests:" \
+    "$(sed 's/\x1b[^m]*m//g' "$work/counted.log" | awk '/ malloc\|/ { print $2 }')"
+}
+
+bench_scale() {
+  add_tags scale 10000
+  serve_leafd scaled
+  use_tags scaled scale 10000
+  few_tags() { cost scaled scale "${scripted[@]}" 1 1000; }
+  many_tags() { cost scaled scale "${scripted[@]}" 1 10000; }
+  few_connections() { cost scaled scale1; }
+  many_connections() { cost scaled scale1 -c640; }
+  alternate few_tags many_tags few_connections many_connections
+
+  echo "Server CPU per request, in ns"
+  report "10,000 tags / 1,000 tags" many_tags few_tags
+  report "640 connections / 64 connections" many_connections few_connections
+}
+
+bench_memory() {
+  add_tag memory 1000
+  serve_leafd small
+  run_wrk 1 "$(url small memory)" >/dev/null
+  echo "Peak memory under load on one tag: $(memory VmHWM small) MB"
+
+  local before
+  before=$(memory VmRSS small)
+  # Each connection asks once, and then stays idle.
+  load small memory --connections 10000 --rate 2500 --duration 4 >/dev/null
+  echo "Peak memory with 10,000 connections: $(($(memory VmHWM small) - before)) MB more"
+
+  add_tags memory 100000
+  serve_leafd large
+  use_tags large memory 100000
+  echo "Peak memory with 100,000 active tags: $(memory VmHWM large) MB"
+}
+
+bench_spikes() {
+  distant_database 50
+  serve_leafd distant "${distant_flags[@]}" --set log.level=debug
+  local burst
+  for burst in 1000:64 10:500; do
+    add_tag "burst$burst" "${burst%:*}"
+    load distant "burst$burst" --connections "${burst#*:}" --duration 5 --json "$work/json" >/dev/null
+    echo "Cold burst, step ${burst%:*}, ${burst#*:} callers: $(figure errors "$work/json") of" \
+      "$(figure requests "$work/json") requests failed"
+  done
+
+  # spike STEP: prints p99 from one second into the spike. It notes failures, and how long into the
+  # spike the last wait ended.
+  spike() {
+    local tag=spike$RANDOM$RANDOM began last_wait
+    add_tag "$tag" "$1"
+    began=$(date +%s%3N)
+    load distant "$tag" --profile spike --rate 500 --peak 50000 --spike-at 2 --spike-for 4 \
+      --duration 6 --warmup 3 --json "$work/json" >/dev/null
+    last_wait=$(grep "\"$tag\".*; [1-9][0-9]* requests waited" "$work/distant.log" | tail -1)
+    echo "$(figure errors "$work/json") $(($(date -d "${last_wait%% *}" +%s%3N) - began - 2000))" >>"$work/spikes$1"
+    figure p99_ms "$work/json"
+  }
+  refilling() { spike 1000; }
+  never_refilling() { spike 100000000; }
+  alternate refilling never_refilling
+  awk '{ failed += $1; if ($2 > last) last = $2 } END {
+    printf "Spikes from 500 to 50,000 a second: %d failed; no wait later than %d ms into one\n", failed, last
+  }' "$work/spikes1000"
+  report "p99 in ms after that second: step 1000 / no refill" refilling never_refilling
+
+  add_tag outage 50000
+  curl -fs "$(url distant 'outage?count=10000')" >/dev/null
+  wait_until "$work/distant.log" grep '"outage" reserved 50001' "$work/distant.log"
+  local buffered served
+  buffered=$(($(sql "SELECT max_id FROM leaf_alloc WHERE biz_tag = 'outage'") - 10001))
+  stop "${pids[mariadb]}"
+  served=$(curl -fs --fail-early "$(url distant 'outage?count=1000&n=[1-2000]')" | wc -l) || true
+  echo "Database stopped: $served of $buffered buffered IDs served"
+}
+
+(($# > 0)) || set -- cpu scale memory spikes
+for part in "$@"; do
+  declare -F "bench_$part" >/dev/null || fail "The parts are cpu, scale, memory and spikes."
+done
+need_packages "${test_packages[@]}" curl:curl wrk:wrk nginx-light:nginx redis-server:redis-server
+if (($# > 1)); then
+  # Each with servers of its own, so that none measures another's leftovers.
+  for part in "$@"; do "$0" "$part"; done
+else
+  open_lab
+  "bench_$1"
+fi

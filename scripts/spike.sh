@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Runs one spike against a single buffer, a fixed double buffer and the adaptive one, and charts all
+# three in build/spike. Flags go to leaf-load, in place of the default spike.
+#   [STEP=1000] [DELAY_MS=50] scripts/spike.sh [leaf-load flags]
+set -euo pipefail
+# shellcheck source=scripts/lib/project.sh
+source "$(dirname "$0")/lib/project.sh"
+# shellcheck source=scripts/lib/lab.sh
+source "$root/scripts/lib/lab.sh"
+
+(($# > 0)) || set -- --profile spike --rate 500 --peak 20000 --duration 12 --spike-at 3 --spike-for 3
+need_packages "${test_packages[@]}"
+open_lab
+distant_database "${DELAY_MS:-50}"
+out=$root/build/spike
+mkdir -p "$out"
+
+# try NAME LABEL [leafd flags]
+try() {
+  echo "Running: $2" >&2
+  add_tag "$1" "${STEP:-1000}"
+  serve_leafd "$1" "${distant_flags[@]}" "${@:3}"
+  load "$1" "$1" --name "$2" --json "$out/$1.json" "${spike[@]}" >/dev/null || (($? == 1))
+  stop "${pids[$1]}"
+}
+
+spike=("$@")
+try single "Single buffer" --set segment.adaptive=false --set segment.prefetch=false
+try fixed "Double buffer, fixed size" --set segment.adaptive=false
+try adaptive "Double buffer, adaptive (default)"
+
+"$bin/leaf-load" --compare "$out"/{single,fixed,adaptive}.json --html "$out/report.html" --svg "$out/chart.svg"
+echo "The charts are in $out/report.html"
