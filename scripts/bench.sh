@@ -81,16 +81,20 @@ bench_cpu() {
 bench_scale() {
   add_tags scale 10000
   serve_leafd scaled
+  serve floor "$bin/epoll-floor" PORT
   use_tags scaled scale 10000
   few_tags() { cost scaled scale "${scripted[@]}" 1 1000; }
   many_tags() { cost scaled scale "${scripted[@]}" 1 10000; }
   few_connections() { cost scaled scale1; }
   many_connections() { cost scaled scale1 -c640; }
-  alternate few_tags many_tags few_connections many_connections
+  floor_few() { cost floor scale1; }
+  floor_many() { cost floor scale1 -c640; }
+  alternate few_tags many_tags few_connections many_connections floor_few floor_many
 
   echo "Server CPU per request, in ns"
   report "10,000 tags / 1,000 tags" many_tags few_tags
   report "640 connections / 64 connections" many_connections few_connections
+  report "The same for the epoll floor" floor_many floor_few
 }
 
 bench_memory() {

@@ -8,7 +8,7 @@ source "$(dirname "$0")/lib/project.sh"
 # shellcheck source=scripts/lib/lab.sh
 source "$root/scripts/lib/lab.sh"
 
-(($# > 0)) || set -- --profile spike --rate 500 --peak 20000 --duration 12 --spike-at 3 --spike-for 3
+(($# > 0)) || set -- --profile spike --rate 1000 --peak 20000 --duration 12 --spike-at 4 --spike-for 2
 need_packages "${test_packages[@]}"
 open_lab
 distant_database "${DELAY_MS:-50}"

@@ -6,7 +6,7 @@
 source "${root:?}/scripts/lib/servers.sh"
 
 bin=$root/build/release/bin
-declare -A pids ports
+declare -A pids=() ports=()
 
 open_lab() {
   (($(nproc) >= 2)) || fail "This needs two cores."

@@ -18,7 +18,7 @@ constexpr double legend_height = 36;
 constexpr double panel_height = 128;
 constexpr double plot_height = 90;
 // Told apart with any kind of colour blindness.
-constexpr std::array colours{"#d55e00", "#e69f00", "#0072b2", "#009e73", "#cc79a7"};
+constexpr std::array colours{"#d55e00", "#009e73", "#0072b2", "#e69f00", "#cc79a7"};
 
 struct Panel {
   const char* title;

@@ -31,6 +31,8 @@ SegmentService::~SegmentService() {
 }
 
 Status SegmentService::start() {
+  // The workers first, so that they have connected by the time of the first request.
+  for (int i = 0; i < options_.workers; ++i) threads_.emplace_back([this] { keep_refilling(); });
   const std::shared_ptr<RangeStore> store = open_store_();
   Status listed = list_tags(*store);
   if (listed.failed_with(ErrorCode::misconfigured)) return listed;
@@ -38,7 +40,6 @@ Status SegmentService::start() {
 
   threads_.emplace_back([this, store] { keep_listing(*store); });
   threads_.emplace_back([this] { keep_ringing_alarms(); });
-  for (int i = 0; i < options_.workers; ++i) threads_.emplace_back([this] { keep_refilling(); });
   return {};
 }
 
