@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The benchmarks of docs/performance.md, which has the method.
-#   [BENCH_ROUNDS=7] [BENCH_SECONDS=2] scripts/bench.sh [cpu] [scale] [memory] [spikes]
+#   [BENCH_ROUNDS=7] [BENCH_SECONDS=2] scripts/bench.sh [cpu] [scale] [memory] [spikes] [strict]
 # shellcheck disable=SC2317 # Functions are called by name.
 set -euo pipefail
 # shellcheck source=scripts/lib/project.sh
@@ -156,9 +156,26 @@ bench_spikes() {
   echo "Database stopped: $served of $buffered buffered IDs served"
 }
 
-(($# > 0)) || set -- cpu scale memory spikes
+bench_strict() {
+  add_tag strict 1
+  local node nodes=() before reservations ids
+  reservations() { sql "SHOW GLOBAL STATUS LIKE 'Handler_update'" | cut -f2; }
+  for node in 1 2 3; do
+    serve_leafd "strict$node" --set segment.strict_order=true
+    nodes+=(--url "$(url "strict$node" strict)")
+    ((node != 2)) || continue
+    before=$(reservations)
+    taskset -c 1 "$bin/leaf-load" "${nodes[@]}" --duration 5 --quiet --json "$work/json" >/dev/null
+    reservations=$(($(reservations) - before))
+    ids=$(figure ids "$work/json")
+    echo "Strict order, 64 callers on $node node(s): $((ids / reservations)) IDs per reservation," \
+      "$((reservations / 5)) reservations and $((ids / 5)) IDs a second"
+  done
+}
+
+(($# > 0)) || set -- cpu scale memory spikes strict
 for part in "$@"; do
-  declare -F "bench_$part" >/dev/null || fail "The parts are cpu, scale, memory and spikes."
+  declare -F "bench_$part" >/dev/null || fail "The parts are cpu, scale, memory, spikes and strict."
 done
 need_packages "${test_packages[@]}" curl:curl wrk:wrk nginx-light:nginx redis-server:redis-server
 if (($# > 1)); then

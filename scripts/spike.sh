@@ -20,7 +20,9 @@ try() {
   echo "Running: $2" >&2
   add_tag "$1" "${STEP:-1000}"
   serve_leafd "$1" "${distant_flags[@]}" "${@:3}"
-  load "$1" "$1" --name "$2" --json "$out/$1.json" "${spike[@]}" >/dev/null || (($? == 1))
+  status=0
+  load "$1" "$1" --name "$2" --json "$out/$1.json" "${spike[@]}" >/dev/null || status=$?
+  ((status <= 1)) || exit "$status"
   stop "${pids[$1]}"
 }
 
@@ -31,3 +33,4 @@ try adaptive "Double buffer, adaptive (default)"
 
 "$bin/leaf-load" --compare "$out"/{single,fixed,adaptive}.json --html "$out/report.html" --svg "$out/chart.svg"
 echo "The charts are in $out/report.html"
+exit "$status" # That of the last run: bounds apply to the default alone.

@@ -18,7 +18,7 @@ target_compile_definitions(test_support PUBLIC
   MARIADBD_PATH="${MARIADBD}")
 
 file(GLOB_RECURSE test_files CONFIGURE_DEPENDS *_test.cpp)
-add_executable(leafd_tests support/main.cpp ${test_files})
+add_executable(leafd_tests support/main.cpp chaos/drill.cpp simulation/world.cpp ${test_files})
 target_link_libraries(leafd_tests PRIVATE test_support)
 add_dependencies(leafd_tests programs)
 
@@ -32,14 +32,15 @@ target_include_directories(delay-proxy PRIVATE . ../src)
 target_link_libraries(delay-proxy PRIVATE Boost::headers Threads::Threads)
 add_executable(epoll-floor bench/epoll_floor.cpp)
 
-# Runs the test cases that match `tags`, against the SQL server `server` if they need one.
-function(add_test_group name tags server)
+# Runs the test cases that match `tags`, with the environment variables that follow.
+function(add_test_group name tags)
   add_test(NAME ${name} COMMAND leafd_tests ${tags} --warn NoAssertions)
-  set_tests_properties(${name} PROPERTIES
-    ENVIRONMENT TEST_SQL_SERVER=${server} SKIP_RETURN_CODE 77 TIMEOUT 900)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${ARGN}" SKIP_RETURN_CODE 77 TIMEOUT 900)
 endfunction()
 
-add_test_group(local "~[sql]~[soak]" none)
-add_test_group(mariadb "[sql]" mariadb)
-add_test_group(mysql "[sql]" mysql)
-add_test_group(soak "[soak]" mariadb)
+add_test_group(mysql "[sql]" TEST_SQL_SERVER=mysql)
+add_test_group(mysql-group "[group-replication]" TEST_SQL_SERVER=mysql)
+add_test_group(mariadb "[sql]")
+add_test_group(soak "[soak],[lossy]")
+add_test_group(local "~[sql]~[soak]~[chaos]~[nginx]")
+add_test_group(nginx "[nginx]" TEST_NEEDS=nginx)

@@ -20,6 +20,8 @@ std::pair<int, std::string_view> status_and_code(ErrorCode code) {
       return {409, "exhausted"};
     case ErrorCode::bad_tag_row:
       return {409, "bad_tag_row"};
+    case ErrorCode::store_behind:
+      return {409, "store_behind"};
     case ErrorCode::overloaded:
       return {503, "overloaded"};
     case ErrorCode::store_unavailable:

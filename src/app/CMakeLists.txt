@@ -1,4 +1,5 @@
-add_library(leafd_app STATIC commands.cpp setting_sources.cpp setting_values.cpp settings.cpp)
+add_library(leafd_app STATIC commands.cpp setting_sources.cpp setting_values.cpp settings.cpp
+  stores.cpp tag_commands.cpp)
 target_link_libraries(leafd_app PUBLIC leafd_api leafd_store PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(leafd main.cpp)

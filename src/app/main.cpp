@@ -6,6 +6,7 @@
 
 #include "app/commands.h"
 #include "app/setting_sources.h"
+#include "app/tag_commands.h"
 #include "base/text.h"
 
 namespace leafd::app {
@@ -14,7 +15,10 @@ namespace {
 struct Flags {
   std::string config;
   std::vector<Assignment> assignments;  // In the order given.
+  std::string tag;
 };
+
+using Command = std::function<Status(const Settings&)>;
 
 void declare_flags(CLI::App& cli, Flags& flags) {
   const auto add = [&](const std::string& flag, const std::string& key, const char* type,
@@ -35,6 +39,23 @@ void declare_flags(CLI::App& cli, Flags& flags) {
   add("--state-dir", "state_dir", "DIR", "This node's own files (~/.local/state/leafd)");
   add("--threads", "threads", "N", "Network threads (one per core, up to 4)");
   add("--set", "", "KEY=VALUE", "Any setting of docs/settings.md; may be repeated");
+}
+
+// Parsing sets `chosen` to the command that was named.
+void declare_commands(CLI::App& cli, Flags& flags, Command& chosen) {
+  const auto add = [&](CLI::App& parent, const char* name, const char* help, Command command) {
+    return parent.add_subcommand(name, help)->callback([&chosen, command = std::move(command)] {
+      chosen = command;
+    });
+  };
+  add(cli, "serve", "Serve IDs (the default)", serve);
+  add(cli, "init-db", "Create the tables that are missing", init_db);
+
+  CLI::App& tag = *cli.add_subcommand("tag", "Work on tags")->require_subcommand(1);
+  add(tag, "reset", "Have this stopped node forget how far a tag has got",
+      [&](const Settings& settings) { return reset_tag(settings, flags.tag); })
+      ->add_option("name", flags.tag)
+      ->required();
 }
 
 Result<Settings> load_settings(const Flags& flags) {
@@ -58,8 +79,8 @@ int run(int argc, char** argv) {
   declare_flags(cli, flags);
   // We report extras ourselves, because the library would print them whole, passwords and all.
   cli.fallthrough()->allow_extras()->require_subcommand(0, 1);
-  cli.add_subcommand("serve", "Serve IDs (the default)");
-  const CLI::App* init = cli.add_subcommand("init-db", "Create the tables that are missing");
+  Command command = serve;
+  declare_commands(cli, flags, command);
   try {
     cli.parse(argc, argv);
   } catch (const CLI::ParseError& stop) {
@@ -73,7 +94,7 @@ int run(int argc, char** argv) {
 
   const Result<Settings> settings = load_settings(flags);
   if (!settings) return fail(settings.error());
-  const Status status = init->parsed() ? init_db(*settings) : serve(*settings);
+  const Status status = command(*settings);
   spdlog::shutdown();  // Writes out the log, so that the error stands last.
   return status ? 0 : fail(status.error());
 }

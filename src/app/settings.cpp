@@ -26,6 +26,7 @@ std::vector<Setting> table(Settings& s) {
       {"db", database(s.db)},
       {"db_password_file", text(s.db_password_file)},
       {"db_timeout_seconds", number(s.db_timeout, 1, 600)},
+      {"db_allow_replica", boolean(s.db_allow_replica)},
       {"state_dir", text(s.state_dir)},
       {"threads", number(s.threads, 1, 256)},
       {"log.level", choice(s.log_level, {{"debug", level_enum::debug},
@@ -41,6 +42,8 @@ std::vector<Setting> table(Settings& s) {
       {"segment.adaptive", boolean(s.segment.adaptive)},
       {"segment.max_step", number(s.segment.max_step, 1, billion)},
       {"segment.prefetch", boolean(s.segment.prefetch)},
+      {"segment.strict_order", boolean(s.segment.strict_order)},
+      {"segment.safety_gap", number(s.segment.safety_gap, 0, billion * billion)},
       {"segment.auto_create", boolean(s.segment.auto_create)},
       {"segment.auto_create_limit", number(s.segment.auto_create_limit, 1, billion)},
       {"segment.wait_ms", number(s.segment.wait, 1, 600'000)},
@@ -78,6 +81,7 @@ Status complete_urls(Settings& settings) {
   }
   const auto complete = [&](MysqlUrl& url) {
     url.timeout = settings.db_timeout;
+    url.allow_replica = settings.db_allow_replica;
     if (url.password.empty()) url.password = password.value_or("");
   };
   std::for_each(settings.stub_servers.begin(), settings.stub_servers.end(), complete);
@@ -123,6 +127,9 @@ Result<Settings> make_settings(const std::vector<Assignment>& assignments) {
   // Left unused, they would have IDs served from a counter that the operator did not mean.
   if (settings.source != SegmentSource::stub && !settings.stub_servers.empty()) {
     return invalid("stub.servers needs segment.source=stub");
+  }
+  if (settings.segment.strict_order && settings.stub_servers.size() > 1) {
+    return invalid("segment.strict_order needs a single server in stub.servers");
   }
   if (Status chosen = choose_state_dir(settings); !chosen) return chosen.error();
   if (Status completed = complete_urls(settings); !completed) return completed.error();

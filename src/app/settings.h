@@ -20,6 +20,7 @@ struct Settings {
   DatabaseUrl db;
   std::string db_password_file;
   std::chrono::seconds db_timeout{3};
+  bool db_allow_replica = false;
   std::string state_dir;
   std::int64_t threads = 1;
   spdlog::level::level_enum log_level = spdlog::level::info;

@@ -12,6 +12,7 @@ enum class ErrorCode {
   unknown_tag,
   exhausted,
   bad_tag_row,
+  store_behind,
   store_unavailable,
   overloaded,
   misconfigured,  // Needs a person: it stops a start, and is an outage to a running node.

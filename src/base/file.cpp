@@ -1,6 +1,8 @@
 #include "base/file.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <fstream>
@@ -16,6 +18,13 @@ Result<std::string> read_file(const std::filesystem::path& path) {
   if (file.eof()) return content;
   return Error{ErrorCode::misconfigured, fmt::format("cannot read {}: {}", in_quotes(path.string()),
                                                      std::generic_category().message(errno))};
+}
+
+void sync_directory(const std::filesystem::path& path) {
+  const int directory = ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (directory < 0) return;  // A parent that we may not read is not one that we made.
+  ::fsync(directory);
+  ::close(directory);
 }
 
 }  // namespace leafd

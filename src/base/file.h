@@ -9,4 +9,7 @@ namespace leafd {
 
 Result<std::string> read_file(const std::filesystem::path& path);
 
+// Makes the creation or renaming of its entries survive a power cut.
+void sync_directory(const std::filesystem::path& path);
+
 }  // namespace leafd

@@ -1,12 +1,11 @@
 #include "base/state_dir.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
-#include <unistd.h>
 
 #include <cerrno>
 
+#include "base/file.h"
 #include "base/text.h"
 
 namespace leafd {
@@ -17,13 +16,6 @@ Error unusable(const std::filesystem::path& path, const std::error_code& cause) 
           fmt::format("cannot use the state directory {}: {}; make it writable, or name another "
                       "with --state-dir",
                       in_quotes(path.string()), cause.message())};
-}
-
-void sync_directory(const std::filesystem::path& path) {
-  const int directory = ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (directory < 0) return;  // A parent that we may not read is not one that we made.
-  ::fsync(directory);
-  ::close(directory);
 }
 
 }  // namespace
@@ -40,7 +32,8 @@ Status create_state_dir(const std::filesystem::path& path) {
   return {};
 }
 
-Result<StateDirLock> StateDirLock::acquire(const std::filesystem::path& path) {
+Result<StateDirLock> StateDirLock::acquire(const std::filesystem::path& path,
+                                           std::string_view remedy) {
   if (Status created = create_state_dir(path); !created) return created.error();
   File file(std::fopen((path / "lock").c_str(), "ae"), &std::fclose);
   if (file && ::flock(::fileno(file.get()), LOCK_EX | LOCK_NB) == 0) {
@@ -48,9 +41,8 @@ Result<StateDirLock> StateDirLock::acquire(const std::filesystem::path& path) {
   }
   if (errno != EWOULDBLOCK) return unusable(path, {errno, std::generic_category()});
   return Error{ErrorCode::misconfigured,
-               fmt::format("another leafd is using the state directory {}; give each node its own "
-                           "with --state-dir",
-                           in_quotes(path.string()))};
+               fmt::format("another leafd is using the state directory {}; {}",
+                           in_quotes(path.string()), remedy)};
 }
 
 }  // namespace leafd

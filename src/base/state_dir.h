@@ -14,7 +14,8 @@ Status create_state_dir(const std::filesystem::path& path);
 // Keeps other processes out of a node's state directory for as long as it lives.
 class StateDirLock {
  public:
-  static Result<StateDirLock> acquire(const std::filesystem::path& path);
+  // `remedy` is what to advise if another process has it.
+  static Result<StateDirLock> acquire(const std::filesystem::path& path, std::string_view remedy);
 
  private:
   using File = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;

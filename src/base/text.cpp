@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <boost/algorithm/string/replace.hpp>
+#include <boost/crc.hpp>
 #include <boost/locale/utf.hpp>
 #include <charconv>
 #include <nlohmann/json.hpp>
@@ -61,6 +62,12 @@ std::string escape_html(std::string_view text) {
     boost::replace_all(escaped, std::string(1, special), fmt::format("&#{};", int{special}));
   }
   return escaped;
+}
+
+std::uint32_t checksum(std::string_view text) {
+  boost::crc_32_type crc;
+  crc.process_bytes(text.data(), text.size());
+  return crc.checksum();
 }
 
 std::string_view trim(std::string_view text) {

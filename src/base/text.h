@@ -25,6 +25,9 @@ std::string in_quotes(std::string_view text);
 // For HTML and SVG, in text and in quoted attributes.
 std::string escape_html(std::string_view text);
 
+// CRC-32, which is the same in every build.
+std::uint32_t checksum(std::string_view text);
+
 std::string_view trim(std::string_view text);
 
 // What stands before and after the first `separator`; without one, all of `text` and nothing.

@@ -87,8 +87,8 @@ void Connection::resume(std::function<void()> finish) {
 
 void Connection::when_room(std::function<void()> finish) {
   if (!loop_.is_over_budget()) return finish();
-  loop_.defer([this, finish = std::move(finish)] {
-    finish();
+  loop_.defer([this, finish = std::move(finish)](bool has_room) {
+    has_room ? finish() : refuse({503, "too many large replies are under way; retry"});
     advance();
   });
 }

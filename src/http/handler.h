@@ -31,7 +31,8 @@ class Exchange {
   virtual void resume(std::function<void()> finish) = 0;
 
   // For a large reply. Runs `finish`, which must call reply(), as soon as this thread has memory to
-  // spare for it. Only on the connection's thread.
+  // spare for it, or has the request refused if that takes too long. Only on the connection's
+  // thread.
   virtual void when_room(std::function<void()> finish) = 0;
 
  protected:

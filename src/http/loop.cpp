@@ -39,10 +39,11 @@ void Loop::note_stalled(std::size_t before, std::size_t after) {
 }
 
 void Loop::run_deferred() {
-  while (!deferred_.empty() && !is_over_budget()) {
-    const std::function<void()> work = std::move(deferred_.front());
+  while (!deferred_.empty()) {
+    if (is_over_budget() && now_ - deferred_.front().first <= limits_.transfer) return;
+    const std::function<void(bool)> work = std::move(deferred_.front().second);
     deferred_.pop_front();
-    work();
+    work(!is_over_budget());
   }
 }
 
@@ -50,6 +51,7 @@ void Loop::tick() {
   now_ = Clock::now();
   writer_.set_date(std::time(nullptr));
   for (const auto& [connection, owner] : connections_) connection->check_deadline();
+  run_deferred();
   // With the timer goes the last work, and the thread ends.
   if (is_draining() && connections_.empty()) return;
   timer_.expires_after(tick_interval);

@@ -37,8 +37,8 @@ class Loop {
 
   void note_stalled(std::size_t before, std::size_t after);
   bool is_over_budget() const { return stalled_bytes_ > max_unsent_bytes_per_thread; }
-  // Runs `work` once the budget has room again.
-  void defer(std::function<void()> work) { deferred_.push_back(std::move(work)); }
+  // Runs work(true) once the budget has room again, or work(false) if that takes too long.
+  void defer(std::function<void(bool)> work) { deferred_.emplace_back(now_, std::move(work)); }
 
   void remove(Connection& connection);
 
@@ -57,7 +57,7 @@ class Loop {
   std::unordered_map<Connection*, std::unique_ptr<Connection>> connections_;
   std::atomic<std::int64_t> connection_count_ = 0;  // Includes those on their way here.
   std::size_t stalled_bytes_ = 0;
-  std::deque<std::function<void()>> deferred_;
+  std::deque<std::pair<Time, std::function<void(bool)>>> deferred_;
   std::thread thread_;
 };
 

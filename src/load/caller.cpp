@@ -24,6 +24,7 @@ class BeastCaller final : public Caller {
     request_ = request;
     gave_up_ = false;
     reconnected_ = false;
+    resent_ = false;
     socket_.is_open() ? write() : reconnect();
   }
 
@@ -56,14 +57,18 @@ class BeastCaller final : public Caller {
     if (!reply.keep_alive()) close();
     const unsigned status = reply.result_int();
     const std::string failure = status == 200 ? "" : "HTTP " + std::to_string(status);
-    on_answer_({failure, reply.body(), reconnected_});
+    on_answer_({failure, reply.body(), reconnected_, resent_});
   }
 
   void fail(const IoError& error) {
     close();
     // A server may close an idle connection at any time. That is no failure of this request.
-    if (!gave_up_ && !reconnected_ && !parser_->got_some()) return reconnect();
-    on_answer_({gave_up_ ? "timeout" : error.message(), {}, reconnected_});
+    // It looks the same as a request that was dropped, so the summary mentions it.
+    if (!gave_up_ && !reconnected_ && !parser_->got_some()) {
+      resent_ = true;
+      return reconnect();
+    }
+    on_answer_({gave_up_ ? "timeout" : error.message(), {}, reconnected_, resent_});
   }
 
   void close() {
@@ -78,6 +83,7 @@ class BeastCaller final : public Caller {
   beast::flat_buffer input_;
   std::optional<beast::http::response_parser<beast::http::string_body>> parser_;
   bool reconnected_ = false;
+  bool resent_ = false;
   bool gave_up_ = false;
 };
 

@@ -13,6 +13,7 @@ struct Answer {
   std::string_view failure;  // Empty for a 200.
   std::string_view body;
   bool on_new_connection = false;
+  bool was_resent = false;  // The server had closed the connection without a word.
 };
 
 // One keep-alive connection, with one request at a time. The load tester's only user of Beast.

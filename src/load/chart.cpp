@@ -23,7 +23,7 @@ constexpr std::array colours{"#d55e00", "#009e73", "#0072b2", "#e69f00", "#cc79a
 struct Panel {
   const char* title;
   double (*value)(const Slice&);
-  bool is_latency;  // Drawn on a logarithmic scale, and only where there were replies.
+  bool is_latency;  // Drawn on a logarithmic scale, and only where requests ended.
 };
 
 constexpr std::array<Panel, 5> panels{{
@@ -79,7 +79,7 @@ std::string draw_panel(const Panel& panel, std::span<const Results> runs, double
     std::string path;
     char pen = 'M';
     for (const Slice& slice : runs[i].timeline) {
-      if (panel.is_latency && slice.rate == 0) {
+      if (panel.is_latency && slice.max_ms == 0) {
         pen = 'M';
         continue;
       }

@@ -8,7 +8,12 @@ namespace leafd::load {
 
 void Recorder::note_reply(const std::string& path, std::string_view body, LastIds& last_ids,
                           double due, double now) {
-  if (!check_ids(path, body, last_ids)) return note_failure("not the IDs that were asked for");
+  if (!check_ids(path, body, last_ids))
+    return note_failure("not the IDs that were asked for", due, now);
+  note_request(due, now);
+}
+
+void Recorder::note_request(double due, double now) {
   ++results_.requests;
   const double ms = (now - due) * 1000;
   slice_latencies_.add(ms);
@@ -33,8 +38,9 @@ bool Recorder::check_ids(const std::string& path, std::string_view body, LastIds
   return count == plan_.count;
 }
 
-void Recorder::note_failure(std::string_view cause) {
-  ++results_.requests;
+void Recorder::note_failure(std::string_view cause, double due, double now) {
+  // With its latency, or a stall that outlasts the timeout would improve the percentiles.
+  note_request(due, now);
   ++results_.errors;
   ++results_.errors_by_cause[std::string(cause)];
   ++slice_errors_;
@@ -44,7 +50,7 @@ void Recorder::end_slice(double now) {
   const Histogram slice = std::exchange(slice_latencies_, {});
   const double length = now - std::exchange(results_.seconds, now);
   results_.timeline.push_back({.at_seconds = now,
-                               .rate = static_cast<double>(slice.count()) / length,
+                               .rate = static_cast<double>(slice.count() - slice_errors_) / length,
                                .p50_ms = slice.percentile(0.5),
                                .p99_ms = slice.percentile(0.99),
                                .max_ms = slice.max(),

@@ -19,7 +19,7 @@ class Recorder {
 
   void note_reply(const std::string& path, std::string_view body, LastIds& last_ids, double due,
                   double now);
-  void note_failure(std::string_view cause);
+  void note_failure(std::string_view cause, double due, double now);
   void warn(std::string warning) { results_.warnings.push_back(std::move(warning)); }
 
   // Ends the slice of time under way, and brings the results up to date.
@@ -27,6 +27,7 @@ class Recorder {
   const Results& results() const { return results_; }
 
  private:
+  void note_request(double due, double now);
   bool check_ids(const std::string& path, std::string_view body, LastIds& last_ids);
 
   const Plan& plan_;

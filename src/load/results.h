@@ -6,7 +6,7 @@
 
 namespace leafd::load {
 
-// The requests that ended in one slice of time. Latencies are of those that succeeded.
+// The requests that ended in one slice of time.
 struct Slice {
   double at_seconds = 0;  // Its end.
   double rate = 0;        // Successes per second.

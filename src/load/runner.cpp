@@ -13,8 +13,8 @@
 namespace leafd::load {
 namespace {
 
-// Also the pause of a connection that could not reach its server.
-constexpr double shortest_slice = 0.1;
+// How often timeouts are checked, and the pause of a connection that could not reach its server.
+constexpr double tick = 0.1;
 constexpr double most_slices = 2000;
 // With this much of a core in use, or a timer this late, our own delays are in the latencies.
 constexpr double saturated_cpu_share = 0.9;
@@ -30,12 +30,15 @@ class Runner {
       : plan_(plan), on_progress_(on_progress) {}
 
   Status connect() {
+    for (const Target& target : plan_.targets) {
+      lanes_.push_back({.target = &target, .next_index = std::ssize(lanes_)});
+    }
     for (std::size_t i = 0; i < static_cast<std::size_t>(plan_.connections); ++i) {
       Line& line = lines_.emplace_back();
-      line.target = &plan_.targets[i % plan_.targets.size()];
-      const HostPort& address = line.target->address;
+      line.lane = &lanes_[i % lanes_.size()];
+      const HostPort& address = line.lane->target->address;
       // Spread out, so that the connections do not all ask for one tag at a time.
-      line.turn = i * line.target->paths.size() / plan_.connections;
+      line.turn = i * line.lane->target->paths.size() / plan_.connections;
       line.request_end = fmt::format("{} HTTP/1.1\r\nHost: {}\r\n\r\n",
                                      plan_.count > 1 ? fmt::format("?count={}", plan_.count) : "",
                                      to_string(address));
@@ -48,7 +51,7 @@ class Runner {
             ErrorCode::misconfigured,
             fmt::format("cannot connect to {}: {}", to_string(address), failure.code().message())};
       }
-      idle_.push_back(&line);
+      line.lane->idle.push_back(&line);
     }
     return {};
   }
@@ -56,14 +59,21 @@ class Runner {
   Results run() {
     began_ = Clock::now();
     signals_.async_wait([this](const IoError&, int) { end_ = std::min(end_, now()); });
-    await_slice_end();
-    send_what_is_due();
+    next_tick(0);
     io_.run();
 
-    if (overloaded_slices_ * 10 >= std::ssize(recorder_.results().timeline)) {
+    // A hundredth of the run is enough to move p99.
+    if (overloaded_seconds_ * 100 > recorder_.results().seconds) {
+      recorder_.warn(fmt::format(
+          "leaf-load itself was the bottleneck for {:.2f} s, short of CPU time. Give it a "
+          "core of its own, or run several.",
+          overloaded_seconds_));
+    }
+    if (resent_ > 0) {
       recorder_.warn(
-          "leaf-load itself was the bottleneck: it ran short of CPU time. Give it a "
-          "core of its own, or run several.");
+          fmt::format("{} requests were sent again, because the server closed their connection "
+                      "without a reply.",
+                      resent_));
     }
     if (queued_ * 100 > recorder_.results().requests) {
       recorder_.warn(
@@ -75,9 +85,20 @@ class Runner {
   }
 
  private:
+  struct Line;
+
+  // One server's share of the schedule. It is fixed, so that a healthy server cannot cover for a
+  // stalled one.
+  struct Lane {
+    const Target* target = nullptr;
+    std::int64_t next_index = 0;
+    std::deque<Line*> idle{};
+    double all_busy_at = -1;
+  };
+
   // One connection and its request under way.
   struct Line {
-    const Target* target = nullptr;
+    Lane* lane = nullptr;
     std::unique_ptr<Caller> caller;
     std::size_t turn = 0;
     std::string request_end;
@@ -94,40 +115,47 @@ class Runner {
 
   // The schedule never slips: a request that cannot be sent yet keeps its time, and so a stall
   // shows in the latency of every request that it held up.
-  double next_due(double time) const {
-    return plan_.profile.is_closed_loop() ? time : plan_.profile.arrival(next_index_);
+  double next_due(const Lane& lane, double time) const {
+    return plan_.profile.is_closed_loop() ? time : plan_.profile.arrival(lane.next_index);
   }
 
   void send_what_is_due() {
     const double time = now();
-    for (double due = next_due(time); due < end_; due = next_due(time)) {
-      if (due > time) return await_arrival(due);
-      if (time - due > plan_.timeout) {
-        recorder_.note_failure("timeout");
-      } else if (idle_.empty()) {
-        all_busy_at_ = time;
-        return;
-      } else {
-        if (due <= all_busy_at_ && !plan_.profile.is_closed_loop()) ++queued_;
-        send(*idle_.front(), due);
-        idle_.pop_front();
-      }
-      ++next_index_;
-    }
-  }
-
-  void await_arrival(double due) {
-    if (std::exchange(awaits_arrival_, true)) return;
-    arrival_timer_.expires_at(time_at(due));
-    arrival_timer_.async_wait([this](const IoError&) {
-      awaits_arrival_ = false;
+    double next = end_;
+    for (Lane& lane : lanes_) next = std::min(next, send_what_is_due(lane, time));
+    if (next == end_ || (awaited_ && *awaited_ <= next)) return;
+    awaited_ = next;
+    arrival_timer_.expires_at(time_at(next));
+    arrival_timer_.async_wait([this](const IoError& error) {
+      if (error) return;
+      awaited_.reset();
       send_what_is_due();
     });
   }
 
+  // Returns when to come back, if no answer comes first.
+  double send_what_is_due(Lane& lane, double time) {
+    for (double due = next_due(lane, time); due < end_; due = next_due(lane, time)) {
+      if (due > time) return due;
+      if (time - due > plan_.timeout) {
+        recorder_.note_failure("timeout", due, time);
+      } else if (lane.idle.empty()) {
+        lane.all_busy_at = time;
+        break;
+      } else {
+        if (due <= lane.all_busy_at && !plan_.profile.is_closed_loop()) ++queued_;
+        send(*lane.idle.front(), due);
+        lane.idle.pop_front();
+      }
+      lane.next_index += std::ssize(lanes_);
+    }
+    return end_;
+  }
+
   static void send(Line& line, double due) {
+    const std::vector<std::string>& paths = line.lane->target->paths;
     line.due = due;
-    line.path = &line.target->paths[line.turn++ % line.target->paths.size()];
+    line.path = &paths[line.turn++ % paths.size()];
     line.request.assign("GET ").append(*line.path).append(line.request_end);
     line.caller->send(line.request);
   }
@@ -135,40 +163,43 @@ class Runner {
   void finish(Line& line, const Answer& answer) {
     const std::string& path = *std::exchange(line.path, nullptr);
     if (answer.on_new_connection) line.last_ids.clear();
+    if (answer.was_resent) ++resent_;
     if (answer.failure.empty()) {
       recorder_.note_reply(path, answer.body, line.last_ids, line.due, now());
     } else {
-      recorder_.note_failure(answer.failure);
+      recorder_.note_failure(answer.failure, line.due, now());
     }
-    (answer.failure.empty() || answer.failure.starts_with("HTTP") ? idle_ : resting_)
-        .push_back(&line);
+    const bool was_answered = answer.failure.empty() || answer.failure.starts_with("HTTP");
+    (was_answered ? line.lane->idle : resting_).push_back(&line);
     send_what_is_due();
   }
 
-  void await_slice_end() {
-    const double due = now() + std::max(shortest_slice, plan_.profile.duration / most_slices);
-    slice_timer_.expires_at(time_at(due));
-    slice_timer_.async_wait([this, due, cpu = cpu_seconds()](const IoError&) {
-      const double time = now();
-      const double began = recorder_.results().seconds;
-      if (cpu_seconds() - cpu > saturated_cpu_share * (time - began) || time - due > late_timer) {
-        ++overloaded_slices_;
-      }
-      recorder_.end_slice(time);
-      if (static_cast<int>(time) > static_cast<int>(began)) on_progress_(recorder_.results());
-      next_slice(time);
-    });
-  }
-
-  void next_slice(double time) {
-    idle_.insert(idle_.end(), resting_.begin(), resting_.end());
-    resting_.clear();
+  void next_tick(double time) {
+    for (Line* line : std::exchange(resting_, {})) line->lane->idle.push_back(line);
     send_what_is_due();
-    if (time >= end_ && idle_.size() == lines_.size()) return io_.stop();
+    bool is_over = time >= end_;
     for (Line& line : lines_) {
-      if (line.path != nullptr && time - line.due > plan_.timeout) line.caller->give_up();
+      if (line.path == nullptr) continue;
+      is_over = false;
+      if (time - line.due > plan_.timeout) line.caller->give_up();
     }
-    await_slice_end();
+    if (is_over || time - recorder_.results().seconds >= plan_.profile.duration / most_slices) {
+      const auto before = static_cast<int>(recorder_.results().seconds);
+      recorder_.end_slice(time);
+      if (static_cast<int>(time) > before) on_progress_(recorder_.results());
+    }
+    if (is_over) return io_.stop();
+
+    tick_timer_.expires_at(time_at(time + tick));
+    tick_timer_.async_wait([this, time, cpu = cpu_seconds()](const IoError&) {
+      const double length = now() - time;
+      if (cpu_seconds() - cpu > saturated_cpu_share * length) {
+        overloaded_seconds_ += length;
+      } else if (length - tick > late_timer) {
+        overloaded_seconds_ += length - tick;
+      }
+      next_tick(time + length);
+    });
   }
 
   const Plan& plan_;
@@ -177,19 +208,18 @@ class Runner {
 
   asio::io_context io_{1};
   asio::steady_timer arrival_timer_{io_};
-  asio::steady_timer slice_timer_{io_};
+  asio::steady_timer tick_timer_{io_};
   asio::signal_set signals_{io_, SIGINT, SIGTERM};
   std::deque<Line> lines_;
-  std::deque<Line*> idle_;
+  std::deque<Lane> lanes_;
   std::deque<Line*> resting_;
 
   Time began_;
   double end_ = plan_.profile.duration;
-  std::int64_t next_index_ = 0;
-  bool awaits_arrival_ = false;
-  double all_busy_at_ = -1;
+  std::optional<double> awaited_;  // When the arrival timer rings.
+  std::int64_t resent_ = 0;
   std::int64_t queued_ = 0;
-  std::int64_t overloaded_slices_ = 0;
+  double overloaded_seconds_ = 0;
 };
 
 }  // namespace

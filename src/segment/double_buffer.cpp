@@ -17,6 +17,14 @@ void DoubleBuffer::add(const Range& range) {
   available_ += range.count;
 }
 
+void DoubleBuffer::discard_above(std::int64_t limit) {
+  const auto fits = [limit](const Range& range) { return range.last() <= limit; };
+  if (std::all_of(ranges_.begin(), ranges_.end(), fits)) return;
+  for (const Range& rest : take(available_)) {
+    if (rest.first <= limit) add(rest.up_to(limit));
+  }
+}
+
 Ids DoubleBuffer::take(std::int64_t count) {
   check(count > 0 && count <= available_, "only reserved IDs are taken");
   available_ -= count;

@@ -16,6 +16,8 @@ class DoubleBuffer {
 
   void add(const Range& range);
 
+  void discard_above(std::int64_t limit);
+
   // Takes the next `count` IDs, which must be available.
   Ids take(std::int64_t count);
 

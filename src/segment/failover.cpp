@@ -76,11 +76,11 @@ bool is_miss(const Result<std::optional<T>>& answer) {
   return answer && !*answer;
 }
 
-class FailoverStore final : public RangeStore {
+class FailoverStore final : public RangeSource {
  public:
-  FailoverStore(const std::vector<RangeStoreFactory>& members, std::shared_ptr<Health> health)
+  FailoverStore(const std::vector<RangeSourceFactory>& members, std::shared_ptr<Health> health)
       : health_(std::move(health)) {
-    for (const RangeStoreFactory& open : members) members_.push_back(open());
+    for (const RangeSourceFactory& open : members) members_.push_back(open());
   }
 
   Status ping() override { return members_[health_->preferred()]->ping(); }
@@ -100,23 +100,26 @@ class FailoverStore final : public RangeStore {
   }
 
   Result<std::optional<TagRow>> find(const std::string& tag) override {
-    return ask(tag, [&](RangeStore& store) { return store.find(tag); });
+    auto row = ask(tag, [&](RangeSource& store) { return store.find(tag); });
+    if (!row || !*row || !(*row)->options.strict_order.value_or(false)) return row;
+    return Error{ErrorCode::bad_tag_row,
+                 "IDs of several ticket servers have no order; clear the tag's strict_order"};
   }
 
   Status create(const std::string& tag, std::int64_t step) override {
-    return ask(tag, [&](RangeStore& store) { return store.create(tag, step); });
+    return ask(tag, [&](RangeSource& store) { return store.create(tag, step); });
   }
 
   Result<std::optional<Range>> reserve(const std::string& tag, std::int64_t count) override {
-    return ask(tag, [&](RangeStore& store) { return store.reserve(tag, count); });
+    return ask(tag, [&](RangeSource& store) { return store.reserve(tag, count); });
   }
 
  private:
   // Tries the members in turn, from the preferred one, until one has an answer. A tag is missing
   // only if no member that had it is down.
   template <typename Question>
-  std::invoke_result_t<Question, RangeStore&> ask(const std::string& tag, Question question) {
-    std::optional<std::invoke_result_t<Question, RangeStore&>> miss;
+  std::invoke_result_t<Question, RangeSource&> ask(const std::string& tag, Question question) {
+    std::optional<std::invoke_result_t<Question, RangeSource&>> miss;
     std::optional<Error> outage;
     bool may_exist = false;
     const std::size_t first = health_->preferred();
@@ -140,13 +143,13 @@ class FailoverStore final : public RangeStore {
   }
 
   std::shared_ptr<Health> health_;
-  std::vector<std::shared_ptr<RangeStore>> members_;
+  std::vector<std::shared_ptr<RangeSource>> members_;
   bool has_listed_ = false;
 };
 
 }  // namespace
 
-RangeStoreFactory with_failover(const std::vector<RangeStoreFactory>& members) {
+RangeSourceFactory with_failover(const std::vector<RangeSourceFactory>& members) {
   if (members.size() == 1) return members.front();
   return [members, health = std::make_shared<Health>(members.size())] {
     return std::make_shared<FailoverStore>(members, health);

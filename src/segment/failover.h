@@ -6,6 +6,6 @@ namespace leafd {
 
 // Joins stores whose IDs never overlap, such as an odd and an even ticket server, into one that
 // stays with a member until that fails.
-RangeStoreFactory with_failover(const std::vector<RangeStoreFactory>& members);
+RangeSourceFactory with_failover(const std::vector<RangeSourceFactory>& members);
 
 }  // namespace leafd

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <limits>
@@ -15,6 +16,10 @@ struct Range {
   std::int64_t stride = 1;
 
   std::int64_t last() const { return first + (count - 1) * stride; }
+  // The part of it that is at or below `limit`.
+  Range up_to(std::int64_t limit) const {
+    return {first, limit < first ? 0 : std::min(count - 1, (limit - first) / stride) + 1, stride};
+  }
   bool operator==(const Range&) const = default;
 };
 

@@ -13,7 +13,9 @@ namespace leafd {
 
 // A tag's row in leaf_tag_option. What is missing follows the node's settings.
 struct TagOptions {
-  std::optional<std::int64_t> max_step;
+  std::optional<std::int64_t> max_step{};
+  std::optional<bool> strict_order{};
+  std::optional<std::int64_t> id_limit{};
 };
 
 // A tag as its store has it. A column that is no 64-bit integer reads as -1, which is a bad row.
@@ -25,9 +27,9 @@ struct TagRow {
 };
 
 // Where ranges come from. Calls block, for a bounded time. One thread at a time uses an instance.
-class RangeStore {
+class RangeSource {
  public:
-  virtual ~RangeStore() = default;
+  virtual ~RangeSource() = default;
 
   // Connects if need be. Called while idle, so that a caller seldom meets a dead connection.
   virtual Status ping() = 0;
@@ -46,7 +48,30 @@ class RangeStore {
   virtual Result<std::optional<Range>> reserve(const std::string& tag, std::int64_t count) = 0;
 };
 
-// Gives each thread a store that it may use. Does no I/O.
+// Names a server, or a cluster that loses no commits. A counter that has moved to another origin
+// may lack its last reservations.
+using Origin = std::int64_t;
+inline constexpr Origin no_origin = -1;
+
+// A source that keeps the counters itself, with what the high-water guard needs of it.
+class RangeStore : public RangeSource {
+ public:
+  // As reserve(), but it also returns nothing, and changes nothing, if max_id is below `floor`.
+  virtual Result<std::optional<Range>> reserve_from(const std::string& tag, std::int64_t count,
+                                                    std::int64_t floor) = 0;
+  Result<std::optional<Range>> reserve(const std::string& tag, std::int64_t count) final {
+    return reserve_from(tag, count, 0);
+  }
+
+  // Raises max_id to at least `floor`, if the tag exists.
+  virtual Status lift(const std::string& tag, std::int64_t floor) = 0;
+
+  // Where the last answer came from.
+  virtual Origin origin() const = 0;
+};
+
+// These give each thread an instance that it may use. They do no I/O.
+using RangeSourceFactory = std::function<std::shared_ptr<RangeSource>()>;
 using RangeStoreFactory = std::function<std::shared_ptr<RangeStore>()>;
 
 }  // namespace leafd

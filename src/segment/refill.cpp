@@ -12,7 +12,7 @@ namespace {
 // MySQL's INT column cannot hold more. SQLite's can, and the cache's arithmetic needs the room.
 constexpr std::int64_t largest_step = std::numeric_limits<std::int32_t>::max();
 
-Result<TagRow> read_row(const Refill& refill, RangeStore& store, const SegmentOptions& options) {
+Result<TagRow> read_row(const Refill& refill, RangeSource& store, const SegmentOptions& options) {
   Result<std::optional<TagRow>> found = store.find(refill.tag);
   if (found && !*found && refill.may_create) {
     if (Status made = store.create(refill.tag, options.default_step); !made) return made.error();
@@ -38,29 +38,40 @@ Result<TagRow> read_row(const Refill& refill, RangeStore& store, const SegmentOp
 }
 
 std::int64_t range_size(const Refill& refill, const TagRow& row, const SegmentOptions& options) {
+  if (row.options.strict_order.value_or(options.strict_order)) return refill.traffic.waiting;
   const std::int64_t max_step =
       options.adaptive ? row.options.max_step.value_or(options.max_step) : 0;
   return next_range_size(row.step, std::min(max_step, largest_step), refill.previous,
                          refill.traffic);
 }
 
+Error exhausted(const TagRow& row) {
+  return {ErrorCode::exhausted,
+          fmt::format("tag {} has used up its IDs; {}", in_quotes(row.name),
+                      row.options.id_limit ? "raise its id_limit, or move to a new tag"
+                                           : "move to a new tag")};
+}
+
 }  // namespace
 
-Result<Grant> run_refill(const Refill& refill, RangeStore& store, const SegmentOptions& options) {
+Result<Grant> run_refill(const Refill& refill, RangeSource& store, const SegmentOptions& options) {
   // A further attempt is needed only if the row changed for the worse after it was read.
   for (int attempt = 0; attempt < 3; ++attempt) {
     const Result<TagRow> row = read_row(refill, store, options);
     if (!row) return row.error();
 
-    const std::int64_t count = std::min(range_size(refill, *row, options), int64_max - row->max_id);
-    if (count == 0) {
-      return Error{
-          ErrorCode::exhausted,
-          fmt::format("tag {} has used up its IDs; move to a new tag", in_quotes(refill.tag))};
-    }
-    const Result<std::optional<Range>> range = store.reserve(refill.tag, count);
-    if (!range) return range.error();
-    if (*range) return Grant{**range, row->step};
+    const std::int64_t size = range_size(refill, *row, options);
+    if (size == 0) return Grant{{}, row->step, row->options};
+    const std::int64_t limit = std::min(row->options.id_limit.value_or(int64_max), int64_max - 1);
+    if (row->max_id > limit) return exhausted(*row);
+
+    const auto reserved = store.reserve(refill.tag, std::min(size, limit + 1 - row->max_id));
+    if (!reserved) return reserved.error();
+    if (!*reserved) continue;
+    // Another node may have got in between the read and the reservation.
+    const Range range = (*reserved)->up_to(limit);
+    if (range.count == 0) return exhausted(*row);
+    return Grant{range, row->step, row->options};
   }
   return Error{ErrorCode::store_unavailable,
                fmt::format("the row of tag {} can be read but not advanced; check that the table "

@@ -14,16 +14,19 @@ struct Refill {
   Time began;
   Reservation previous;
   Traffic traffic;
+  std::int64_t arrivals = 0;  // See WaitQueue::arrivals().
   bool may_create = false;
 };
 
 struct Grant {
-  Range range;
-  std::int64_t step = 0;  // What the row said.
+  Range range;  // Empty for a strict tag that nobody waits for.
+  // What the row said.
+  std::int64_t step = 0;
+  TagOptions options{};
 };
 
 // Reads the tag's row, so that the range follows today's `step`, and reserves a range. Blocks.
-Result<Grant> run_refill(const Refill& refill, RangeStore& store, const SegmentOptions& options);
+Result<Grant> run_refill(const Refill& refill, RangeSource& store, const SegmentOptions& options);
 
 Error unknown_tag(std::string_view tag);
 

@@ -78,7 +78,8 @@ Status SegmentCache::readiness() const {
 }
 
 bool SegmentCache::wants_refill(const Tag& tag) const {
-  return !tag.waiters.empty() || (options_.prefetch && tag.buffer.wants_standby());
+  return !tag.waiters.empty() ||
+         (options_.prefetch && !tag.is_strict && tag.buffer.wants_standby());
 }
 
 void SegmentCache::queue_refill(Entry& entry) {
@@ -104,6 +105,7 @@ std::optional<Refill> SegmentCache::begin_refill(Time now) {
                   .began = now,
                   .previous = tag.reservation,
                   .traffic = {now - tag.reserved_at, tag.asked, tag.waiters.demand()},
+                  .arrivals = tag.waiters.arrivals(),
                   .may_create = may_create};
   }
   return std::nullopt;
@@ -126,11 +128,29 @@ void SegmentCache::finish_refill(const Refill& refill, const Result<Grant>& outc
   tag.reservation = {outcome->step, outcome->range.count, now - refill.began};
   tag.reserved_at = refill.began;
   tag.asked -= refill.traffic.asked;
-  tag.buffer.add(outcome->range);
-  waiting_ -= tag.waiters.size();
-  tag.waiters.serve(tag.buffer);
-  waiting_ += tag.waiters.size();
+  apply(tag, outcome->options, refill.began);
+  serve(tag, refill, outcome->range.up_to(tag.id_limit));
   if (wants_refill(tag)) queue_refill(*entry);
+}
+
+void SegmentCache::serve(Tag& tag, const Refill& refill, const Range& range) {
+  if (range.count > 0) tag.buffer.add(range);
+  waiting_ -= tag.waiters.size();
+  // A request that came after a strict refill began may have followed one that another node served
+  // from a later range. So it waits for the next refill, and nothing is kept.
+  tag.waiters.serve(tag.buffer, tag.is_strict ? refill.arrivals : int64_max);
+  if (tag.is_strict) tag.buffer = {};
+  waiting_ += tag.waiters.size();
+}
+
+// Listings and refills both bring options, and either may be the older.
+void SegmentCache::apply(Tag& tag, const TagOptions& options, Time read) const {
+  if (read < tag.options_read) return;
+  tag.options_read = read;
+  tag.is_strict = options.strict_order.value_or(options_.strict_order);
+  tag.id_limit = options.id_limit.value_or(int64_max);
+  if (tag.is_strict) tag.buffer = {};
+  tag.buffer.discard_above(tag.id_limit);
 }
 
 void SegmentCache::confirm(Tag& tag, Time seen) {
@@ -217,6 +237,7 @@ void SegmentCache::note_rows(std::span<const TagRow> rows, Time began) {
     const auto [entry, is_new] = tags_.try_emplace(row.name);
     if (is_new) entry->second.seen = began;
     confirm(entry->second, began);
+    apply(entry->second, row.options, began);
   }
 }
 

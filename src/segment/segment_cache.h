@@ -56,6 +56,9 @@ class SegmentCache {
     Time reserved_at;         // when it began,
     std::int64_t asked = 0;   // and the IDs asked for since.
     Time seen = long_ago;  // When the store last had this tag. A name only asked for has no time.
+    bool is_strict = false;
+    std::int64_t id_limit = int64_max;
+    Time options_read = long_ago;
     Time rest_until = long_ago;
     Time alarm = never;
     int failures = 0;  // In a row.
@@ -72,6 +75,8 @@ class SegmentCache {
 
   Result<Entry*> admit(std::string_view name, Time now);
   void confirm(Tag& tag, Time seen);
+  void apply(Tag& tag, const TagOptions& options, Time read) const;
+  void serve(Tag& tag, const Refill& refill, const Range& range);
   bool wants_refill(const Tag& tag) const;
   void queue_refill(Entry& entry);
   void rest(Entry& entry, const Error& failure, Time now);

@@ -16,7 +16,7 @@ constexpr std::size_t rows_per_lock = 500;
 
 }  // namespace
 
-SegmentService::SegmentService(const SegmentOptions& options, RangeStoreFactory open_store)
+SegmentService::SegmentService(const SegmentOptions& options, RangeSourceFactory open_store)
     : options_(options), open_store_(std::move(open_store)), cache_(options) {}
 
 SegmentService::~SegmentService() {
@@ -33,7 +33,7 @@ SegmentService::~SegmentService() {
 Status SegmentService::start() {
   // The workers first, so that they have connected by the time of the first request.
   for (int i = 0; i < options_.workers; ++i) threads_.emplace_back([this] { keep_refilling(); });
-  const std::shared_ptr<RangeStore> store = open_store_();
+  const std::shared_ptr<RangeSource> store = open_store_();
   Status listed = list_tags(*store);
   if (listed.failed_with(ErrorCode::misconfigured)) return listed;
   if (!listed) spdlog::warn("not ready, and retrying: {}", listed.error().detail);
@@ -67,7 +67,7 @@ Status SegmentService::readiness() const {
 }
 
 void SegmentService::keep_refilling() {
-  const std::shared_ptr<RangeStore> store = open_store_();
+  const std::shared_ptr<RangeSource> store = open_store_();
   Time next_ping = Clock::now();
   Lock lock(mutex_);
   while (!stopping_) {
@@ -88,7 +88,7 @@ void SegmentService::keep_refilling() {
     const Result<Grant> grant = run_refill(*refill, *store, options_);
     lock.lock();
     const Time now = Clock::now();
-    if (grant && spdlog::should_log(spdlog::level::debug)) {
+    if (grant && grant->range.count > 0 && spdlog::should_log(spdlog::level::debug)) {
       spdlog::debug("tag {} reserved {} to {} in {} ms; {} requests waited", in_quotes(refill->tag),
                     grant->range.first, grant->range.last(), (now - refill->began) / 1ms,
                     cache_.waiting_for(refill->tag));
@@ -106,7 +106,7 @@ void SegmentService::keep_refilling() {
   }
 }
 
-void SegmentService::keep_listing(RangeStore& store) {
+void SegmentService::keep_listing(RangeSource& store) {
   bool was_reachable = static_cast<bool>(readiness());
   Lock lock(mutex_);
   while (!stopping_) {
@@ -123,7 +123,7 @@ void SegmentService::keep_listing(RangeStore& store) {
   }
 }
 
-Status SegmentService::list_tags(RangeStore& store) {
+Status SegmentService::list_tags(RangeSource& store) {
   const Time began = Clock::now();
   const Result<std::vector<TagRow>> rows = store.list();
   Status outcome = rows ? Status() : rows.error();

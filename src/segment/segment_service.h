@@ -14,7 +14,7 @@ namespace leafd {
 // One mutex guards the cache. It is never held across I/O, so no public call but start() blocks.
 class SegmentService {
  public:
-  SegmentService(const SegmentOptions& options, RangeStoreFactory open_store);
+  SegmentService(const SegmentOptions& options, RangeSourceFactory open_store);
   // Waits for calls to the store to end. No draw may still be waiting.
   ~SegmentService();
 
@@ -41,13 +41,13 @@ class SegmentService {
   };
 
   void keep_refilling();
-  void keep_listing(RangeStore& store);
+  void keep_listing(RangeSource& store);
   void keep_ringing_alarms();
-  Status list_tags(RangeStore& store);
+  Status list_tags(RangeSource& store);
   void wake_threads();
 
   const SegmentOptions options_;
-  const RangeStoreFactory open_store_;
+  const RangeSourceFactory open_store_;
 
   mutable std::mutex mutex_;
   SegmentCache cache_;

@@ -3,13 +3,13 @@
 namespace leafd {
 
 void WaitQueue::push(std::int64_t count, Time deadline, DrawCompletion done) {
-  waiters_.push_back({count, deadline, std::move(done)});
+  waiters_.push_back({++arrivals_, count, deadline, std::move(done)});
   demand_ += count;
 }
 
-void WaitQueue::serve(DoubleBuffer& buffer) {
+void WaitQueue::serve(DoubleBuffer& buffer, std::int64_t arrivals) {
   for (auto waiter = waiters_.begin(); waiter != waiters_.end() && buffer.available() > 0;) {
-    const bool fits = waiter->count <= buffer.available();
+    const bool fits = waiter->arrival <= arrivals && waiter->count <= buffer.available();
     waiter = fits ? complete(waiter, buffer.take(waiter->count)) : std::next(waiter);
   }
 }

@@ -19,8 +19,11 @@ class WaitQueue {
   // Deadlines must not fall from one call to the next.
   void push(std::int64_t count, Time deadline, DrawCompletion done);
 
-  // Serves, in order, every request that the buffer can fill whole.
-  void serve(DoubleBuffer& buffer);
+  // How many requests have ever joined.
+  std::int64_t arrivals() const { return arrivals_; }
+
+  // Serves, in order, every request that the buffer can fill whole, among the first `arrivals`.
+  void serve(DoubleBuffer& buffer, std::int64_t arrivals);
 
   // Fails the requests whose deadline is at or before `due`.
   void fail(const Error& error, Time due = never);
@@ -32,6 +35,7 @@ class WaitQueue {
 
  private:
   struct Waiter {
+    std::int64_t arrival;
     std::int64_t count;
     Time deadline;
     DrawCompletion done;
@@ -42,6 +46,7 @@ class WaitQueue {
 
   std::list<Waiter> waiters_;  // Unlike a deque, it costs an idle tag no memory.
   std::int64_t demand_ = 0;    // The IDs that all waiters want together.
+  std::int64_t arrivals_ = 0;
 };
 
 }  // namespace leafd

@@ -1,6 +1,9 @@
 add_library(leafd_store STATIC
   database_url.cpp
+  mysql/connection.cpp
   mysql/leaf_alloc_store.cpp
+  mysql/primary_finder.cpp
+  mysql/role.cpp
   mysql/schema.cpp
   mysql/session.cpp
   mysql/stub_store.cpp

@@ -1,6 +1,9 @@
 #include "store/database_url.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
 
 #include "base/text.h"
 
@@ -22,7 +25,7 @@ Result<DatabaseUrl> parse_mysql_url(std::string_view text) {
   if (at == std::string_view::npos) return malformed("the URL has no user");
   const auto [user, password] = cut(text.substr(0, at), ':');
   const auto [location, options] = cut(text.substr(at + 1), '?');
-  const auto [host, database] = cut(location, '/');
+  const auto [hosts, database] = cut(location, '/');
   const auto [option, ssl_ca] = cut(options, '=');
 
   MysqlUrl url;
@@ -37,9 +40,13 @@ Result<DatabaseUrl> parse_mysql_url(std::string_view text) {
       (option != "ssl-ca" || ssl_ca.empty() || ssl_ca.find('&') != std::string_view::npos)) {
     return malformed("the URL has an option other than ssl-ca=FILE");
   }
-  const std::optional<HostPort> address = parse_host_port(host, mysql_port);
-  if (!address) return malformed("the URL has a bad host or port");
-  url.address = *address;
+  std::vector<std::string> listed;
+  for (const std::string& host : boost::split(listed, hosts, boost::is_any_of(","))) {
+    const std::optional<HostPort> address = parse_host_port(trim(host), mysql_port);
+    if (!address) return malformed("the URL has a bad host or port");
+    if (std::count(url.hosts.begin(), url.hosts.end(), *address) == 0)
+      url.hosts.push_back(*address);
+  }
   return DatabaseUrl(url);
 }
 
@@ -52,8 +59,15 @@ Result<DatabaseUrl> parse_database_url(std::string_view text) {
   return malformed("the URL has an unknown scheme");
 }
 
+MysqlUrl on_host(MysqlUrl url, const HostPort& host) {
+  url.hosts = {host};
+  return url;
+}
+
 std::string describe(const MysqlUrl& url) {
-  return fmt::format("mysql://{}@{}/{}", url.user, to_string(url.address), url.database);
+  std::vector<std::string> hosts(url.hosts.size());
+  std::transform(url.hosts.begin(), url.hosts.end(), hosts.begin(), to_string);
+  return fmt::format("mysql://{}@{}/{}", url.user, fmt::join(hosts, ","), url.database);
 }
 
 }  // namespace leafd

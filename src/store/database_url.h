@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "base/error.h"
 #include "base/host_port.h"
@@ -15,20 +16,25 @@ struct SqliteUrl {
   std::filesystem::path file;
 };
 
-// mysql://user:password@host:port/database?ssl-ca=FILE
+// mysql://user:password@host:port,host:port/database?ssl-ca=FILE
 struct MysqlUrl {
   std::string user;
   std::string password;
-  HostPort address;
+  std::vector<HostPort> hosts;
   std::string database;
-  std::string ssl_ca;               // If set, the server must prove itself with TLS.
-  std::chrono::seconds timeout{3};  // For each connect, read and write. Not part of the text.
+  std::string ssl_ca;  // If set, the server must prove itself with TLS.
+
+  // These come from settings of their own.
+  std::chrono::seconds timeout{3};  // For each connect, read and write.
+  bool allow_replica = false;
 };
 
 using DatabaseUrl = std::variant<SqliteUrl, MysqlUrl>;
 
 // Errors never repeat any of `text`: in a malformed URL, any part may be the password.
 Result<DatabaseUrl> parse_database_url(std::string_view text);
+
+MysqlUrl on_host(MysqlUrl url, const HostPort& host);
 
 // The URL without its password.
 std::string describe(const MysqlUrl& url);

@@ -57,7 +57,7 @@ TEST_CASE("the embedded store carries on above every ID after kill -9") {
 
 TEST_CASE("a wrong password or a missing table stops the start, and says what to do", "[sql]") {
   Database db;
-  check_refused({"--db", "mysql://leaf:hunter2@" + to_string(db.url().address) + "/ids"},
+  check_refused({"--db", "mysql://leaf:hunter2@" + to_string(db.url().hosts.at(0)) + "/ids"},
                 "check the user and password");
   check_refused({"--db", db.url_text() + "_missing"}, "leafd init-db");
   db.run("DROP TABLE leaf_alloc");
@@ -90,7 +90,7 @@ TEST_CASE("Leaf's own table needs only SELECT and UPDATE", "[sql]") {
 
   const TempDir dir;
   const Args flags(set({"db=mysql://" + db.url().database + "@localhost:" +
-                            std::to_string(db.url().address.port) + "/" + db.url().database,
+                            std::to_string(db.url().hosts.at(0).port) + "/" + db.url().database,
                         "db_password_file=" + dir.write("password", "p@ss/é\n")}));
   check_refused(flags, "UPDATE command denied");
   db.run("GRANT UPDATE ON leaf_alloc TO " + user);

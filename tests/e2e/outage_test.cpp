@@ -74,6 +74,36 @@ TEST_CASE("a node starts without its database, and serves as soon as that is bac
   CHECK(node.next_id("order") == 101);
 }
 
+TEST_CASE("a third ticket server joins a pair by taking half of the even IDs", "[sql]") {
+  SqlServer odd({"--auto-increment-increment=2", "--auto-increment-offset=1"});
+  SqlServer even({"--auto-increment-increment=2", "--auto-increment-offset=2"});
+  SqlServer third({"--auto-increment-increment=4", "--auto-increment-offset=4"});
+  std::array<Database, 3> dbs{Database(odd), Database(even), Database(third)};
+  const auto flags = [&](const std::vector<int>& servers) {
+    std::string urls;
+    for (const int server : servers) urls += (urls.empty() ? "" : ",") + dbs.at(server).url_text();
+    return set({"segment.source=stub", "stub.servers=" + urls});
+  };
+  for (const int server : {0, 1}) dbs.at(server).run("INSERT INTO sequence_id VALUES (NULL, 'a')");
+  const Node on_odd(flags({0, 1}));
+  const Node on_even(flags({1, 0}));
+  std::vector<IdList> drawn{on_even.draw("a?count=5000").ids()};
+  CHECK_THAT(run_leafd(flags({0, 1, 2})).output, has("overlap"));
+
+  // The steps of docs/deployment.md.
+  dbs[1].run("SET GLOBAL auto_increment_increment = 4");
+  const std::int64_t highest = dbs[1].number("SELECT MAX(id) FROM sequence_id");
+  dbs[2].run("ALTER TABLE sequence_id AUTO_INCREMENT = " + std::to_string(highest + 10'000'000));
+  dbs[2].run("REPLACE INTO sequence_id (service_name) VALUES ('a')");
+  const Node on_third(flags({2, 0, 1}));
+
+  for (const Node* node : {&on_odd, &on_even, &on_third})
+    drawn.push_back(node->draw("a?count=100000").ids());
+  CHECK(count_duplicates(drawn) == 0);
+  CHECK(drawn[2].back() % 4 == 2);
+  CHECK(drawn[3].back() % 4 == 0);
+}
+
 TEST_CASE("an odd and even pair of ticket servers survives the loss of either", "[sql]") {
   SqlServer odd({"--auto-increment-increment=2", "--auto-increment-offset=1"});
   SqlServer even({"--auto-increment-increment=2", "--auto-increment-offset=2"});

@@ -95,6 +95,7 @@ TEST_CASE("leaf-load counts errors against its bound, but not a closed idle conn
   const int bound = GENERATE(1, 2);
   const LoadRun load(Args{server.url(), "--max-errors", std::to_string(bound)} + fifty_requests);
   CHECK(load.results.errors_by_cause == std::map<std::string, std::int64_t>{{"HTTP 500", 2}});
+  CHECK_THAT(load.finished.output, has("2 requests were sent again"));
   CHECK(load.finished.exit_code == (bound == 1 ? 1 : 0));
 }
 
@@ -110,12 +111,25 @@ TEST_CASE("one stall shows in the latency of every request that it held up") {
   CHECK_THAT(load.finished.output, has("every connection busy"));
 }
 
+TEST_CASE("a healthy server does not cover for a stalled one") {
+  const ScriptedServer healthy([](int request) { return reply_of(1000 + request); });
+  const ScriptedServer stalled([](int request) {
+    if (request == 1) std::this_thread::sleep_for(600ms);
+    return reply_of(request);
+  });
+  const LoadRun load(
+      {healthy.url(), stalled.url(), "--connections=2", "--rate=400", "--duration=0.5"});
+  CHECK(load.results.requests == 200);
+  CHECK(load.results.p99_ms >= 500);
+}
+
 TEST_CASE("leaf-load ends even if the server never answers") {
   Node node;
   node.process().signal(SIGSTOP);
   const LoadRun load({url_of(node.port()), "--rate=1000", "--duration=0.2", "--timeout=0.2"});
   node.process().signal(SIGCONT);
   CHECK(load.results.errors_by_cause.at("timeout") == 200);
+  CHECK(load.results.p50_ms >= 200);
   CHECK(load.finished.exit_code == 1);
 }
 

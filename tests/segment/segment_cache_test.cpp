@@ -189,4 +189,33 @@ TEST_CASE_METHOD(CacheFixture, "a deleted tag is not created again") {
   CHECK(begin().may_create);
 }
 
+TEST_CASE_METHOD(CacheFixture,
+                 "a strict tag serves nobody from a refill that began before they came") {
+  const auto grant_strict = [&](const Refill& refill, std::int64_t first) {
+    cache.finish_refill(refill, Grant{{.first = first, .count = 10}, 10, {.strict_order = true}},
+                        now);
+  };
+  const Outcome& early = draw("a");
+  const Refill refill = begin();
+  const Outcome& late = draw("a");
+  grant_strict(refill, 1);
+  CHECK(first_of(early) == 1);
+  CHECK_FALSE(late);
+  grant_strict(begin(), 50);
+  CHECK(first_of(late) == 50);
+  CHECK_FALSE(cache.begin_refill(now));
+  CHECK_FALSE(cache.try_draw("a", 1));
+}
+
+TEST_CASE_METHOD(CacheFixture, "a lowered limit reaches buffered IDs, and those on their way") {
+  draw("a", 20);
+  grant(begin(), 1, 100);
+  const Refill standby = begin();
+  pass(1ms);
+  cache.note_rows(std::vector<TagRow>{{"a", 101, 10, {.id_limit = 30}}}, now);
+  grant(standby, 101, 100);
+  CHECK(must(cache.try_draw("a", 10)).at(0) == Range{21, 10});
+  CHECK_FALSE(cache.try_draw("a", 1));
+}
+
 }  // namespace leafd::test

@@ -10,8 +10,8 @@ TEST_CASE("a MySQL URL is read with its password as typed or encoded") {
   CHECK(url.password == "p@s/s?:%");
   CHECK(url.ssl_ca == "/my ca.pem");
   CHECK(describe(url) == "mysql://me@[::1]:3307/ids");
-  CHECK(describe(std::get<MysqlUrl>(must(parse_database_url("mysql://me@db/ids")))) ==
-        "mysql://me@db:3306/ids");
+  CHECK(describe(std::get<MysqlUrl>(must(parse_database_url("mysql://me@a, b:1,a:3306/ids")))) ==
+        "mysql://me@a:3306,b:1/ids");
 }
 
 TEST_CASE("a malformed URL is refused without being repeated") {

@@ -32,7 +32,7 @@ TEST_CASE("a connection that died while idle costs no error", "[sql]") {
 TEST_CASE("a frozen server times out, on a new connection and on an open one", "[sql]") {
   FaultProxy proxy(SqlServer::shared().port());
   MysqlUrl url = SqlServer::shared().url();
-  url.address.port = proxy.port();
+  url.hosts.at(0).port = proxy.port();
   url.timeout = 1s;
   mysql::Session session(url);
   if (GENERATE(false, true)) must(session.execute("DO 0"));

@@ -34,8 +34,11 @@ TEST_CASE_METHOD(SqliteFixture, "a deleted sample tag does not come back to star
 
 TEST_CASE_METHOD(SqliteFixture, "SQLite reads a tag's options") {
   CHECK_FALSE(must(store->list()).at(0).options.max_step);
-  run("INSERT INTO leaf_tag_option (biz_tag, max_step) VALUES ('leaf-segment-test', 7)");
-  CHECK(must(must(store->find("leaf-segment-test"))).options.max_step == 7);
+  run("INSERT INTO leaf_tag_option VALUES ('leaf-segment-test', 7, TRUE, 9)");
+  const TagOptions options = must(must(store->find("leaf-segment-test"))).options;
+  CHECK(options.max_step == 7);
+  CHECK(options.strict_order == true);
+  CHECK(options.id_limit == 9);
 }
 
 TEST_CASE_METHOD(SqliteFixture, "SQLite reserves nothing from a bad or full row") {

@@ -45,6 +45,24 @@ void check_ranges_rise(const Opener& open) {
   CHECK(rises(ids));
 }
 
+void check_floors(RangeStore& store) {
+  const auto max_id = [&](const std::string& tag) { return must(must(store.find(tag))).max_id; };
+  must(store.create("low", 10));
+  must(store.create("lifted", 10));
+  const std::int64_t start = max_id("lifted");
+  CHECK_FALSE(must(store.reserve_from("lifted", 5, start + 1)));
+  CHECK(max_id("lifted") == start);
+
+  for (const std::int64_t floor : {start + 1000, start + 1000, start})
+    must(store.lift("lifted", floor));
+  CHECK(max_id("lifted") == start + 1000);
+  must(store.lift("low", start + 1000));
+  CHECK(must(must(store.reserve_from("low", 5, start + 1000))).first >= start + 1000);
+  CHECK(max_id("lifted") == start + 1000);
+  must(store.lift("missing", start + 5000));
+  CHECK_FALSE(must(store.find("missing")));
+}
+
 void check_nodes_never_overlap(const Opener& open) {
   must(open()->create("shared", 10));
   const std::vector<IdList> drawn = in_parallel(4, [&](int node) {
@@ -66,6 +84,7 @@ void check_nodes_never_overlap(const Opener& open) {
 void check_contract(const Opener& open) {
   check_tags(*open());
   check_ranges_rise(open);
+  check_floors(*open());
   check_nodes_never_overlap(open);
 }
 

@@ -5,18 +5,34 @@
 #include <catch2/catch.hpp>
 #endif
 
+#include <spdlog/spdlog.h>
+
 #include <csignal>
 #include <iostream>
 
 #include "base/open_files.h"
 #include "support/sql_server.h"
 
+namespace {
+
+int skip(const std::string& need) {
+  std::cout << "SKIPPED: some tests need " << need << '\n';
+  return 77;  // What tests/CMakeLists.txt takes for a skip.
+}
+
+}  // namespace
+
 int main(int argc, char** argv) {
   if (leafd::test::testing_mysql() && leafd::test::mysqld_path().empty()) {
-    std::cout << "SKIPPED: these tests need MySQL 8.4; set TEST_MYSQLD to its mysqld\n";
-    return 77;  // What tests/CMakeLists.txt takes for a skip.
+    return skip("MySQL 8.4; set TEST_MYSQLD to its mysqld");
+  }
+  if (const char* program = std::getenv("TEST_NEEDS");
+      program != nullptr &&
+      leafd::test::run({"sh", "-c", "command -v \"$0\"", program}).exit_code != 0) {
+    return skip(std::string(program) + "; install it");
   }
   std::signal(SIGPIPE, SIG_IGN);
+  spdlog::set_level(spdlog::level::off);
   leafd::raise_open_file_limit();
   return Catch::Session().run(argc, argv);
 }

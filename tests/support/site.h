@@ -12,7 +12,7 @@ struct Site {
       : node(set(Args{"db=" + db.url_text(proxy.port())} + settings)) {}
 
   Database db;
-  FaultProxy proxy{db.url().address.port};
+  FaultProxy proxy{db.url().hosts.at(0).port};
   Node node;
 };
 

@@ -1,6 +1,6 @@
 #include "support/sql_server.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "store/mysql/schema.h"
@@ -51,7 +51,7 @@ std::string mysqld_path() {
 
 SqlServer& SqlServer::shared() {
   static SqlServer server;
-  if (server.process_->has_ended()) server.start();  // After a test that failed midway.
+  if (!server.is_running()) server.start();  // After a test that failed midway.
   return server;
 }
 
@@ -65,26 +65,35 @@ SqlServer::SqlServer(Args options) : options_(std::move(options)) {
   dir_.write("init.sql", "");
 }
 
-void SqlServer::start() {
+void SqlServer::start(const Args& more_options) {
   process_.emplace(server_command(testing_mysql() ? mysqld_path() : MARIADBD_PATH, dir_ / "data") +
                    Args{"--bind-address=127.0.0.1", fmt::format("--port={}", port_),
                         "--socket=" + dir_ / "socket", "--tmpdir=" + dir_.path(),
                         "--init-file=" + dir_ / "init.sql", "--loose-mysqlx=OFF",
                         "--performance-schema=OFF"} +
-                   options_);
+                   options_ + more_options);
   wait_until("the SQL server answers", [&] {
     if (process_->has_ended()) throw std::runtime_error("no SQL server: " + process_->output());
-    return static_cast<bool>(mysql::Session(url()).execute("DO 0"));
+    return static_cast<bool>(mysql::Connection(url()).send({"DO 0"}));
   });
+}
+
+mysql::Rows SqlServer::run(const std::vector<std::string>& statements) const {
+  return must(mysql::Connection(url()).send(statements)).back();
 }
 
 MysqlUrl SqlServer::url(const std::string& database) const {
   return {.user = "leaf",
           .password = sql_password,
-          .address = {"127.0.0.1", port_},
+          .hosts = {{"127.0.0.1", port_}},
           .database = database,
           .ssl_ca = "",
           .timeout = 30s};
+}
+
+std::string url_text(const std::vector<std::uint16_t>& ports, const std::string& database) {
+  return fmt::format("mysql://leaf:{}@127.0.0.1:{}/{}", sql_password,
+                     fmt::join(ports, ",127.0.0.1:"), database);
 }
 
 Database::Database(SqlServer& server) : session_(server.url(new_database_name())) {
@@ -92,8 +101,7 @@ Database::Database(SqlServer& server) : session_(server.url(new_database_name())
 }
 
 std::string Database::url_text(std::uint16_t port) const {
-  return fmt::format("mysql://leaf:{}@127.0.0.1:{}/{}", sql_password,
-                     port == 0 ? url().address.port : port, url().database);
+  return test::url_text({port == 0 ? url().hosts.at(0).port : port}, url().database);
 }
 
 mysql::Rows Database::run(const std::string& statement) {

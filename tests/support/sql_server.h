@@ -21,11 +21,14 @@ class SqlServer {
   explicit SqlServer(Args options = {});
 
   // Returns once it answers.
-  void start();
+  void start(const Args& more_options = {});
+  bool is_running() { return !process_->has_ended(); }
   void kill() { process_->kill(); }
   void signal(int number) { process_->signal(number); }
 
   std::uint16_t port() const { return port_; }
+  // Whatever the server's role. Returns the rows of the last statement.
+  mysql::Rows run(const std::vector<std::string>& statements) const;
   MysqlUrl url(const std::string& database = "") const;
 
  private:
@@ -34,6 +37,9 @@ class SqlServer {
   TempDir dir_;
   std::optional<Process> process_;
 };
+
+// For --db: the test user, on each of these ports.
+std::string url_text(const std::vector<std::uint16_t>& ports, const std::string& database);
 
 // A new database with leafd's tables.
 class Database {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "store/mysql/primary_finder.h"
 #include "store/mysql/session.h"
 #include "store/mysql/tag_query.h"
 
@@ -10,7 +11,7 @@ namespace {
 
 class LeafAllocStore final : public RangeStore {
  public:
-  explicit LeafAllocStore(const MysqlUrl& url) : session_(url) {}
+  explicit LeafAllocStore(std::shared_ptr<PrimaryFinder> finder) : session_(std::move(finder)) {}
 
   Status ping() override { return session_.execute("DO 0"); }
 
@@ -34,13 +35,14 @@ class LeafAllocStore final : public RangeStore {
                     literal(tag), step));
   }
 
-  Result<std::optional<Range>> reserve(const std::string& tag, std::int64_t count) override {
+  Result<std::optional<Range>> reserve_from(const std::string& tag, std::int64_t count,
+                                            std::int64_t floor) override {
     // One statement both advances the row and remembers the value, so it is atomic on MyISAM too,
     // and no lock is held while the reply travels.
     const Result<Rows> rows = session_.run({
         fmt::format("UPDATE leaf_alloc SET max_id = LAST_INSERT_ID(max_id + {}) "
-                    "WHERE biz_tag = {} AND step > 0 AND max_id BETWEEN 0 AND {}",
-                    count, literal(tag), int64_max - count),
+                    "WHERE biz_tag = {} AND step > 0 AND max_id BETWEEN {} AND {}",
+                    count, literal(tag), floor, int64_max - count),
         "SELECT ROW_COUNT(), LAST_INSERT_ID()",
     });
     if (!rows) return rows.error();
@@ -48,6 +50,14 @@ class LeafAllocStore final : public RangeStore {
     if (rows->size() != 1 || integer(rows->front().at(0)) != 1) return std::optional<Range>();
     return std::optional(Range{.first = integer(rows->front().at(1)) - count, .count = count});
   }
+
+  Status lift(const std::string& tag, std::int64_t floor) override {
+    return session_.execute(
+        fmt::format("UPDATE leaf_alloc SET max_id = {0} WHERE biz_tag = {1} AND max_id < {0}",
+                    floor, literal(tag)));
+  }
+
+  Origin origin() const override { return session_.origin(); }
 
  private:
   Session session_;
@@ -57,7 +67,9 @@ class LeafAllocStore final : public RangeStore {
 }  // namespace
 
 RangeStoreFactory leaf_alloc_stores(const MysqlUrl& url) {
-  return [url] { return std::make_shared<LeafAllocStore>(url); };
+  return [finder = std::make_shared<PrimaryFinder>(url)] {
+    return std::make_shared<LeafAllocStore>(finder);
+  };
 }
 
 }  // namespace leafd::mysql

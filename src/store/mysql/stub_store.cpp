@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "store/mysql/primary_finder.h"
 #include "store/mysql/session.h"
 #include "store/mysql/tag_query.h"
 #include "store/mysql/ticket_classes.h"
@@ -12,9 +13,9 @@ namespace {
 // The stub table on one server.
 class StubStore final : public RangeStore {
  public:
-  StubStore(const MysqlUrl& url, std::size_t server, std::shared_ptr<TicketClasses> classes,
-            const StubTable& table, std::int64_t step)
-      : session_(url),
+  StubStore(std::shared_ptr<PrimaryFinder> finder, std::size_t server,
+            std::shared_ptr<TicketClasses> classes, const StubTable& table, std::int64_t step)
+      : session_(std::move(finder)),
         server_(server),
         classes_(std::move(classes)),
         table_(identifier(table.name)),
@@ -43,7 +44,8 @@ class StubStore final : public RangeStore {
 
   // Draws one ticket, then moves the counter to the end of the range. The table lock keeps other
   // programs' tickets out of it, and one round trip means that a frozen leafd cannot hold the lock.
-  Result<std::optional<Range>> reserve(const std::string& tag, std::int64_t count) override {
+  Result<std::optional<Range>> reserve_from(const std::string& tag, std::int64_t count,
+                                            std::int64_t floor) override {
     if (Status inspected = inspect(); !inspected) return inspected.error();
 
     const std::string name = literal(tag);
@@ -54,7 +56,8 @@ class StubStore final : public RangeStore {
         fmt::format("LOCK TABLES {} WRITE", table_),
         // Zeroed, so that it is still zero if no ticket is drawn.
         "DO LAST_INSERT_ID(0)",
-        fmt::format("SELECT COUNT(*) INTO @known FROM {} WHERE {} = {}", table_, name_, name),
+        fmt::format("SELECT COUNT(*) INTO @known FROM {} WHERE {} = {} AND {} >= {}", table_, name_,
+                    name, id_, floor - 1),
         fmt::format("REPLACE INTO {} ({}) SELECT {} FROM DUAL WHERE @known", table_, name_, name),
         fmt::format("SET @first = LAST_INSERT_ID(), "
                     "@last = LAST_INSERT_ID() + {} * @@auto_increment_increment",
@@ -80,29 +83,44 @@ class StubStore final : public RangeStore {
     return std::optional(range);
   }
 
+  // The row's ID stands for max_id - 1. If another row is that high already, so is the counter, and
+  // a plain ticket will do; an explicit ID might then replace that other row.
+  Status lift(const std::string& tag, std::int64_t floor) override {
+    const Result<Rows> rows = session_.run({
+        "SET SESSION autocommit = 0",
+        fmt::format("LOCK TABLES {} WRITE", table_),
+        fmt::format("SELECT MAX({0}), SUM({1} = {2} AND {0} < {3}) INTO @top, @low FROM {4}", id_,
+                    name_, literal(tag), floor - 1, table_),
+        fmt::format("REPLACE INTO {0} ({1}, {2}) SELECT IF(@top < {3}, {3}, NULL), {4} FROM DUAL "
+                    "WHERE @low",
+                    table_, id_, name_, floor - 1, literal(tag)),
+        "COMMIT AND NO CHAIN NO RELEASE",
+        "UNLOCK TABLES",
+        "SET SESSION autocommit = 1",
+    });
+    return rows ? Status() : rows.error();
+  }
+
+  Origin origin() const override { return session_.origin(); }
+
  private:
   // Learns the server's class, and refuses a cluster in which LOCK TABLES does not stop all
   // writers.
   Status inspect() {
-    const Result<Rows> rows = session_.run(
-        {"SHOW GLOBAL VARIABLES WHERE Variable_name IN ('auto_increment_increment', "
-         "'auto_increment_offset', 'wsrep_on', 'group_replication_single_primary_mode')"});
+    const Result<Rows> rows =
+        session_.run({show_variables({"auto_increment_increment", "auto_increment_offset",
+                                      "wsrep_on", "group_replication_single_primary_mode"})});
     if (!rows) return rows.error();
-    TicketClass reported;
-    for (const Row& row : *rows) {
-      const auto& name = row.at(0);
-      const auto& value = row.at(1);
-      if (name == "auto_increment_increment") reported.increment = integer(value);
-      if (name == "auto_increment_offset") reported.offset = integer(value);
-      if ((name == "wsrep_on" && value == "ON") ||
-          (name == "group_replication_single_primary_mode" && value == "OFF")) {
-        return Error{ErrorCode::misconfigured,
-                     fmt::format("{} is in a multi-primary cluster, where a table lock does not "
-                                 "stop other servers; use segment.source=leaf_alloc",
-                                 describe(session_.url()))};
-      }
+    Variables variables = to_variables(*rows);
+    if (variables["wsrep_on"] == "ON" ||
+        variables["group_replication_single_primary_mode"] == "OFF") {
+      return Error{ErrorCode::misconfigured,
+                   fmt::format("{} is in a multi-primary cluster, where a table lock does not "
+                               "stop other servers; use segment.source=leaf_alloc",
+                               describe(session_.url()))};
     }
-    return note_class(reported);
+    return note_class({.increment = integer(variables["auto_increment_increment"]),
+                       .offset = integer(variables["auto_increment_offset"])});
   }
 
   Status note_class(TicketClass reported) {
@@ -130,9 +148,10 @@ std::vector<RangeStoreFactory> stub_stores(const std::vector<MysqlUrl>& servers,
 
   std::vector<RangeStoreFactory> stores;
   for (std::size_t i = 0; i < servers.size(); ++i) {
-    stores.emplace_back([url = servers[i], i, classes, table, step] {
-      return std::make_shared<StubStore>(url, i, classes, table, step);
-    });
+    stores.emplace_back(
+        [finder = std::make_shared<PrimaryFinder>(servers[i]), i, classes, table, step] {
+          return std::make_shared<StubStore>(finder, i, classes, table, step);
+        });
   }
   return stores;
 }

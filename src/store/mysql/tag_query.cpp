@@ -7,15 +7,18 @@
 namespace leafd::mysql {
 namespace {
 
-std::optional<std::int64_t> option(const std::optional<std::string>& column) {
-  return column ? std::optional(integer(column)) : std::nullopt;
+template <typename T>
+std::optional<T> option(const std::optional<std::string>& column) {
+  return column ? std::optional(static_cast<T>(integer(column))) : std::nullopt;
 }
 
 // Not a JOIN, which fails if the two tables differ in collation.
 std::vector<TagRow> combine(const Rows& tag_rows, const Rows& option_rows) {
   std::unordered_map<std::string, TagOptions> options;
   for (const Row& row : option_rows) {
-    options[row.at(0).value_or("")] = {.max_step = option(row.at(1))};
+    options[row.at(0).value_or("")] = {.max_step = option<std::int64_t>(row.at(1)),
+                                       .strict_order = option<bool>(row.at(2)),
+                                       .id_limit = option<std::int64_t>(row.at(3))};
   }
   std::vector<TagRow> tags;
   tags.reserve(tag_rows.size());
@@ -49,7 +52,9 @@ Result<std::vector<TagRow>> TagQuery::read(Session& session,
     return session.run_each({
         R"(SHOW TABLES LIKE 'leaf\_tag\_option')",
         select_ + where(name_column_),
-        has_options_ ? "SELECT biz_tag, max_step FROM leaf_tag_option" + where("biz_tag") : "DO 0",
+        has_options_ ? "SELECT biz_tag, max_step, strict_order, id_limit FROM leaf_tag_option" +
+                           where("biz_tag")
+                     : "DO 0",
     });
   };
   Result<std::vector<Rows>> results = ask();

@@ -22,13 +22,14 @@ std::int64_t integer(sqlite3_stmt* row, int column) {
                                                             : -1;
 }
 
-std::optional<std::int64_t> option(sqlite3_stmt* row, int column) {
+template <typename T>
+std::optional<T> option(sqlite3_stmt* row, int column) {
   if (sqlite3_column_type(row, column) == SQLITE_NULL) return std::nullopt;
-  return integer(row, column);
+  return static_cast<T>(integer(row, column));
 }
 
 const std::string select_tags =
-    "SELECT tag.biz_tag, max_id, step, max_step FROM leaf_alloc AS tag "
+    "SELECT tag.biz_tag, max_id, step, max_step, strict_order, id_limit FROM leaf_alloc AS tag "
     "LEFT JOIN leaf_tag_option AS option ON option.biz_tag = tag.biz_tag";
 
 TagRow to_tag(sqlite3_stmt* row) {
@@ -36,7 +37,9 @@ TagRow to_tag(sqlite3_stmt* row) {
   return {.name = std::string(name, name + sqlite3_column_bytes(row, 0)),
           .max_id = integer(row, 1),
           .step = integer(row, 2),
-          .options = {.max_step = option(row, 3)}};
+          .options = {.max_step = option<std::int64_t>(row, 3),
+                      .strict_order = option<bool>(row, 4),
+                      .id_limit = option<std::int64_t>(row, 5)}};
 }
 
 // All threads share one instance. SQLite has one writer at a time anyway, and a mutex is fairer
@@ -54,7 +57,7 @@ class SqliteStore final : public RangeStore {
 
     std::int64_t version = 0;
     Status status =
-        query("PRAGMA user_version", {}, 0, [&](auto row) { version = integer(row, 0); });
+        query("PRAGMA user_version", {}, {}, [&](auto row) { version = integer(row, 0); });
     if (status && version > format_version) {
       return Error{ErrorCode::misconfigured,
                    fmt::format("{} has format version {}, from a newer leafd; upgrade this one",
@@ -70,14 +73,15 @@ class SqliteStore final : public RangeStore {
 
   Result<std::vector<TagRow>> list() override {
     std::vector<TagRow> tags;
-    const Status status = query(select_tags, {}, 0, [&](auto row) { tags.push_back(to_tag(row)); });
+    const Status status =
+        query(select_tags, {}, {}, [&](auto row) { tags.push_back(to_tag(row)); });
     if (!status) return status.error();
     return tags;
   }
 
   Result<std::optional<TagRow>> find(const std::string& tag) override {
     std::optional<TagRow> found;
-    const Status status = query(select_tags + " WHERE tag.biz_tag = ?1", tag, 0,
+    const Status status = query(select_tags + " WHERE tag.biz_tag = ?1", tag, {},
                                 [&](auto row) { found = to_tag(row); });
     if (!status) return status.error();
     return found;
@@ -85,36 +89,46 @@ class SqliteStore final : public RangeStore {
 
   Status create(const std::string& tag, std::int64_t step) override {
     return query("INSERT OR IGNORE INTO leaf_alloc (biz_tag, max_id, step) VALUES (?1, 1, ?2)", tag,
-                 step, [](auto) {});
+                 {step}, [](auto) {});
   }
 
-  Result<std::optional<Range>> reserve(const std::string& tag, std::int64_t count) override {
+  Result<std::optional<Range>> reserve_from(const std::string& tag, std::int64_t count,
+                                            std::int64_t floor) override {
     std::optional<Range> range;
     // The row comes back before the commit; only the status says that the commit was made.
     const Status status = query(
         "UPDATE leaf_alloc SET max_id = max_id + ?2, update_time = CURRENT_TIMESTAMP "
         "WHERE biz_tag = ?1 AND step > 0 AND typeof(max_id) = 'integer' "
-        "AND max_id BETWEEN 0 AND 9223372036854775807 - ?2 RETURNING max_id",
-        tag, count,
+        "AND max_id BETWEEN ?3 AND 9223372036854775807 - ?2 RETURNING max_id",
+        tag, {count, floor},
         [&](auto row) { range = Range{.first = integer(row, 0) - count, .count = count}; });
     if (!status) return status.error();
     return range;
   }
 
+  Status lift(const std::string& tag, std::int64_t floor) override {
+    return query(
+        "UPDATE leaf_alloc SET max_id = ?2, update_time = CURRENT_TIMESTAMP WHERE biz_tag = ?1 AND "
+        "max_id < ?2",
+        tag, {floor}, [](auto) {});
+  }
+
+  Origin origin() const override { return 0; }
+
  private:
-  // Runs one statement, in which ?1 is `tag` and ?2 is `number`.
-  Status query(const std::string& sql, const std::string& tag, std::int64_t number,
+  // Runs one statement, in which ?1 is `tag` and `numbers` follow.
+  Status query(const std::string& sql, const std::string& tag,
+               const std::vector<std::int64_t>& numbers,
                const std::function<void(sqlite3_stmt*)>& on_row) {
     const std::lock_guard lock(mutex_);
     sqlite3_stmt* prepared = nullptr;
     if (sqlite3_prepare_v2(db_.get(), sql.c_str(), -1, &prepared, nullptr) != SQLITE_OK)
       return failure();
     const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(prepared, sqlite3_finalize);
-    const int parameters = sqlite3_bind_parameter_count(prepared);
-    if (parameters >= 1) {
+    if (sqlite3_bind_parameter_count(prepared) > 0) {
       sqlite3_bind_text(prepared, 1, tag.data(), static_cast<int>(tag.size()), SQLITE_STATIC);
     }
-    if (parameters >= 2) sqlite3_bind_int64(prepared, 2, number);
+    for (int i = 0; i < std::ssize(numbers); ++i) sqlite3_bind_int64(prepared, 2 + i, numbers[i]);
 
     int step = sqlite3_step(prepared);
     for (; step == SQLITE_ROW; step = sqlite3_step(prepared)) on_row(prepared);

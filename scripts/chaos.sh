@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Injects faults into real clusters under three loaded nodes, checks every ID, and prints the table
+# of docs/guarantees.md. It takes about 10 minutes and 3 GB of memory.
+#   TEST_MYSQLD=/path/to/mysqld [CHAOS_ROUNDS=5] scripts/chaos.sh
+set -euo pipefail
+# shellcheck source=scripts/lib/project.sh
+source "$(dirname "$0")/lib/project.sh"
+
+[[ -x ${TEST_MYSQLD:-} ]] || fail "Set TEST_MYSQLD to the mysqld of MySQL 8.4, such as that of conda-forge's mysql-server."
+((EUID != 0)) || fail "Run this as an ordinary user: Galera's state transfer does not work as root."
+need_packages "${test_packages[@]}" galera-4 rsync:rsync lsof:lsof
+build release all
+
+# Only for Galera's transfer scripts. Installing this package would start a system service.
+tools=$root/build/galera
+if ! command -v wsrep_sst_rsync >/dev/null && [[ ! -d $tools/usr ]]; then
+  mkdir -p "$tools"
+  (cd "$tools" && apt-get download -qq mariadb-server && dpkg -x mariadb-server*.deb .)
+fi
+
+export PATH=$PATH:$tools/usr/bin CHAOS_ROUNDS=${CHAOS_ROUNDS:-5}
+echo "| Set-up | Fault | Times | Failed, long buffer | Failed, short buffer | Slowest recovery |"
+echo "|---|---|---|---|---|---|"
+for server in mariadb mysql; do
+  TEST_SQL_SERVER=$server "$root/build/release/bin/leafd_tests" "[chaos][$server]"
+done | awk '
+  /^checked / { ids += $2; faults += $5; next }
+  NF > 0 && !/^(Filters|===|All tests passed)/ { print; fflush() }
+  END { printf "\n%.0f IDs were checked through %d faults.\n", ids, faults }'
+echo "There was no duplicate."

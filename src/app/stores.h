@@ -1,0 +1,23 @@
+#pragma once
+
+#include "app/settings.h"
+#include "segment/guard.h"
+
+namespace leafd::app {
+
+// One of the places that ranges come from. Only ticket servers make more than one.
+struct Store {
+  std::string description;
+  MarkScope scope;
+  RangeStoreFactory open;
+};
+
+// The stores that the settings name. Only SQLite is opened at once.
+Result<std::vector<Store>> configured_stores(const Settings& settings);
+
+// What the cache draws from: each store behind its guard, and all of them behind failover. The
+// caller must hold the state directory's lock.
+Result<RangeSourceFactory> guarded_source(const Settings& settings,
+                                          const std::vector<Store>& stores, GuardEvents& events);
+
+}  // namespace leafd::app

@@ -1,0 +1,82 @@
+#include "base/journal.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+
+#include "base/file.h"
+#include "base/text.h"
+
+namespace leafd::journal {
+namespace {
+
+// Ends the part that replace() wrote, so that a file which lost its end is known to be damaged.
+constexpr std::string_view seal = "sealed";
+
+std::string line_of(std::string_view record) {
+  return fmt::format("{:08x} {}\n", checksum(record), record);
+}
+
+std::string lines_of(const Records& records) {
+  std::string lines;
+  for (const std::string& record : records) lines += line_of(record);
+  return lines;
+}
+
+Error unwritable(const std::filesystem::path& path) {
+  return {ErrorCode::misconfigured,
+          fmt::format("cannot write the state file {}: {}; check its directory and its disk",
+                      in_quotes(path.string()), std::generic_category().message(errno))};
+}
+
+Status write_synced(const std::filesystem::path& path, const char* mode, const std::string& bytes) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), mode),
+                                                             &std::fclose);
+  const bool written = file && std::fseek(file.get(), 0, SEEK_END) == 0 &&
+                       std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
+                       std::fflush(file.get()) == 0 && ::fdatasync(::fileno(file.get())) == 0;
+  return written ? Status() : unwritable(path);
+}
+
+}  // namespace
+
+Result<Records> read(const std::filesystem::path& path) {
+  if (std::error_code error; !std::filesystem::exists(path, error) && !error) return Records();
+  const Result<std::string> content = read_file(path);
+  return content ? parse(*content) : content.error();
+}
+
+Result<Records> parse(std::string_view content) {
+  Records records;
+  bool is_sealed = false;
+  for (int number = 1; content.find('\n') != std::string_view::npos; ++number) {
+    const std::string_view record = cut(cut(content, '\n').first, ' ').second;
+    if (!content.starts_with(line_of(record))) {
+      return Error{ErrorCode::misconfigured, fmt::format("line {} is damaged", number)};
+    }
+    content = cut(content, '\n').second;
+    is_sealed = is_sealed || record == seal;
+    if (record != seal) records.emplace_back(record);
+  }
+  if (!is_sealed) return Error{ErrorCode::misconfigured, "it is damaged: its end is missing"};
+  return records;
+}
+
+Status replace(const std::filesystem::path& path, const Records& records) {
+  const std::filesystem::path fresh = path.string() + ".new";
+  Status written = write_synced(fresh, "we", lines_of(records) + line_of(seal));
+  if (!written) return written;
+  if (std::rename(fresh.c_str(), path.c_str()) != 0) return unwritable(path);
+  sync_directory(path.parent_path());
+  return {};
+}
+
+Status append(const std::filesystem::path& path, const Records& records) {
+  // Not "a", which would make a file without a beginning if this one had been deleted.
+  return write_synced(path, "r+e", lines_of(records));
+}
+
+}  // namespace leafd::journal

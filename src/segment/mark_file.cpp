@@ -1,0 +1,52 @@
+#include "segment/mark_file.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+
+namespace leafd {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr int format_version = 1;
+
+}  // namespace
+
+std::string file_name(const MarkScope& scope) {
+  // A checksum, because names may be too long or too odd for a file.
+  return fmt::format("marks-{}-{:08x}", scope.identity.at(0),
+                     checksum(fmt::to_string(fmt::join(scope.identity, "\n"))));
+}
+
+std::string encode_header(const std::vector<std::string>& hosts) {
+  return Json{{"version", format_version}, {"hosts", hosts}}.dump(-1, ' ', false,
+                                                                  Json::error_handler_t::replace);
+}
+
+std::string encode_mark(const std::string& tag, const Mark& mark) {
+  return fmt::format("[{},{},{},{}]", in_quotes(tag), mark.max_id, mark.origin, mark.is_foreign);
+}
+
+Result<MarkFile> decode_marks(const journal::Records& records) {
+  MarkFile file;
+  if (records.empty()) return file;
+  try {
+    const Json header = Json::parse(records.front());
+    if (header.at("version") != format_version) {
+      return Error{ErrorCode::misconfigured, "a newer leafd wrote it; upgrade this one"};
+    }
+    header.at("hosts").get_to(file.hosts);
+    for (std::size_t i = 1; i < records.size(); ++i) {
+      const Json record = Json::parse(records[i]);
+      file.marks[record.at(0)] = {record.at(1), record.at(2), record.at(3)};
+    }
+  } catch (const Json::exception&) {
+    return Error{ErrorCode::misconfigured, "it is damaged: a record makes no sense"};
+  }
+  return file;
+}
+
+}  // namespace leafd

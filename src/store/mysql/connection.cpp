@@ -1,0 +1,212 @@
+#include "store/mysql/connection.h"
+
+#include <cppconn/connection.h>
+#include <cppconn/exception.h>
+#include <cppconn/resultset.h>
+#include <cppconn/resultset_metadata.h>
+#include <cppconn/statement.h>
+#include <fmt/format.h>
+#include <mysql_driver.h>
+
+#include <boost/algorithm/string/replace.hpp>
+
+#include "base/text.h"
+
+namespace leafd::mysql {
+namespace {
+
+// Error numbers, which MySQL and MariaDB share.
+enum : int {
+  database_access_denied = 1044,
+  access_denied = 1045,
+  unknown_database = 1049,
+  unknown_column = 1054,
+  host_not_allowed = 1130,
+  table_access_denied = 1142,
+  column_access_denied = 1143,
+  unknown_table = 1146,
+  commit_conflict = 1180,
+  lock_wait_timeout = 1205,
+  deadlock = 1213,
+  privilege_needed = 1227,
+  out_of_range = 1264,
+  collation_mix = 1267,
+  read_only = 1290,
+  unstorable_text = 1366,
+  text_too_long = 1406,
+  auto_increment_spent = 1467,
+  arithmetic_overflow = 1690,
+  access_denied_without_password = 1698,
+  tls_failure = 2026,
+  group_conflict = 3101,
+  tls_required = 3159,
+  unconvertible_text = 3988,
+  auto_increment_out_of_range = 167,  // MariaDB only.
+};
+
+struct Meaning {
+  ErrorCode code;
+  std::string_view remedy;
+  Connection::Fault fault = Connection::Fault::other;
+};
+
+Meaning meaning_of(int number, bool connected) {
+  switch (number) {
+    case access_denied:
+    case access_denied_without_password:
+    case host_not_allowed:
+      return {ErrorCode::misconfigured, "check the user and password in `db` or db_password_file"};
+    case database_access_denied:
+    case table_access_denied:
+    case column_access_denied:
+      return {ErrorCode::misconfigured,
+              "check the database name, and give the user the grants in docs/stores.md"};
+    case unknown_database:
+    case unknown_table:
+      return {ErrorCode::misconfigured,
+              "check the name; if it never existed, create it with `leafd init-db`"};
+    case unknown_column:
+      return {ErrorCode::misconfigured, "compare the table with sql/ and the stub.* settings"};
+    case tls_required:
+      return {ErrorCode::misconfigured, "add ?ssl-ca=FILE to the URL"};
+    case tls_failure:
+      if (connected) break;  // On an open connection it is how a timeout shows.
+      return {ErrorCode::misconfigured,
+              "the server needs a certificate for this host name, signed by the ssl-ca file"};
+    case out_of_range:
+    case arithmetic_overflow:
+    case auto_increment_spent:
+    case auto_increment_out_of_range:
+      return {ErrorCode::exhausted, "the ID column is full: widen it, or move to a new tag"};
+    case collation_mix:
+    case unconvertible_text:
+    case unstorable_text:
+    case text_too_long:
+      return {ErrorCode::unknown_tag, "the table cannot hold a tag of this name"};
+    case lock_wait_timeout:
+      return {ErrorCode::store_unavailable, "end the transaction that holds the lock",
+              Connection::Fault::lock_timeout};
+    case deadlock:
+    case commit_conflict:
+    case group_conflict:
+      return {ErrorCode::store_unavailable, "list a cluster's hosts in the same order on all nodes",
+              Connection::Fault::conflict};
+    case privilege_needed:
+      return {ErrorCode::misconfigured, "give the user the grants in docs/stores.md",
+              Connection::Fault::no_privilege};
+    case read_only:
+      return {ErrorCode::store_unavailable, "name the primary in `db`"};
+    default:
+      break;
+  }
+  return {ErrorCode::store_unavailable, "check that the database is up and can be reached"};
+}
+
+sql::Driver& driver() {
+  // The driver's own first call is racy; the initialisation of a static is not.
+  static sql::Driver* const instance = sql::mysql::get_driver_instance();
+  return *instance;
+}
+
+Rows read_rows(sql::Statement& statement) {
+  const std::unique_ptr<sql::ResultSet> result(statement.getResultSet());
+  if (!result) throw sql::SQLException("The reply was cut short");
+  const unsigned columns = result->getMetaData()->getColumnCount();
+  Rows rows;
+  rows.reserve(result->rowsCount());
+  while (result->next()) {
+    Row& row = rows.emplace_back(columns);
+    for (unsigned i = 0; i < columns; ++i) {
+      if (!result->isNull(i + 1)) row[i] = result->getString(i + 1).asStdString();
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
+Connection::Connection(MysqlUrl url) : url_(std::move(url)) {}
+Connection::~Connection() = default;
+
+Result<std::vector<Rows>> Connection::send(const std::vector<std::string>& statements) {
+  last_fault_ = Fault::other;
+  try {
+    if (!connection_) connect();
+    return exchange(statements);
+  } catch (const sql::SQLException& failure) {
+    const int number = failure.getErrorCode();
+    const Meaning meaning = meaning_of(number, connection_ != nullptr);
+    last_fault_ = meaning.fault;
+    return Error{meaning.code, fmt::format("{} gave error {}, {}; {}", describe(url_), number,
+                                           in_quotes(failure.what()), meaning.remedy)};
+  }
+}
+
+void Connection::connect() {
+  const int timeout_seconds = static_cast<int>(url_.timeout.count());
+  // Unknown option names are ignored in silence, so each of these has a test. Automatic reconnect
+  // stays off: it would swap in a connection that lacks the settings below.
+  sql::ConnectOptionsMap options;
+  // To the driver "localhost" means a socket file, whatever the port.
+  HostPort address = url_.hosts.front();
+  if (address.host == "localhost") address.host = "127.0.0.1";
+  options["hostName"] = sql::SQLString("tcp://" + to_string(address));
+  options["userName"] = sql::SQLString(url_.user);
+  options["password"] = sql::SQLString(url_.password);
+  if (!url_.database.empty()) options["schema"] = sql::SQLString(url_.database);
+  options["OPT_CHARSET_NAME"] = sql::SQLString("utf8mb4");
+  options["OPT_CONNECT_TIMEOUT"] = timeout_seconds;
+  options["OPT_READ_TIMEOUT"] = timeout_seconds;
+  options["OPT_WRITE_TIMEOUT"] = timeout_seconds;
+  options["CLIENT_MULTI_STATEMENTS"] = true;
+  if (!url_.ssl_ca.empty()) {
+    // Only the two together refuse plain text, a wrong CA and a wrong host name.
+    options["sslCA"] = sql::SQLString(url_.ssl_ca);
+    options["sslVerify"] = true;
+  }
+  connection_.reset(driver().connect(options));
+
+  // Without strict mode an overflow is clamped in silence. Without autocommit a reservation would
+  // be rolled back after its IDs were served. A locked row must give its worker back soon.
+  exchange(
+      {"SET SESSION sql_mode = 'STRICT_ALL_TABLES', autocommit = 1, "
+       "innodb_lock_wait_timeout = 1, lock_wait_timeout = 1"});
+}
+
+std::vector<Rows> Connection::exchange(const std::vector<std::string>& statements) {
+  const std::unique_ptr<sql::Statement> statement(connection_->createStatement());
+  std::vector<Rows> results(statements.size());
+  // The driver cannot tell a result without rows from the end of the results, so we count.
+  for (std::size_t i = 0; i < statements.size(); ++i) {
+    const bool has_rows = i == 0 ? statement->execute(fmt::to_string(fmt::join(statements, "; ")))
+                                 : statement->getMoreResults();
+    if (has_rows) results[i] = read_rows(*statement);
+  }
+  return results;
+}
+
+std::string literal(std::string_view text) {
+  const std::vector<unsigned char> bytes(text.begin(), text.end());
+  return fmt::format("_utf8mb4 X'{:02x}'", fmt::join(bytes, ""));
+}
+
+std::string identifier(std::string_view name) {
+  return fmt::format("`{}`", boost::replace_all_copy(std::string(name), "`", "``"));
+}
+
+std::int64_t integer(const std::optional<std::string>& column) {
+  return parse_integer(column.value_or("")).value_or(-1);
+}
+
+std::string show_variables(const std::vector<std::string_view>& names) {
+  return fmt::format("SHOW GLOBAL VARIABLES WHERE Variable_name IN ('{}')",
+                     fmt::join(names, "', '"));
+}
+
+Variables to_variables(const Rows& rows) {
+  Variables variables;
+  for (const Row& row : rows) variables[row.at(0).value_or("")] = row.at(1).value_or("");
+  return variables;
+}
+
+}  // namespace leafd::mysql

@@ -1,0 +1,136 @@
+#include "chaos/drill.h"
+
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "load/report.h"
+#include "store/mysql/schema.h"
+#include "support/catch.h"
+
+namespace leafd::test {
+
+int rounds(int weight) {
+  const char* given = std::getenv("CHAOS_ROUNDS");
+  return given == nullptr ? 1 : weight * static_cast<int>(must(parse_integer(given)));
+}
+
+Drill::Drill(std::string setup, const SqlServer& primary, const std::vector<std::uint16_t>& ports)
+    : setup_(std::move(setup)) {
+  must(mysql::create_schema(primary.url("ids")));
+  primary.run({"USE ids", "CREATE TABLE heartbeat (id INT PRIMARY KEY, at CHAR(36))",
+               "INSERT INTO leaf_alloc (biz_tag, step) VALUES ('busy', 50000), ('buffered', "
+               "100000), ('probe', 1)",
+               "INSERT INTO leaf_tag_option VALUES ('busy', 50000, NULL, NULL), ('probe', NULL, "
+               "TRUE, NULL)"});
+  Args urls;
+  for (int i = 0; i < 3; ++i) {
+    const Node& node = nodes_.emplace_back(
+        set({"db=" + url_text(ports, "ids"), "segment.refresh_seconds=1", "threads=1"}));
+    node.wait_for_status(segment_route + "buffered", 200);
+    urls.push_back(fmt::format("http://127.0.0.1:{}", node.port()));
+  }
+  began_ = Clock::now();
+  for (const auto& [tag, count] :
+       std::map<std::string, std::string>{{"busy", "2000"}, {"buffered", "1"}}) {
+    loads_.try_emplace(tag, Args{LEAF_LOAD_PATH, "--tag", tag, "--count", count, "--rate=240",
+                                 "--duration=600", "--quiet", "--json", dir_ / tag} +
+                                urls);
+  }
+  wait_for_reservations();
+}
+
+void Drill::inject(const std::string& name, const std::function<void()>& fault,
+                   const std::function<void()>& repair) {
+  const double began = std::chrono::duration<double>(Clock::now() - began_).count();
+  fault();
+  const Time writable = Clock::now();
+  for (const Node& node : nodes_) node.wait_for_status(segment_route + "probe", 200);
+  faults_.push_back({name, began, Clock::now() - writable});
+  repair();
+  wait_for_reservations();
+}
+
+void Drill::wait_for_reservations() {
+  const auto next_busy_id = [](const Node& node) {
+    const Response reply = node.draw("busy");
+    return reply.status == 200 ? reply.ids().at(0) : 0;
+  };
+  std::vector<std::int64_t> goals;
+  for (const Node& node : nodes_) {
+    node.wait_for_status(segment_route + "probe", 200);
+    // Further than the ranges of all nodes reach.
+    goals.push_back(next_busy_id(node) + 400'000);
+  }
+  for (std::size_t i = 0; i < nodes_.size(); ++i) {
+    wait_until("a node reserves again", [&] { return next_busy_id(nodes_[i]) > goals[i]; });
+  }
+}
+
+std::int64_t Drill::finish() {
+  struct Row {
+    int faults = 0;
+    std::map<std::string, std::int64_t> errors;
+    Duration slowest_recovery{};
+  };
+  std::map<std::string, Row> rows;
+  for (const Fault& fault : faults_) {
+    Row& row = rows[fault.name];
+    ++row.faults;
+    row.slowest_recovery = std::max(row.slowest_recovery, fault.recovery);
+  }
+  std::map<std::string, load::Results> results;
+  for (auto& [tag, process] : loads_) {
+    CHECK_FALSE(process.has_ended());
+    process.signal(SIGTERM);
+    CHECK(process.wait() == 0);
+    results[tag] = must(load::from_json_text(must(read_file(dir_ / tag))));
+    INFO(process.output());
+    CHECK(results[tag].duplicates == 0);
+    CHECK(results[tag].out_of_order == 0);
+    std::size_t latest = 0;
+    for (const load::Slice& slice : results[tag].timeline) {
+      while (latest + 1 < faults_.size() && faults_[latest + 1].began_seconds <= slice.at_seconds)
+        ++latest;
+      rows[faults_.at(latest).name].errors[tag] += slice.errors;
+    }
+  }
+  for (auto& [name, row] : rows) {
+    fmt::print("| {} | {} | {} | {} | {} | {} ms |\n", setup_, name, row.faults,
+               row.errors["buffered"], row.errors["busy"], row.slowest_recovery / 1ms);
+  }
+  fmt::print("checked {} IDs through {} faults\n", results["busy"].ids + results["buffered"].ids,
+             faults_.size());
+  std::fflush(stdout);
+  return results["buffered"].errors;
+}
+
+bool is_writable(const SqlServer& server) {
+  MysqlUrl url = server.url("ids");
+  url.timeout = 1s;
+  return static_cast<bool>(
+      mysql::Session(url).execute("REPLACE INTO heartbeat VALUES (1, RAND())"));
+}
+
+void check_conflicting_writers(const SqlServer& first, const std::vector<std::uint16_t>& ports) {
+  must(mysql::create_schema(first.url("ids")));
+  first.run({"INSERT INTO ids.leaf_alloc (biz_tag, step) VALUES ('order', 1)"});
+  std::deque<Node> nodes;
+  for (const std::uint16_t port : ports) {
+    nodes.emplace_back(set(
+        {"db=" + url_text({port}, "ids"), "segment.strict_order=true", "segment.wait_ms=30000"}));
+  }
+  const std::vector<IdList> drawn = in_parallel(static_cast<int>(nodes.size()), [&](int node) {
+    IdList ids(200);
+    for (std::int64_t& id : ids) id = nodes[node].next_id("order");
+    return ids;
+  });
+  CHECK(count_duplicates(drawn) == 0);
+  for (const Node& node : nodes) CHECK_THAT(node.log(), !has("lifted"));
+  CHECK_THAT(run_leafd(set({"db=" + url_text(ports, "ids"), "segment.source=stub"})).output,
+             has("multi-primary"));
+}
+
+}  // namespace leafd::test

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "support/node.h"
+#include "support/sql_server.h"
+
+namespace leafd::test {
+
+// How often each fault is repeated: CHAOS_ROUNDS times `weight`, or once.
+int rounds(int weight);
+
+// Three nodes under leaf-load, which checks every ID, while a test injects faults.
+//
+// The tag `busy` has a buffer of under a second. The tag `buffered` has one that outlasts any
+// fault. The tag `probe` is strict, so it needs the database for every ID.
+class Drill {
+ public:
+  // Creates the database `ids` on `primary`. Nodes reach it through `ports`.
+  Drill(std::string setup, const SqlServer& primary, const std::vector<std::uint16_t>& ports);
+
+  Node& node(int index) { return nodes_.at(index % nodes_.size()); }
+
+  // `fault` must return once a primary is writable again. Recovery is timed from then, until all
+  // nodes have reserved. `repair` then brings the set-up back to full strength.
+  void inject(
+      const std::string& name, const std::function<void()>& fault,
+      const std::function<void()>& repair = [] {});
+
+  // Returns once every node has reserved from both `busy` and `probe` anew.
+  void wait_for_reservations();
+
+  // Fails the test on a duplicate, and prints a table row per kind of fault. Returns how many
+  // requests on `buffered` failed.
+  std::int64_t finish();
+
+ private:
+  struct Fault {
+    std::string name;
+    double began_seconds = 0;
+    Duration recovery{};
+  };
+
+  const std::string setup_;
+  TempDir dir_;
+  std::deque<Node> nodes_;
+  std::map<std::string, Process> loads_;
+  Time began_;
+  std::vector<Fault> faults_;
+};
+
+// Whether a write commits within a second.
+bool is_writable(const SqlServer& server);
+
+// Has a node on each member of a multi-primary cluster reserve from one row, all at once.
+void check_conflicting_writers(const SqlServer& first, const std::vector<std::uint16_t>& ports);
+
+}  // namespace leafd::test

@@ -1,0 +1,48 @@
+// The nginx configuration that config/ ships, with only its addresses changed.
+
+#include <fmt/core.h>
+
+#include <boost/algorithm/string/replace.hpp>
+#include <deque>
+
+#include "base/file.h"
+#include "support/catch.h"
+#include "support/node.h"
+#include "support/sql_server.h"
+
+namespace leafd::test {
+
+TEST_CASE("behind nginx, callers do not notice a killed node", "[nginx]") {
+  Database db;
+  db.add_tag("order", 10);
+  const std::uint16_t port = free_port();
+  std::string config = must(read_file(SOURCE_DIR "/config/nginx.conf"));
+  boost::replace_all(config, "listen 80", fmt::format("listen 127.0.0.1:{}", port));
+  std::deque<Node> nodes;
+  for (int i = 1; i <= 3; ++i) {
+    const Node& node = nodes.emplace_back(Args{"--db", db.url_text()});
+    boost::replace_all(config, fmt::format("10.0.0.{}:8080", i),
+                       fmt::format("127.0.0.1:{}", node.port()));
+  }
+  REQUIRE_THAT(config, !has("10.0.0."));
+
+  const TempDir dir;
+  dir.write("nginx.conf",
+            "daemon off; master_process off; pid pid; events {} http { access_log off; "
+            "client_body_temp_path .; "
+            "fastcgi_temp_path .; proxy_temp_path .; scgi_temp_path .; uwsgi_temp_path .;\n" +
+                config + "}");
+  const Process nginx({"nginx", "-p", dir.path(), "-c", "nginx.conf", "-e", "stderr"});
+  wait_until("nginx answers", [&] { return HttpClient(port).get("/").status != 0; });
+
+  HttpClient client(port);
+  IdList ids;
+  for (int i = 0; i < 300; ++i) {
+    if (i == 100) nodes[0].kill();
+    if (i == 200) nodes[1].stop();
+    ids.push_back(client.get(segment_route + "order", i % 2 == 0 ? "GET" : "POST").ids().at(0));
+  }
+  CHECK(count_duplicates({ids}) == 0);
+}
+
+}  // namespace leafd::test

@@ -1,0 +1,78 @@
+#include <csignal>
+
+#include "store/mysql/schema.h"
+#include "support/catch.h"
+#include "support/node.h"
+#include "support/sql_server.h"
+
+namespace leafd::test {
+namespace {
+
+// Two servers with the same table, which do not replicate unless told to.
+struct TwoServers {
+  TwoServers() {
+    for (const SqlServer* server : {&first, &second}) {
+      must(mysql::create_schema(server->url("ids")));
+      server->run({"INSERT INTO ids.leaf_alloc (biz_tag, step) VALUES ('order', 10)"});
+    }
+  }
+
+  static std::string max_id(const SqlServer& server) {
+    return must(server.run({"SELECT max_id FROM ids.leaf_alloc"}).at(0).at(0));
+  }
+
+  SqlServer first{{"--server-id=1"}};
+  SqlServer second{{"--server-id=2"}};
+  Args strict = set({"segment.strict_order=true"});
+  Args both = strict + Args{"--db", url_text({first.port(), second.port()}, "ids")};
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(TwoServers, "a node follows the writable host, and skips the gap when it moves",
+                 "[sql]") {
+  first.run({"SET GLOBAL read_only = 1"});
+  const Node node(both + set({"db_timeout_seconds=1"}));
+  CHECK(node.next_id("order") == 1);
+  CHECK(max_id(first) == "1");
+
+  // The test's user could write through read_only, and the new primary is not behind our mark.
+  first.run({"UPDATE ids.leaf_alloc SET max_id = 5"});
+  second.run({"SET GLOBAL read_only = 1"});
+  CHECK_THAT(node.draw("order").body, has("is read-only"));
+  node.wait_for_status("/readyz", 503);
+  first.run({"SET GLOBAL read_only = 0"});
+  CHECK(node.next_id("order") == 10'000'005);
+  CHECK(max_id(second) == "2");
+
+  // A second writable host does not draw it away. Losing the first does.
+  second.run({"SET GLOBAL read_only = 0"});
+  CHECK(node.next_id("order") == 10'000'006);
+  first.signal(SIGSTOP);
+  node.wait_for_status(segment_route + "order", 200);
+  CHECK(node.next_id("order") == 20'000'008);
+}
+
+TEST_CASE_METHOD(TwoServers, "a node does not choose between two writable hosts", "[sql]") {
+  const Node node(both);
+  CHECK_THAT(node.draw("order").body, has("both") && has("are writable"));
+}
+
+TEST_CASE_METHOD(TwoServers, "a replica is refused even if it is writable", "[sql]") {
+  const std::string port = std::to_string(second.port());
+  first.run(
+      {testing_mysql()
+           ? "CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_USER = 'nobody', "
+             "SOURCE_PORT = " +
+                 port
+           : "CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_USER = 'nobody', MASTER_PORT = " +
+                 port,
+       "START REPLICA"});
+  CHECK(Node(both).next_id("order") == 1);
+  const Args replica_only = strict + Args{"--db", url_text({first.port()}, "ids")};
+  CHECK_THAT(Node(replica_only).draw("order").body, has("is a replica"));
+  CHECK(max_id(first) == "1");
+  CHECK(Node(replica_only + set({"db_allow_replica=true"})).next_id("order") == 1);
+}
+
+}  // namespace leafd::test
