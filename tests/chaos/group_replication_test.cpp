@@ -20,16 +20,15 @@ class Group {
                "--plugin-load-add=group_replication.so"});
       seeds += fmt::format("{}127.0.0.1:{}", seeds.empty() ? "" : ",", member.port());
     }
-    for (const SqlServer& member : members_) {
-      for (const std::string& setting :
-           Args{"group_name = 'aaaaaaaa-bbbb-cccc-dddd-eeeeeeeeeeee'", "start_on_boot = OFF",
-                "communication_stack = 'MYSQL'", "ssl_mode = 'REQUIRED'", "recovery_use_ssl = ON",
-                "member_expel_timeout = 0", "autorejoin_tries = 0", "group_seeds = '" + seeds + "'",
-                fmt::format("single_primary_mode = {}", single_primary),
-                fmt::format("local_address = '127.0.0.1:{}'", member.port())}) {
-        member.run({"SET PERSIST group_replication_" + setting});
-      }
+    // A server needs the ports of the others, so it gets these options at its second start.
+    for (const std::string& option :
+         Args{"group-name=aaaaaaaa-bbbb-cccc-dddd-eeeeeeeeeeee", "start-on-boot=OFF",
+              "communication-stack=MYSQL", "ssl-mode=REQUIRED", "recovery-use-ssl=ON",
+              "member-expel-timeout=0", "autorejoin-tries=0", "group-seeds=" + seeds,
+              single_primary ? "single-primary-mode=ON" : "single-primary-mode=OFF"}) {
+      options_.push_back("--group-replication-" + option);
     }
+    for (SqlServer& member : members_) start_alone(member);
     members_[0].run({"SET GLOBAL group_replication_bootstrap_group = ON", start_replication(),
                      "SET GLOBAL group_replication_bootstrap_group = OFF"});
     mend();
@@ -38,6 +37,12 @@ class Group {
   std::deque<SqlServer>& members() { return members_; }
   std::vector<std::uint16_t> ports() const {
     return {members_[0].port(), members_[1].port(), members_[2].port()};
+  }
+
+  // Writable, and outside the group.
+  void start_alone(SqlServer& member) const {
+    member.start(options_ + Args{fmt::format("--group-replication-local-address=127.0.0.1:{}",
+                                             member.port())});
   }
 
   SqlServer& wait_for_primary() {
@@ -51,9 +56,6 @@ class Group {
 
   // Brings every member back into the group.
   void mend() {
-    for (SqlServer& member : members_) {
-      if (!member.is_running()) member.start({"--super-read-only=ON"});
-    }
     wait_until("all members are online", [&] {
       return std::all_of(members_.begin(), members_.end(), [](const SqlServer& member) {
         const auto state =
@@ -76,6 +78,7 @@ class Group {
   }
 
   std::deque<SqlServer> members_;
+  Args options_;
 };
 
 void check_no_gap_was_skipped(Drill& drill) {
@@ -97,7 +100,7 @@ TEST_CASE("Group Replication, through elections and a stale member",
 
     const auto counters = [&] { return old.run({"SELECT max_id FROM ids.leaf_alloc"}); };
     drill.inject(
-        "Restart it stale and writable", [&] { old.start(); },
+        "Restart it stale and writable", [&] { group.start_alone(old); },
         [&] {
           const mysql::Rows before = counters();
           CHECK(Node({"--db", url_text(group.ports(), "ids")}).draw("probe").status == 200);
