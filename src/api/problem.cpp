@@ -25,6 +25,7 @@ std::pair<int, std::string_view> status_and_code(ErrorCode code) {
     case ErrorCode::overloaded:
       return {503, "overloaded"};
     case ErrorCode::store_unavailable:
+    case ErrorCode::not_primary:
     case ErrorCode::misconfigured:
       break;
   }

@@ -14,6 +14,7 @@ enum class ErrorCode {
   bad_tag_row,
   store_behind,
   store_unavailable,
+  not_primary,  // The server answers, but is not one to write to.
   overloaded,
   misconfigured,  // Needs a person: it stops a start, and is an outage to a running node.
 };
@@ -25,7 +26,8 @@ struct Error {
 
 // An outage is the lack of an answer, and is worth waiting out. Any other error is a refusal.
 inline bool is_outage(const Error& error) {
-  return error.code == ErrorCode::store_unavailable || error.code == ErrorCode::misconfigured;
+  return error.code == ErrorCode::store_unavailable || error.code == ErrorCode::not_primary ||
+         error.code == ErrorCode::misconfigured;
 }
 
 // A value, or the expected failure that took its place.

@@ -90,17 +90,18 @@ class Guard final : public RangeSource {
                                "stop this node and run `leafd tag reset` for the tag",
                                in_quotes(row.name), row.max_id, mark.max_id, safe)};
     }
-    if (Status lifted = store_->lift(row.name, safe); !lifted) return lifted;
+    if (Status lifted = store_->lift(row.name, safe, safety_gap_); !lifted) return lifted;
 
     ++(is_behind ? events_.rewinds : events_.failovers);
     if (is_behind) {
       spdlog::error(
-          "tag {} went back from {} to {}, so it was lifted to {}. Other nodes may have "
+          "tag {} went back from {} to {}, so it was lifted to at least {}. Other nodes may have "
           "repeated IDs. To start a tag over on purpose, use `leafd tag reset`",
           in_quotes(row.name), mark.max_id, row.max_id, safe);
     } else {
       spdlog::warn(
-          "tag {} is on a new primary that may have missed commits, so it was lifted to {}",
+          "tag {} is on a new primary that may have missed commits, so it was lifted to at least "
+          "{}",
           in_quotes(row.name), safe);
     }
     row.max_id = safe;

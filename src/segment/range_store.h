@@ -63,8 +63,9 @@ class RangeStore : public RangeSource {
     return reserve_from(tag, count, 0);
   }
 
-  // Raises max_id to at least `floor`, if the tag exists.
-  virtual Status lift(const std::string& tag, std::int64_t floor) = 0;
+  // Raises max_id to at least `floor`, if the tag exists. Where tags share a counter, lost ranges
+  // lie just above that counter, so the tag also goes `gap` above it.
+  virtual Status lift(const std::string& tag, std::int64_t floor, std::int64_t gap) = 0;
 
   // Where the last answer came from.
   virtual Origin origin() const = 0;

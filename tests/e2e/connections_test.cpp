@@ -73,7 +73,7 @@ TEST_CASE("a client that never reads is not read from, and is dropped") {
     REQUIRE(node.get("/healthz").status == 200);
     return !deaf.wire().send("\r\n");
   });
-  CHECK(node.next_id("leaf-segment-test") < 100 * 100'000);
+  CHECK(node.next_id("leaf-segment-test") < 10'000'000);
 }
 
 TEST_CASE("large replies beyond the memory budget wait their turn, and arrive whole") {

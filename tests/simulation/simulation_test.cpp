@@ -10,9 +10,10 @@ std::string first_failure(Sabotage sabotage) {
   const char* only = std::getenv("TEST_SEED");
   const auto first = static_cast<unsigned>(only == nullptr ? 0 : must(parse_integer(only)));
   for (unsigned seed = first; seed < first + (only == nullptr ? 3000 : 1); ++seed) {
+    INFO("TEST_SEED=" << seed);  // Shown if a check of the product itself ends the process.
     try {
       World(seed, sabotage).run();
-    } catch (const std::runtime_error& broken) {
+    } catch (const std::exception& broken) {
       return std::string(broken.what()) +
              " is broken; replay with TEST_SEED=" + std::to_string(seed);
     }
@@ -23,7 +24,9 @@ std::string first_failure(Sabotage sabotage) {
 }  // namespace
 
 TEST_CASE("simulated nodes keep every promise") {
-  CHECK(first_failure(Sabotage::none) == std::string());
+  const std::string failure = first_failure(Sabotage::none);
+  INFO(failure);
+  CHECK(failure.empty());
 }
 
 TEST_CASE("a seed replays") {

@@ -44,7 +44,7 @@ class World::Store final : public RangeStore {
     return range;
   }
 
-  Status lift(const std::string& tag, std::int64_t floor) override {
+  Status lift(const std::string& tag, std::int64_t floor, std::int64_t /*gap*/) override {
     return call([&world = world_, tag, floor] {
       world.rows_[tag].max_id = std::max(world.rows_[tag].max_id, floor);
       return std::monostate();

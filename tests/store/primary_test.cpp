@@ -45,12 +45,32 @@ TEST_CASE_METHOD(TwoServers, "a node follows the writable host, and skips the ga
   CHECK(node.next_id("order") == 10'000'005);
   CHECK(max_id(second) == "2");
 
-  // A second writable host does not draw it away. Losing the first does.
-  second.run({"SET GLOBAL read_only = 0"});
-  CHECK(node.next_id("order") == 10'000'006);
   first.signal(SIGSTOP);
+  second.run({"SET GLOBAL read_only = 0"});
   node.wait_for_status(segment_route + "order", 200);
-  CHECK(node.next_id("order") == 20'000'008);
+  CHECK(node.next_id("order") == 20'000'007);
+}
+
+TEST_CASE_METHOD(TwoServers, "a host that was writable beside the primary does not inherit",
+                 "[sql]") {
+  second.run({"SET GLOBAL read_only = 1"});
+  const Node node(both + set({"db_timeout_seconds=1"}));
+  CHECK(node.next_id("order") == 1);
+  second.run({"SET GLOBAL read_only = 0"});
+  node.wait_for_log("is writable beside the primary");
+  CHECK(node.next_id("order") == 2);
+
+  first.signal(SIGSTOP);
+  wait_until("the node says why", [&] {
+    return node.draw("order").body.find("was writable beside") != std::string::npos;
+  });
+  CHECK(max_id(second) == "1");
+  first.signal(SIGCONT);
+  node.wait_for_status(segment_route + "order", 200);
+
+  first.run({"SET GLOBAL read_only = 1"});
+  node.wait_for_status(segment_route + "order", 200);
+  CHECK(max_id(second) != "1");
 }
 
 TEST_CASE_METHOD(TwoServers, "a node does not choose between two writable hosts", "[sql]") {

@@ -54,12 +54,12 @@ void check_floors(RangeStore& store) {
   CHECK(max_id("lifted") == start);
 
   for (const std::int64_t floor : {start + 1000, start + 1000, start})
-    must(store.lift("lifted", floor));
+    must(store.lift("lifted", floor, 10));
   CHECK(max_id("lifted") == start + 1000);
-  must(store.lift("low", start + 1000));
+  must(store.lift("low", start + 1000, 10));
   CHECK(must(must(store.reserve_from("low", 5, start + 1000))).first >= start + 1000);
   CHECK(max_id("lifted") == start + 1000);
-  must(store.lift("missing", start + 5000));
+  must(store.lift("missing", start + 5000, 10));
   CHECK_FALSE(must(store.find("missing")));
 }
 

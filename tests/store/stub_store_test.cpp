@@ -71,4 +71,12 @@ TEST_CASE("a stub table's full ID column is exhausted, and never wraps", "[sql]"
   CHECK(store->reserve("a", 100).failed_with(ErrorCode::exhausted));
 }
 
+TEST_CASE("an idle tag is lifted over what the shared counter may have lost", "[sql]") {
+  Database db;
+  db.run("INSERT INTO sequence_id VALUES (1, 'idle'), (50000, 'busy')");
+  const auto store = mysql::stub_stores({db.url()}, {}, 10).at(0)();
+  must(store->lift("idle", 1002, 1000));
+  CHECK(must(must(store->reserve("idle", 1))).first == 51001);
+}
+
 }  // namespace leafd::test

@@ -51,7 +51,7 @@ class LeafAllocStore final : public RangeStore {
     return std::optional(Range{.first = integer(rows->front().at(1)) - count, .count = count});
   }
 
-  Status lift(const std::string& tag, std::int64_t floor) override {
+  Status lift(const std::string& tag, std::int64_t floor, std::int64_t /*gap*/) override {
     return session_.execute(
         fmt::format("UPDATE leaf_alloc SET max_id = {0} WHERE biz_tag = {1} AND max_id < {0}",
                     floor, literal(tag)));

@@ -6,6 +6,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/clock.h"
 #include "segment/range_store.h"
 #include "store/database_url.h"
 
@@ -29,15 +30,26 @@ class PrimaryFinder {
     Origin origin = no_origin;
   };
 
+  struct Host {
+    Result<Writable> report = Error{ErrorCode::store_unavailable, ""};
+    Time writable_since = never;
+    // It was writable beside the primary. If that primary only seems lost, other nodes still use
+    // it, so to move here would make two counters of one.
+    bool is_rival = false;
+  };
+
   void watch(std::size_t host);
+  void note(std::size_t host, Result<Writable> report, Time asked);
+  bool are_one_cluster(std::size_t first, std::size_t second) const;
   Result<std::size_t> choose() const;
 
   const MysqlUrl url_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::vector<Result<Writable>> reports_;
+  std::vector<Host> hosts_;
   std::size_t reporters_ = 0;
   std::optional<std::size_t> chosen_;
+  std::optional<std::size_t> last_chosen_;
   bool stopping_ = false;
   std::vector<std::thread> watchers_;
 };

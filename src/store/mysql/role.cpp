@@ -1,8 +1,9 @@
 #include "store/mysql/role.h"
 
-#include <fmt/core.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include "base/text.h"
 
@@ -32,6 +33,11 @@ Result<Role> Role::discover(Connection& connection) {
   Result<std::vector<Rows>> answers = connection.send(role.checks_);
   if (!answers && role.kind_ == Kind::may_be_replica &&
       connection.last_fault() == Connection::Fault::no_privilege) {
+    static std::once_flag told;
+    std::call_once(told, [&] {
+      spdlog::info("{} lacks the grant to see replication, so only read_only marks a replica",
+                   role.server_);
+    });
     role.kind_ = Kind::unchecked;
     role.checks_.pop_back();
     answers = connection.send(role.checks_);
@@ -42,9 +48,9 @@ Result<Role> Role::discover(Connection& connection) {
 }
 
 Status Role::learn(Connection& connection) {
-  const auto shown =
-      connection.send({show_variables({"server_id", "server_uuid", "group_replication_group_name",
-                                       "wsrep_on", "wsrep_cluster_name", "replica_net_timeout"})});
+  const auto shown = connection.send(
+      {show_variables({"server_id", "server_uuid", "port", "group_replication_group_name",
+                       "wsrep_on", "wsrep_cluster_name", "replica_net_timeout"})});
   if (!shown) return shown.error();
   Variables variables = to_variables(shown->front());
 
@@ -61,7 +67,8 @@ Status Role::learn(Connection& connection) {
     checks_.emplace_back("SHOW GLOBAL STATUS LIKE 'wsrep_ready'");
     read_fresh = "SET SESSION wsrep_sync_wait = 1";
   } else {
-    origin_ = checksum(variables["server_id"] + " " + variables["server_uuid"]);
+    origin_ = checksum(fmt::format("{} {} {}", variables["server_id"], variables["server_uuid"],
+                                   variables["port"]));
     if (connection.url().allow_replica) return {};
     kind_ = Kind::may_be_replica;
     checks_.emplace_back(variables.contains("replica_net_timeout") ? "SHOW REPLICA STATUS"
@@ -94,7 +101,7 @@ Status Role::judge(std::span<const Rows> answers) const {
 }
 
 Error Role::unfit(std::string_view reason) const {
-  return {ErrorCode::store_unavailable, fmt::format("{} {}", server_, reason)};
+  return {ErrorCode::not_primary, fmt::format("{} {}", server_, reason)};
 }
 
 }  // namespace leafd::mysql

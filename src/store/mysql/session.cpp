@@ -1,9 +1,6 @@
 #include "store/mysql/session.h"
 
-#include <fmt/core.h>
-
 #include "base/clock.h"
-#include "base/text.h"
 #include "store/mysql/primary_finder.h"
 
 namespace leafd::mysql {
@@ -31,10 +28,11 @@ Result<std::vector<Rows>> Session::run_each(const std::vector<std::string>& stat
     const Connection::Fault fault = connection_->last_fault();
     // Closing ends whatever transaction or table lock the unfinished statements left behind.
     connection_.reset();
-    const bool died_while_idle = was_idle && results.failed_with(ErrorCode::store_unavailable) &&
-                                 fault == Connection::Fault::other &&
-                                 Clock::now() - began < url().timeout;
-    const bool may_pass = died_while_idle || fault == Connection::Fault::conflict;
+    // An idle connection may have died, or lead to a server that a floating address has left.
+    const bool was_stale =
+        was_idle && is_outage(results.error()) && !results.failed_with(ErrorCode::misconfigured) &&
+        fault == Connection::Fault::other && Clock::now() - began < url().timeout;
+    const bool may_pass = was_stale || fault == Connection::Fault::conflict;
     if (!may_pass || attempts == most_attempts) return results;
   }
 }
@@ -45,11 +43,6 @@ Result<std::vector<Rows>> Session::attempt(const std::vector<std::string>& state
     if (!role) return role.error();
     role_ = *role;
     origin_ = role->origin();
-    // Two hosts are two servers, even if they were given one server_id.
-    if (url().hosts.size() > 1 && !role->is_cluster()) {
-      origin_ =
-          checksum(fmt::format("{} {}", origin_, to_string(connection_->url().hosts.front())));
-    }
   }
   std::vector<std::string> all = role_->checks();
   const auto checks = std::ssize(all);

@@ -51,8 +51,8 @@ class StubStore final : public RangeStore {
     const std::string name = literal(tag);
     const Result<Rows> rows = session_.run({
         // A session keeps the values that it was opened with.
-        "SET SESSION autocommit = 0, auto_increment_increment = @@GLOBAL.auto_increment_increment, "
-        "auto_increment_offset = @@GLOBAL.auto_increment_offset",
+        "SET SESSION auto_increment_increment = @@GLOBAL.auto_increment_increment",
+        "SET SESSION auto_increment_offset = @@GLOBAL.auto_increment_offset, autocommit = 0",
         fmt::format("LOCK TABLES {} WRITE", table_),
         // Zeroed, so that it is still zero if no ticket is drawn.
         "DO LAST_INSERT_ID(0)",
@@ -83,17 +83,16 @@ class StubStore final : public RangeStore {
     return std::optional(range);
   }
 
-  // The row's ID stands for max_id - 1. If another row is that high already, so is the counter, and
-  // a plain ticket will do; an explicit ID might then replace that other row.
-  Status lift(const std::string& tag, std::int64_t floor) override {
+  // The row's ID stands for max_id - 1. The new one is above all rows, so it replaces no other.
+  Status lift(const std::string& tag, std::int64_t floor, std::int64_t gap) override {
     const Result<Rows> rows = session_.run({
         "SET SESSION autocommit = 0",
         fmt::format("LOCK TABLES {} WRITE", table_),
         fmt::format("SELECT MAX({0}), SUM({1} = {2} AND {0} < {3}) INTO @top, @low FROM {4}", id_,
                     name_, literal(tag), floor - 1, table_),
-        fmt::format("REPLACE INTO {0} ({1}, {2}) SELECT IF(@top < {3}, {3}, NULL), {4} FROM DUAL "
-                    "WHERE @low",
-                    table_, id_, name_, floor - 1, literal(tag)),
+        fmt::format(
+            "REPLACE INTO {} ({}, {}) SELECT GREATEST({}, @top + {}), {} FROM DUAL WHERE @low",
+            table_, id_, name_, floor - 1, std::max<std::int64_t>(gap, 1), literal(tag)),
         "COMMIT AND NO CHAIN NO RELEASE",
         "UNLOCK TABLES",
         "SET SESSION autocommit = 1",

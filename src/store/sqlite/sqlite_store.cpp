@@ -106,7 +106,7 @@ class SqliteStore final : public RangeStore {
     return range;
   }
 
-  Status lift(const std::string& tag, std::int64_t floor) override {
+  Status lift(const std::string& tag, std::int64_t floor, std::int64_t /*gap*/) override {
     return query(
         "UPDATE leaf_alloc SET max_id = ?2, update_time = CURRENT_TIMESTAMP WHERE biz_tag = ?1 AND "
         "max_id < ?2",
