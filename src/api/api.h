@@ -1,24 +1,32 @@
 #pragma once
 
-#include "http/handler.h"
-#include "segment/segment_service.h"
+#include "api/draw_request.h"
+#include "api/monitor.h"
+#include "base/worker.h"
 
 namespace leafd::api {
 
 // The routes. docs/api.md describes them.
 class Api final : public http::Handler {
  public:
-  explicit Api(SegmentService& segments) : segments_(segments) {}
+  Api(Parts parts, std::vector<Token> tokens)
+      : parts_(std::move(parts)), tokens_(std::move(tokens)) {}
+
+  // Every route, as OpenAPI writes it.
+  static std::vector<std::string> paths();
 
   void handle(const http::Request& request, http::Exchange& exchange) override;
   void refuse(int status, std::string_view detail, http::Exchange& exchange) override;
 
  private:
-  void get_segment(http::Method method, std::string_view encoded_tag, std::string_view query,
+  void get_segment(http::Method method, const Target& target, const Rights& rights,
                    http::Exchange& exchange);
   void get_readiness(http::Exchange& exchange) const;
+  void get_page(const Page& page, Visit visit, http::Exchange& exchange);
 
-  SegmentService& segments_;
+  const Parts parts_;
+  const std::vector<Token> tokens_;
+  Worker renderer_{64};  // So that a page of many tags holds up no ID.
 };
 
 }  // namespace leafd::api

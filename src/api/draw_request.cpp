@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <tuple>
-
 #include "base/text.h"
 
 namespace leafd::api {
@@ -26,8 +24,18 @@ Target split_target(std::string_view target) {
       scheme != path.npos) {
     path.remove_prefix(std::min(path.size(), path.find('/', scheme + 3)));
   }
-  if (path.ends_with('/')) path.remove_suffix(1);
+  if (path.empty()) path = "/";
+  if (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
   return {path, query};
+}
+
+std::optional<std::string_view> parameter(std::string_view query, std::string_view key) {
+  std::optional<std::string_view> value;
+  for (; !query.empty(); query = cut(query, '&').second) {
+    const auto [name, given] = cut(cut(query, '&').first, '=');
+    if (name == key) value = given;
+  }
+  return value;
 }
 
 Status decode_name(std::string_view segment, std::string& name) {
@@ -35,6 +43,10 @@ Status decode_name(std::string_view segment, std::string& name) {
     return Error{ErrorCode::not_found, "there is no such route; a / in a tag is written %2F"};
   }
   if (!percent_decode(segment, name)) return bad_request("a % in a tag is written %25");
+  return check_name(name);
+}
+
+Status check_name(std::string_view name) {
   const std::optional<std::size_t> length = utf8_length(name);
   if (!length) return bad_request("the tag is not UTF-8");
   if (*length == 0 || *length > max_name_characters) {
@@ -45,18 +57,13 @@ Status decode_name(std::string_view segment, std::string& name) {
 
 Result<DrawOptions> parse_draw_options(std::string_view query) {
   DrawOptions options;
-  std::optional<std::string_view> count;
-  while (!query.empty()) {
-    std::string_view parameter;
-    std::tie(parameter, query) = cut(query, '&');
-    const auto [key, value] = cut(parameter, '=');
-    if (key == "count") count = value;
-    if (key != "format") continue;
-    if (value != "json" && value != "ranges") {
+  if (const auto format = parameter(query, "format")) {
+    if (format != "json" && format != "ranges") {
       return bad_request("format must be json or ranges; leave it out for plain text");
     }
-    options.format = value == "json" ? Format::json : Format::ranges;
+    options.format = format == "json" ? Format::json : Format::ranges;
   }
+  const std::optional<std::string_view> count = parameter(query, "count");
   if (!count) return options;
 
   options.count = parse_integer(*count).value_or(0);

@@ -12,6 +12,12 @@ std::pair<int, std::string_view> status_and_code(ErrorCode code) {
   switch (code) {
     case ErrorCode::bad_request:
       return {400, "bad_request"};
+    case ErrorCode::unauthorized:
+      return {401, "unauthorized"};
+    case ErrorCode::forbidden:
+      return {403, "forbidden"};
+    case ErrorCode::disabled:
+      return {404, "disabled"};
     case ErrorCode::not_found:
       return {404, "not_found"};
     case ErrorCode::unknown_tag:
@@ -43,6 +49,11 @@ void reply_with_problem(int status, std::string_view code, std::string_view deta
                         http::Exchange& exchange) {
   std::string headers = "Content-Type: application/problem+json\r\nCache-Control: no-store\r\n";
   if (status == 503) headers += "Retry-After: 1\r\n";
+  if (status == 401) {
+    // The second makes a browser ask for the token.
+    headers +=
+        "WWW-Authenticate: Bearer realm=\"leafd\"\r\nWWW-Authenticate: Basic realm=\"leafd\"\r\n";
+  }
   if (status == 405) headers += "Allow: GET, HEAD, POST\r\n";
   const std::string body =
       fmt::format(R"({{"status":{},"title":"{}","code":"{}","detail":{}}})", status,

@@ -1,12 +1,11 @@
 #include "app/commands.h"
 
-#include <spdlog/async.h>
-#include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
 
 #include <csignal>
 
 #include "api/api.h"
+#include "app/log.h"
 #include "app/stores.h"
 #include "base/state_dir.h"
 #include "http/server.h"
@@ -26,18 +25,11 @@ sigset_t block_stop_signals() {
   return signals;
 }
 
-// A stuck terminal or pipe loses old lines, and never holds up a request.
-void start_log(spdlog::level::level_enum level) {
-  spdlog::set_default_logger(spdlog::create_async_nb<spdlog::sinks::stderr_color_sink_mt>("leafd"));
-  spdlog::set_pattern("%Y-%m-%dT%T.%e%z %^%l%$ %v");
-  spdlog::set_level(level);
-}
-
 }  // namespace
 
 Status serve(const Settings& settings) {
   const sigset_t stop_signals = block_stop_signals();
-  start_log(settings.log_level);
+  start_log(settings);
 
   const Result<StateDirLock> lock =
       StateDirLock::acquire(settings.state_dir, "give each node its own with --state-dir");
@@ -56,7 +48,13 @@ Status serve(const Settings& settings) {
   SegmentService segments(settings.segment, *source);
   if (Status started = segments.start(); !started) return started;
 
-  api::Api api(segments);
+  api::Api api({segments, guard_events, server, std::bind_front(how_to_set_step, settings),
+                settings.max_tags_in_metrics},
+               settings.tokens);
+  if (settings.tokens.empty() && !server.is_on_loopback()) {
+    spdlog::warn(
+        "anyone who can reach this address can draw IDs and see all tags; set auth.tokens");
+  }
   server.start(api, settings.threads, settings.http);
   spdlog::info("listening on http://{}", to_string(server.address()));
 

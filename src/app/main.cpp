@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include "app/commands.h"
+#include "app/doctor.h"
 #include "app/setting_sources.h"
 #include "app/tag_commands.h"
 #include "base/text.h"
@@ -15,7 +16,7 @@ namespace {
 struct Flags {
   std::string config;
   std::vector<Assignment> assignments;  // In the order given.
-  std::string tag;
+  TagArguments tag;
 };
 
 using Command = std::function<Status(const Settings&)>;
@@ -33,7 +34,8 @@ void declare_flags(CLI::App& cli, Flags& flags) {
     cli.add_option_function<std::string>(flag, assign, help)->type_name(type)->trigger_on_parse();
   };
   cli.set_version_flag("--version", "leafd " LEAFD_VERSION);
-  cli.add_option("--config", flags.config, "Settings as JSON, with comments")->type_name("FILE");
+  cli.add_option("--config", flags.config, "Settings as JSON with comments, or a leaf.properties")
+      ->type_name("FILE");
   add("--listen", "listen", "HOST:PORT", "Where to serve (127.0.0.1:8080)");
   add("--db", "db", "URL", "mysql://user:password@host:port/database (a local SQLite file)");
   add("--state-dir", "state_dir", "DIR", "This node's own files (~/.local/state/leafd)");
@@ -50,12 +52,34 @@ void declare_commands(CLI::App& cli, Flags& flags, Command& chosen) {
   };
   add(cli, "serve", "Serve IDs (the default)", serve);
   add(cli, "init-db", "Create the tables that are missing", init_db);
+  add(cli, "doctor", "Check the database and its tags", doctor);
 
   CLI::App& tag = *cli.add_subcommand("tag", "Work on tags")->require_subcommand(1);
-  add(tag, "reset", "Have this stopped node forget how far a tag has got",
-      [&](const Settings& settings) { return reset_tag(settings, flags.tag); })
-      ->add_option("name", flags.tag)
-      ->required();
+  TagArguments& given = flags.tag;
+  const auto on_tag = [&](const char* name, const char* help, auto command) {
+    return add(tag, name, help,
+               [&given, command](const Settings& settings) { return command(settings, given); });
+  };
+  CLI::App* list = on_tag("list", "Show all tags", list_tags);
+  CLI::App* create = on_tag("add", "Add a tag", add_tag);
+  CLI::App* set = on_tag("set", "Change a tag", set_tag);
+  CLI::App* reset =
+      on_tag("reset", "Have this stopped node forget how far a tag has got", reset_tag);
+  for (CLI::App* command : {list, create, set})
+    command->add_flag("--json", given.as_json, "Print JSON, and not a table");
+  for (CLI::App* command : {create, set, reset})
+    command->add_option("name", given.name)->required();
+  for (CLI::App* command : {create, set}) {
+    command->add_option("--step", given.step, "The least size of a range")->type_name("N");
+    command->add_option("--max-id", given.max_id, "The next ID to reserve; it only goes up")
+        ->type_name("N");
+    command->add_option("--max-step", given.max_step, "The greatest size of a range")
+        ->type_name("N|none");
+    command->add_option("--strict-order", given.strict_order, "Whether IDs rise across nodes")
+        ->type_name("true|false|none");
+    command->add_option("--id-limit", given.id_limit, "The highest ID allowed")
+        ->type_name("N|none");
+  }
 }
 
 Result<Settings> load_settings(const Flags& flags) {
@@ -94,6 +118,8 @@ int run(int argc, char** argv) {
 
   const Result<Settings> settings = load_settings(flags);
   if (!settings) return fail(settings.error());
+  // Other commands print their results, and a store's log lines must not get in between.
+  spdlog::set_level(spdlog::level::off);
   const Status status = command(*settings);
   spdlog::shutdown();  // Writes out the log, so that the error stands last.
   return status ? 0 : fail(status.error());

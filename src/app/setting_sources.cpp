@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "app/leaf_config.h"
 #include "app/setting_values.h"
 #include "base/file.h"
 
@@ -15,8 +16,10 @@ using Json = nlohmann::json;
 
 void flatten(const Json& object, const std::string& prefix, const std::string& origin,
              std::vector<Assignment>& assignments) {
+  const std::vector<std::string_view> keys = setting_keys();
   for (const auto& [name, value] : object.items()) {
-    if (value.is_object()) {
+    // Within a setting's value, a name may be a secret and must not be shown as an unknown key.
+    if (value.is_object() && std::ranges::count(keys, prefix + name) == 0) {
       flatten(value, prefix + name + ".", origin, assignments);
     } else if (!value.is_null()) {
       assignments.push_back(
@@ -65,6 +68,7 @@ Result<std::vector<Assignment>> read_config_file(const std::filesystem::path& pa
   const Result<std::string> content = read_file(path);
   if (!content) return content.error();
   const std::string origin = in_quotes(path.string());
+  if (path.extension() == ".properties") return parse_leaf_config(*content, origin);
   const Result<Json> json = parse_object(*content, origin);
   if (!json) return json.error();
   std::vector<Assignment> assignments;

@@ -4,7 +4,8 @@
 
 namespace leafd::app {
 
-// JSON with comments, nested by the dots of the keys.
+// JSON with comments, nested by the dots of the keys; or Leaf's own file, if the name ends in
+// .properties.
 Result<std::vector<Assignment>> read_config_file(const std::filesystem::path& path);
 
 // The LEAFD_* entries of a null-terminated list of NAME=VALUE.

@@ -22,6 +22,35 @@ std::vector<std::string> split_urls(std::string_view list) {
   return urls;
 }
 
+api::Rights::Names to_names(const nlohmann::json& list) {
+  auto names = list.get<api::Rights::Names::value_type>();
+  return names.contains("*") ? std::nullopt : std::optional(std::move(names));
+}
+
+// Throws where a value has the wrong type.
+Result<api::Token> to_token(const nlohmann::json& object) {
+  api::Token token{object.at("token"), {}};
+  for (const auto& [key, value] : object.items()) {
+    if (key == "tags")
+      token.rights.tags = to_names(value);
+    else if (key == "schemes")
+      token.rights.schemes = to_names(value);
+    // A misspelt "tags" would allow every tag.
+    else if (key != "token")
+      return invalid("a token has only the keys token, tags and schemes");
+  }
+  if (token.secret.empty() ||
+      !std::ranges::all_of(token.secret, [](unsigned char c) { return std::isgraph(c); })) {
+    return invalid("a token must be ASCII text without spaces, and not empty");
+  }
+  for (const std::string& scheme :
+       token.rights.schemes.value_or(api::Rights::Names::value_type())) {
+    if (std::ranges::count(api::scheme_names, scheme) == 0)
+      return invalid(fmt::format("the schemes are {}", fmt::join(api::scheme_names, ", ")));
+  }
+  return token;
+}
+
 }  // namespace
 
 Reader text(std::string& field) {
@@ -62,6 +91,25 @@ Reader mysql_servers(std::vector<MysqlUrl>& field) {
       if (!url) return url.error();
       if (!std::holds_alternative<MysqlUrl>(*url)) return invalid("each must be a mysql:// URL");
       field.push_back(std::get<MysqlUrl>(*url));
+    }
+    return {};
+  };
+}
+
+Reader tokens(std::vector<api::Token>& field) {
+  return [&field](std::string_view value) -> Status {
+    field.clear();
+    try {
+      for (const auto& object : nlohmann::json::parse(value).get<nlohmann::json::array_t>()) {
+        const Result<api::Token> token = to_token(object);
+        if (!token) return token.error();
+        if (std::ranges::count(field, token->secret, &api::Token::secret) > 0)
+          return invalid("a token is there twice");
+        field.push_back(*token);
+      }
+    } catch (const nlohmann::json::exception&) {
+      return invalid(
+          R"(it must be like [{"token": "...", "tags": ["order"], "schemes": ["segment"]}])");
     }
     return {};
   };

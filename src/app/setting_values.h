@@ -5,6 +5,7 @@
 #include <functional>
 #include <vector>
 
+#include "api/access.h"
 #include "base/text.h"
 #include "store/database_url.h"
 
@@ -24,6 +25,8 @@ Reader address(HostPort& field);
 Reader database(DatabaseUrl& field);
 // A JSON array of URLs, or URLs with commas between them.
 Reader mysql_servers(std::vector<MysqlUrl>& field);
+// A JSON array of objects with `token`, and optionally `tags` and `schemes`.
+Reader tokens(std::vector<api::Token>& field);
 
 // For an integer, or a duration in its own unit.
 template <typename T>

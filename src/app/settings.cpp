@@ -27,17 +27,23 @@ std::vector<Setting> table(Settings& s) {
       {"db_password_file", text(s.db_password_file)},
       {"db_timeout_seconds", number(s.db_timeout, 1, 600)},
       {"db_allow_replica", boolean(s.db_allow_replica)},
+      {"db_ssl_ca", text(s.db_ssl_ca)},
+      {"db_require_tls", boolean(s.db_require_tls)},
       {"state_dir", text(s.state_dir)},
       {"threads", number(s.threads, 1, 256)},
       {"log.level", choice(s.log_level, {{"debug", level_enum::debug},
                                          {"info", level_enum::info},
                                          {"warn", level_enum::warn},
                                          {"error", level_enum::err}})},
+      {"log.format", choice(s.log_as_json, {{"text", false}, {"json", true}})},
+      {"auth.tokens", tokens(s.tokens)},
+      {"metrics.max_tags", number(s.max_tags_in_metrics, 0, 100'000)},
       {"http.max_connections", number(s.http.max_connections, 1, billion)},
       {"http.transfer_seconds", number(s.http.transfer, 1, day_in_seconds)},
       {"http.idle_seconds", number(s.http.idle, 1, day_in_seconds)},
       {"segment.source", choice(s.source, {{"leaf_alloc", SegmentSource::leaf_alloc},
-                                           {"stub", SegmentSource::stub}})},
+                                           {"stub", SegmentSource::stub},
+                                           {"off", SegmentSource::off}})},
       {"segment.default_step", number(s.segment.default_step, 1, billion)},
       {"segment.adaptive", boolean(s.segment.adaptive)},
       {"segment.max_step", number(s.segment.max_step, 1, billion)},
@@ -82,6 +88,7 @@ Status complete_urls(Settings& settings) {
   const auto complete = [&](MysqlUrl& url) {
     url.timeout = settings.db_timeout;
     url.allow_replica = settings.db_allow_replica;
+    if (url.ssl_ca.empty()) url.ssl_ca = settings.db_ssl_ca;
     if (url.password.empty()) url.password = password.value_or("");
   };
   std::for_each(settings.stub_servers.begin(), settings.stub_servers.end(), complete);
@@ -92,6 +99,12 @@ Status complete_urls(Settings& settings) {
     if (settings.stub_servers.empty()) settings.stub_servers = {*url};
   } else if (auto& file = std::get<SqliteUrl>(settings.db).file; file.empty()) {
     file = std::filesystem::path(settings.state_dir) / "leafd.sqlite";
+  }
+  const auto is_plain = [](const MysqlUrl& url) { return url.ssl_ca.empty(); };
+  if (settings.db_require_tls && std::ranges::any_of(settings.stub_servers, is_plain)) {
+    return invalid(
+        "TLS is asked for, by db_require_tls or the JDBC URL, and leafd always verifies the "
+        "server; set db_ssl_ca to the PEM file of the authority that signed its certificate");
   }
   return {};
 }

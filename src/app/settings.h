@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "api/access.h"
 #include "http/limits.h"
 #include "segment/segment_options.h"
 #include "store/database_url.h"
@@ -12,7 +13,7 @@
 
 namespace leafd::app {
 
-enum class SegmentSource { leaf_alloc, stub };
+enum class SegmentSource { leaf_alloc, stub, off };
 
 // Everything that can be set, with its default. docs/settings.md explains each.
 struct Settings {
@@ -21,10 +22,15 @@ struct Settings {
   std::string db_password_file;
   std::chrono::seconds db_timeout{3};
   bool db_allow_replica = false;
+  std::string db_ssl_ca;
+  bool db_require_tls = false;
   std::string state_dir;
   std::int64_t threads = 1;
   spdlog::level::level_enum log_level = spdlog::level::info;
+  bool log_as_json = false;
   http::Limits http;
+  std::vector<api::Token> tokens;
+  std::int64_t max_tags_in_metrics = 1000;
   SegmentSource source = SegmentSource::leaf_alloc;
   SegmentOptions segment;
   mysql::StubTable stub;
@@ -41,7 +47,7 @@ struct Assignment {
 std::vector<std::string_view> setting_keys();
 
 // Applies the assignments in order, so the last one wins. Then fills in what follows from them:
-// the state directory, the SQLite file, and each URL's password and timeout.
+// the state directory, the SQLite file, and each URL's password, authority and timeout.
 Result<Settings> make_settings(const std::vector<Assignment>& assignments);
 
 }  // namespace leafd::app

@@ -1,15 +1,30 @@
 #include "app/stores.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/state_dir.h"
 #include "base/text.h"
 #include "segment/failover.h"
+#include "store/mysql/connection.h"
 #include "store/mysql/leaf_alloc_store.h"
 #include "store/sqlite/sqlite_store.h"
 
 namespace leafd::app {
 namespace {
+
+class NoSource final : public RangeSource {
+ public:
+  Status ping() override { return {}; }
+  Result<std::vector<TagRow>> list() override { return {}; }
+  Result<std::optional<TagRow>> find(const std::string& /*tag*/) override { return segments_off(); }
+  Status create(const std::string& /*tag*/, std::int64_t /*step*/) override {
+    return segments_off();
+  }
+  Result<std::optional<Range>> reserve(const std::string& /*tag*/,
+                                       std::int64_t /*count*/) override {
+    return segments_off();
+  }
+};
 
 std::vector<std::string> hosts_of(const std::vector<MysqlUrl>& urls) {
   std::vector<std::string> hosts;
@@ -37,6 +52,7 @@ std::vector<Store> ticket_servers(const Settings& settings) {
 }  // namespace
 
 Result<std::vector<Store>> configured_stores(const Settings& settings) {
+  if (settings.source == SegmentSource::off) return std::vector<Store>();
   if (settings.source == SegmentSource::stub) return ticket_servers(settings);
   if (const auto* url = std::get_if<MysqlUrl>(&settings.db)) {
     return std::vector{Store{"leaf_alloc on " + describe(*url),
@@ -46,7 +62,7 @@ Result<std::vector<Store>> configured_stores(const Settings& settings) {
   if (Status created = create_state_dir(settings.state_dir); !created) return created.error();
   const auto file =
       std::filesystem::absolute(std::get<SqliteUrl>(settings.db).file).lexically_normal();
-  const Result<RangeStoreFactory> open = sqlite::open_stores(file);
+  const Result<TagStoreFactory> open = sqlite::open_stores(file);
   if (!open) return open.error();
   return std::vector{Store{
       fmt::format("the SQLite file {}, which is for one node only; for more, use --db mysql://...",
@@ -57,6 +73,7 @@ Result<std::vector<Store>> configured_stores(const Settings& settings) {
 
 Result<RangeSourceFactory> guarded_source(const Settings& settings,
                                           const std::vector<Store>& stores, GuardEvents& events) {
+  if (stores.empty()) return RangeSourceFactory([] { return std::make_shared<NoSource>(); });
   std::vector<RangeSourceFactory> guarded;
   for (const Store& store : stores) {
     const auto marks = Marks::open(settings.state_dir, store.scope);
@@ -64,6 +81,27 @@ Result<RangeSourceFactory> guarded_source(const Settings& settings,
     guarded.push_back(with_guard(store.open, *marks, settings.segment.safety_gap, events));
   }
   return with_failover(guarded);
+}
+
+std::string how_to_set_step(const Settings& settings, const std::string& tag, std::int64_t step) {
+  if (settings.source == SegmentSource::stub)
+    return fmt::format("--set segment.default_step={}", step);
+  // What quotes and backslashes mean depends on the client and on sql_mode; hex does not.
+  const auto is_special = [](unsigned char c) {
+    return c < ' ' || c == '\'' || c == '\\' || c == '\x7f';
+  };
+  std::string name = "'" + tag + "'";
+  if (std::ranges::any_of(tag, is_special)) {
+    const std::vector<unsigned char> bytes(tag.begin(), tag.end());
+    name = std::holds_alternative<MysqlUrl>(settings.db)
+               ? mysql::literal(tag)
+               : fmt::format("CAST(X'{:02x}' AS TEXT)", fmt::join(bytes, ""));
+  }
+  return fmt::format("UPDATE leaf_alloc SET step = {} WHERE biz_tag = {};", step, name);
+}
+
+Error segments_off() {
+  return {ErrorCode::disabled, "segment IDs are off; set segment.source, or leaf.segment.enable"};
 }
 
 }  // namespace leafd::app

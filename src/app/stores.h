@@ -2,6 +2,7 @@
 
 #include "app/settings.h"
 #include "segment/guard.h"
+#include "store/tag_store.h"
 
 namespace leafd::app {
 
@@ -9,7 +10,7 @@ namespace leafd::app {
 struct Store {
   std::string description;
   MarkScope scope;
-  RangeStoreFactory open;
+  TagStoreFactory open;
 };
 
 // The stores that the settings name. Only SQLite is opened at once.
@@ -19,5 +20,10 @@ Result<std::vector<Store>> configured_stores(const Settings& settings);
 // caller must hold the state directory's lock.
 Result<RangeSourceFactory> guarded_source(const Settings& settings,
                                           const std::vector<Store>& stores, GuardEvents& events);
+
+// An SQL statement where the store has a step, and else the setting.
+std::string how_to_set_step(const Settings& settings, const std::string& tag, std::int64_t step);
+
+Error segments_off();
 
 }  // namespace leafd::app

@@ -2,13 +2,153 @@
 
 #include <fmt/core.h>
 
+#include "api/draw_request.h"
+#include "app/setting_values.h"
 #include "app/stores.h"
+#include "app/tag_output.h"
 #include "base/state_dir.h"
 #include "base/text.h"
+#include "segment/refill.h"
 
 namespace leafd::app {
+namespace {
 
-Status reset_tag(const Settings& settings, const std::string& tag) {
+template <typename T>
+Reader or_none(std::optional<T>& field, const std::function<Reader(T&)>& reader) {
+  return [&field, reader](std::string_view value) {
+    field.reset();
+    return value == "none" ? Status() : reader(field.emplace())(value);
+  };
+}
+
+// `row`, with the arguments' values in place of its own.
+Result<TagRow> changed(TagRow row, const TagArguments& given) {
+  const auto up_to = [](std::int64_t most) {
+    return [most](std::int64_t& field) { return number(field, 1, most); };
+  };
+  constexpr std::int64_t largest_step = std::numeric_limits<std::int32_t>::max();
+  const std::vector<std::tuple<const char*, std::optional<std::string>, Reader>> flags{
+      {"--step", given.step, number(row.step, 1, largest_step)},
+      {"--max-id", given.max_id, number(row.max_id, 1, int64_max)},
+      {"--max-step", given.max_step,
+       or_none<std::int64_t>(row.options.max_step, up_to(largest_step))},
+      {"--strict-order", given.strict_order, or_none<bool>(row.options.strict_order, boolean)},
+      {"--id-limit", given.id_limit, or_none<std::int64_t>(row.options.id_limit, up_to(int64_max))},
+  };
+  for (const auto& [flag, value, read] : flags) {
+    const Status status = value ? read(trim(*value)) : Status();
+    if (!status) return invalid(fmt::format("bad value for {}: {}", flag, status.error().detail));
+  }
+  return row;
+}
+
+bool has_options(const TagArguments& given) {
+  return given.max_step || given.strict_order || given.id_limit;
+}
+
+// One store, and the row that matches the tag's name there.
+struct Holder {
+  std::shared_ptr<TagStore> store;
+  std::optional<TagRow> row;
+};
+
+// Asks every store before any is changed, so that a refusal leaves all as they were.
+Result<std::vector<Holder>> look_up(const Settings& settings, const TagArguments& given) {
+  if (Status named = api::check_name(given.name); !named) return invalid(named.error().detail);
+  if (const Result<TagRow> row = changed({}, given); !row) return row.error();
+  if (given.step && settings.source == SegmentSource::stub)
+    return invalid("a stub table has no step; set segment.default_step");
+  const Result<std::vector<Store>> stores = configured_stores(settings);
+  if (!stores) return stores.error();
+  if (stores->empty()) return segments_off();
+
+  std::vector<Holder> holders;
+  for (const Store& configured : *stores) {
+    const std::shared_ptr<TagStore> store = configured.open();
+    const Result<std::optional<TagRow>> row = store->find(given.name);
+    if (!row) return row.error();
+    holders.push_back({store, *row});
+  }
+  return holders;
+}
+
+Status print_now(const std::vector<Holder>& holders, const TagArguments& given) {
+  std::vector<TagRow> rows;
+  for (const Holder& holder : holders) {
+    const Result<std::optional<TagRow>> row = holder.store->find(given.name);
+    if (!row) return row.error();
+    if (*row) rows.push_back(**row);
+  }
+  print_tags(rows, given.as_json);
+  return {};
+}
+
+}  // namespace
+
+Status list_tags(const Settings& settings, const TagArguments& arguments) {
+  const Result<std::vector<Store>> stores = configured_stores(settings);
+  if (!stores) return stores.error();
+  std::vector<TagRow> all;
+  for (const Store& store : *stores) {
+    const Result<std::vector<TagRow>> rows = store.open()->list();
+    if (!rows) return rows.error();
+    all.insert(all.end(), rows->begin(), rows->end());
+  }
+  print_tags(std::move(all), arguments.as_json);
+  return {};
+}
+
+Status add_tag(const Settings& settings, const TagArguments& arguments) {
+  const Result<std::vector<Holder>> holders = look_up(settings, arguments);
+  if (!holders) return holders.error();
+  if (std::ranges::all_of(*holders, [](const Holder& holder) { return holder.row.has_value(); })) {
+    return Error{ErrorCode::bad_request,
+                 fmt::format("tag {} exists already; change it with `leafd tag set`",
+                             in_quotes(holders->front().row->name))};
+  }
+  const TagRow row = *changed({arguments.name, 1, settings.segment.default_step}, arguments);
+  for (const auto& [store, existing] : *holders) {
+    if (existing) continue;
+    // The options first, so that they hold from the first ID.
+    Status status = has_options(arguments) ? store->set_options(row.name, row.options) : Status();
+    if (status) status = store->add(row);
+    // In case a node has just created the tag by itself.
+    if (status && arguments.max_id) status = store->lift(row.name, row.max_id, 0);
+    if (!status) return status;
+  }
+  return print_now(*holders, arguments);
+}
+
+Status set_tag(const Settings& settings, const TagArguments& arguments) {
+  if (!arguments.step && !arguments.max_id && !has_options(arguments))
+    return invalid("name what to set; see leafd tag set --help");
+  const Result<std::vector<Holder>> holders = look_up(settings, arguments);
+  if (!holders) return holders.error();
+  for (const auto& [store, row] : *holders) {
+    if (!row || row->name != arguments.name) return unknown_tag(arguments.name);
+  }
+  const auto is_ahead = [&](const Holder& holder) {
+    return holder.row->max_id > changed(*holder.row, arguments)->max_id;
+  };
+  if (std::ranges::all_of(*holders, is_ahead)) {
+    return Error{
+        ErrorCode::bad_request,
+        fmt::format(
+            "tag {} is at {} already, and a lower max_id would repeat IDs; nothing was changed",
+            in_quotes(arguments.name), holders->front().row->max_id)};
+  }
+  for (const auto& [store, before] : *holders) {
+    const TagRow row = *changed(*before, arguments);
+    Status status = has_options(arguments) ? store->set_options(row.name, row.options) : Status();
+    if (status && arguments.max_id) status = store->lift(row.name, row.max_id, 0);
+    if (status && arguments.step) status = store->set_step(row.name, row.step);
+    if (!status) return status;
+  }
+  return print_now(*holders, arguments);
+}
+
+Status reset_tag(const Settings& settings, const TagArguments& arguments) {
+  const std::string& tag = arguments.name;
   // A running node would still hold the tag's IDs, and its mark, in memory.
   const Result<StateDirLock> lock = StateDirLock::acquire(settings.state_dir, "stop it first");
   if (!lock) return lock.error();

@@ -12,4 +12,8 @@ using namespace std::chrono_literals;
 inline constexpr Time never = Time::max();
 inline constexpr Time long_ago = Time::min();
 
+inline double in_seconds(Duration time) {
+  return std::chrono::duration<double>(time).count();
+}
+
 }  // namespace leafd

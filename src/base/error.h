@@ -8,7 +8,10 @@ namespace leafd {
 
 enum class ErrorCode {
   bad_request,
+  unauthorized,
+  forbidden,
   not_found,
+  disabled,
   unknown_tag,
   exhausted,
   bad_tag_row,

@@ -75,6 +75,7 @@ void Connection::reply(const Reply& reply) {
   check(std::exchange(owes_reply_, false), "a request gets one reply");
   if (loop_.is_draining()) style_.keep_alive = false;
   closing_ = !style_.keep_alive;
+  loop_.note_reply(reply.status);
   loop_.writer().append(reply, style_, output_);
 }
 
@@ -91,6 +92,10 @@ void Connection::when_room(std::function<void()> finish) {
     has_room ? finish() : refuse({503, "too many large replies are under way; retry"});
     advance();
   });
+}
+
+bool Connection::is_short_of_room() const {
+  return loop_.is_over_budget();
 }
 
 void Connection::send() {

@@ -26,6 +26,7 @@ class Connection final : public Exchange {
   void reply(const Reply& reply) override;
   void resume(std::function<void()> finish) override;
   void when_room(std::function<void()> finish) override;
+  bool is_short_of_room() const override;
 
  private:
   enum class Awaiting { nothing, request, rest_of_request, room_to_send, hangup };

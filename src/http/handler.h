@@ -11,6 +11,7 @@ enum class Method { get, head, post, other };
 struct Request {
   Method method = Method::other;
   std::string_view target;
+  std::string_view authorization;
 };
 
 struct Reply {
@@ -34,6 +35,7 @@ class Exchange {
   // spare for it, or has the request refused if that takes too long. Only on the connection's
   // thread.
   virtual void when_room(std::function<void()> finish) = 0;
+  virtual bool is_short_of_room() const = 0;
 
  protected:
   ~Exchange() = default;

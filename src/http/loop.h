@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <deque>
 #include <thread>
@@ -16,14 +17,16 @@ class Loop {
  public:
   // One coarse timer serves all deadlines: a timer per request would cost more than the request.
   static constexpr Duration tick_interval = 250ms;
+  static constexpr int status_limit = 600;
 
   Loop(Handler& handler, const Limits& limits);
 
-  // These four are for other threads. After drain(), join() waits for the last connection to end.
+  // These five are for other threads. After drain(), join() waits for the last connection to end.
   void adopt(Tcp protocol, int descriptor, bool has_room);
   void drain();
   void join() { thread_.join(); }
   std::int64_t connection_count() const { return connection_count_; }
+  std::int64_t reply_count(int status) const { return replies_.at(status); }
 
   // The rest is for its connections.
   Handler& handler() const { return handler_; }
@@ -35,6 +38,7 @@ class Loop {
   // Whether the drain has lasted longer than a tick plus `grace`.
   bool has_drained(Duration grace) const { return now_ - tick_interval - grace >= drain_began_; }
 
+  void note_reply(int status) { ++replies_.at(status); }
   void note_stalled(std::size_t before, std::size_t after);
   bool is_over_budget() const { return stalled_bytes_ > max_unsent_bytes_per_thread; }
   // Runs work(true) once the budget has room again, or work(false) if that takes too long.
@@ -56,6 +60,7 @@ class Loop {
   Time drain_began_ = never;
   std::unordered_map<Connection*, std::unique_ptr<Connection>> connections_;
   std::atomic<std::int64_t> connection_count_ = 0;  // Includes those on their way here.
+  std::array<std::atomic<std::int64_t>, status_limit> replies_{};
   std::size_t stalled_bytes_ = 0;
   std::deque<std::pair<Time, std::function<void(bool)>>> deferred_;
   std::thread thread_;

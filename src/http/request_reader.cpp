@@ -22,10 +22,17 @@ Method to_method(beast::http::verb verb) {
   return verb == beast::http::verb::head ? Method::head : Method::other;
 }
 
+// Outlives each parser, so that its memory is reused.
+struct RequestText {
+  std::string target;
+  std::string authorization;
+};
+
 // Keeps only what routing needs. Beast's own message classes allocate for every field.
 class Parser final : public beast::http::basic_parser<true> {
  public:
-  explicit Parser(std::string& target) : target_(target) {
+  explicit Parser(RequestText& text) : text_(text) {
+    text.authorization.clear();
     eager(true);
     header_limit(max_header_bytes);
     body_limit(max_body_bytes);
@@ -39,9 +46,11 @@ class Parser final : public beast::http::basic_parser<true> {
   void on_request_impl(beast::http::verb verb, Text, Text target, int http, Code&) override {
     method = to_method(verb);
     version = http;
-    target_.assign(target.data(), target.size());
+    text_.target.assign(target.data(), target.size());
   }
   void on_field_impl(beast::http::field name, Text, Text value, Code&) override {
+    if (name == beast::http::field::authorization)
+      text_.authorization.assign(value.data(), value.size());
     if (name != beast::http::field::expect) return;
     expects_continue = version == 11 && beast::iequals(value, "100-continue");
   }
@@ -54,15 +63,15 @@ class Parser final : public beast::http::basic_parser<true> {
   void on_chunk_header_impl(std::uint64_t, Text, Code&) override {}
   void on_finish_impl(Code&) override {}
 
-  std::string& target_;
+  RequestText& text_;
 };
 
 }  // namespace
 
 struct RequestReader::State {
   beast::flat_buffer input;
-  std::string target;  // Outlives each parser, so that its memory is reused.
-  std::optional<Parser> parser{target};
+  RequestText text;
+  std::optional<Parser> parser{text};
   std::size_t parsed_bytes = 0;  // Of the current request.
   Refusal refusal;
 
@@ -87,7 +96,7 @@ void RequestReader::commit(std::size_t bytes) {
 RequestReader::Outcome RequestReader::next() {
   State& state = *state_;
   if (state.parser->is_done()) {
-    state.parser.emplace(state.target);
+    state.parser.emplace(state.text);
     state.parsed_bytes = 0;
   }
   // RFC 9112, section 2.2: some clients send an empty line after a body.
@@ -140,7 +149,7 @@ bool RequestReader::is_mid_request() const {
 }
 
 Request RequestReader::request() const {
-  return {state_->parser->method, state_->target};
+  return {state_->parser->method, state_->text.target, state_->text.authorization};
 }
 
 ReplyStyle RequestReader::style() const {

@@ -32,6 +32,25 @@ class AsioServer final : public Server {
 
   HostPort address() const override { return {endpoint_.address().to_string(), endpoint_.port()}; }
 
+  bool is_on_loopback() const override { return endpoint_.address().is_loopback(); }
+
+  std::int64_t connection_count() const override {
+    std::int64_t count = 0;
+    for (const Loop& loop : loops_) count += loop.connection_count();
+    return count;
+  }
+
+  std::map<int, std::int64_t> replies_by_status() const override {
+    // Some are there from the start, so that an alert sees their first as a rise.
+    std::map<int, std::int64_t> replies{{200, 0}, {409, 0}, {503, 0}};
+    for (const Loop& loop : loops_) {
+      for (int status = 0; status < Loop::status_limit; ++status) {
+        if (const std::int64_t count = loop.reply_count(status)) replies[status] += count;
+      }
+    }
+    return replies;
+  }
+
   void start(Handler& handler, std::int64_t threads, const Limits& limits) override {
     const std::int64_t files = raise_open_file_limit();
     max_connections_ =
@@ -52,12 +71,6 @@ class AsioServer final : public Server {
   }
 
  private:
-  std::int64_t connection_count() const {
-    std::int64_t count = 0;
-    for (const Loop& loop : loops_) count += loop.connection_count();
-    return count;
-  }
-
   void accept() {
     if (!acceptor_.is_open()) return;
     if (connection_count() >= max_connections_ + most_turned_away) return pause();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 
 #include "base/error.h"
@@ -18,6 +19,11 @@ class Server {
 
   // With the port that the system chose, if 0 was asked for.
   virtual HostPort address() const = 0;
+  virtual bool is_on_loopback() const = 0;
+
+  // For any thread, once a request has come.
+  virtual std::int64_t connection_count() const = 0;
+  virtual std::map<int, std::int64_t> replies_by_status() const = 0;
 
   // After start(), drain() must be called while the handler still lives.
   virtual void start(Handler& handler, std::int64_t threads, const Limits& limits) = 0;

@@ -10,6 +10,10 @@ namespace leafd {
 class DoubleBuffer {
  public:
   std::int64_t available() const { return available_; }
+  // Each is empty if there is no such range.
+  Range active() const { return ranges_.empty() ? Range() : ranges_[0]; }
+  Range standby() const { return ranges_.size() < 2 ? Range() : ranges_[1]; }
+  std::int64_t used() const { return used_; }
 
   // True when there is no standby, and a tenth or more of the active range is used.
   bool wants_standby() const;

@@ -18,12 +18,18 @@ struct TagOptions {
   std::optional<std::int64_t> id_limit{};
 };
 
+// max_id must still fit after it.
+inline std::int64_t highest_id(const TagOptions& options) {
+  return std::min(options.id_limit.value_or(int64_max), int64_max - 1);
+}
+
 // A tag as its store has it. A column that is no 64-bit integer reads as -1, which is a bad row.
 struct TagRow {
   std::string name;
   std::int64_t max_id = 0;  // The first ID not yet reserved.
   std::int64_t step = 0;
   TagOptions options{};
+  std::int64_t updated = -1;  // In Unix seconds, if the store knows.
 };
 
 // Where ranges come from. Calls block, for a bounded time. One thread at a time uses an instance.

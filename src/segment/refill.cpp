@@ -28,12 +28,7 @@ Result<TagRow> read_row(const Refill& refill, RangeSource& store, const SegmentO
                  fmt::format("there is no tag {}; names match byte for byte: did you mean {}?",
                              in_quotes(refill.tag), in_quotes(row.name))};
   }
-  if (row.step < 1 || row.max_id < 0) {
-    return Error{ErrorCode::bad_tag_row,
-                 fmt::format("tag {} has step {} and max_id {}; repair its row so that step is at "
-                             "least 1 and max_id at least 0",
-                             in_quotes(row.name), row.step, row.max_id)};
-  }
+  if (Status sound = check_row(row); !sound) return sound.error();
   return row;
 }
 
@@ -61,8 +56,8 @@ Result<Grant> run_refill(const Refill& refill, RangeSource& store, const Segment
     if (!row) return row.error();
 
     const std::int64_t size = range_size(refill, *row, options);
-    if (size == 0) return Grant{{}, row->step, row->options};
-    const std::int64_t limit = std::min(row->options.id_limit.value_or(int64_max), int64_max - 1);
+    if (size == 0) return Grant{{}, *row};
+    const std::int64_t limit = highest_id(row->options);
     if (row->max_id > limit) return exhausted(*row);
 
     const auto reserved = store.reserve(refill.tag, std::min(size, limit + 1 - row->max_id));
@@ -71,12 +66,20 @@ Result<Grant> run_refill(const Refill& refill, RangeSource& store, const Segment
     // Another node may have got in between the read and the reservation.
     const Range range = (*reserved)->up_to(limit);
     if (range.count == 0) return exhausted(*row);
-    return Grant{range, row->step, row->options};
+    return Grant{range, *row};
   }
   return Error{ErrorCode::store_unavailable,
                fmt::format("the row of tag {} can be read but not advanced; check that the table "
                            "has its keys, and that no other program rewrites it",
                            in_quotes(refill.tag))};
+}
+
+Status check_row(const TagRow& row) {
+  if (row.step >= 1 && row.max_id >= 0) return {};
+  return Error{ErrorCode::bad_tag_row,
+               fmt::format("tag {} has step {} and max_id {}; repair its row so that step is at "
+                           "least 1 and max_id at least 0",
+                           in_quotes(row.name), row.step, row.max_id)};
 }
 
 Error unknown_tag(std::string_view tag) {

@@ -20,14 +20,13 @@ struct Refill {
 
 struct Grant {
   Range range;  // Empty for a strict tag that nobody waits for.
-  // What the row said.
-  std::int64_t step = 0;
-  TagOptions options{};
+  TagRow row;   // As it was read just before.
 };
 
 // Reads the tag's row, so that the range follows today's `step`, and reserves a range. Blocks.
 Result<Grant> run_refill(const Refill& refill, RangeSource& store, const SegmentOptions& options);
 
+Status check_row(const TagRow& row);
 Error unknown_tag(std::string_view tag);
 
 }  // namespace leafd

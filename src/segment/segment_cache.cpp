@@ -27,6 +27,7 @@ std::optional<Ids> SegmentCache::try_draw(std::string_view name, std::int64_t co
   if (tag.buffer.available() < count) return std::nullopt;
   Ids ids = tag.buffer.take(count);
   tag.asked += count;
+  tally(tag, &Counts::issued, count);
   if (tag.phase == Phase::idle && wants_refill(tag)) queue_refill(*entry);
   return ids;
 }
@@ -34,13 +35,18 @@ std::optional<Ids> SegmentCache::try_draw(std::string_view name, std::int64_t co
 void SegmentCache::draw(std::string_view name, std::int64_t count, DrawCompletion done, Time now) {
   if (std::optional<Ids> ids = try_draw(name, count)) return done(std::move(*ids));
   const Result<Entry*> entry = admit(name, now);
-  if (!entry) return done(entry.error());
+  if (!entry) {
+    const auto known = tags_.find(name);
+    if (known != tags_.end()) tally(known->second, &Counts::errors, 1);
+    return done(entry.error());
+  }
 
   Tag& tag = (*entry)->second;
   const bool is_first = tag.waiters.empty();
   tag.waiters.push(count, now + options_.wait, std::move(done));
   tag.asked += count;
   ++waiting_;
+  tally(tag, &Counts::waits, 1);
   if (tag.phase == Phase::idle || (tag.phase == Phase::queued && is_first)) queue_refill(**entry);
   set_alarm(**entry);
 }
@@ -120,42 +126,66 @@ void SegmentCache::finish_refill(const Refill& refill, const Result<Grant>& outc
     evict(entry, outcome.error());
     return;
   }
-  if (!outcome) return rest(*entry, outcome.error(), now);
+  if (!outcome) {
+    ++failed_reservations_;
+    return rest(*entry, outcome.error(), now);
+  }
 
-  confirm(tag, now);
+  const auto& [range, row] = *outcome;
+  const bool was_cold = tag.reservation.size == 0;
+  // Only names that turn out not to exist count against the limit on lookups.
+  if (!tag.confirmed()) lookups_.refund();
+  confirm(*entry, now);
+  apply(tag, row, refill.began);
   tag.failures = 0;
   tag.failure.reset();
-  tag.reservation = {outcome->step, outcome->range.count, now - refill.began};
+  tag.reservation = {row.step, range.count, now - refill.began};
+  // No step would have spared a tag's first callers, or those of a strict one.
+  if (!tag.waiters.empty() && !was_cold && !tag.is_strict) {
+    const Traffic traffic{now - tag.reserved_at, tag.asked, tag.waiters.demand()};
+    tag.step_for_no_waits =
+        std::max(tag.step_for_no_waits, step_for_no_waits(tag.reservation, traffic));
+  }
   tag.reserved_at = refill.began;
   tag.asked -= refill.traffic.asked;
-  apply(tag, outcome->options, refill.began);
-  serve(tag, refill, outcome->range.up_to(tag.id_limit));
+  if (range.count > 0) {
+    reservations_.add(tag.reservation.latency);
+    tag.row.max_id = std::max(tag.row.max_id, std::min(range.last(), int64_max - 1) + 1);
+  }
+  serve(tag, refill, range.up_to(highest_id(tag.row.options)));
   if (wants_refill(tag)) queue_refill(*entry);
 }
 
 void SegmentCache::serve(Tag& tag, const Refill& refill, const Range& range) {
   if (range.count > 0) tag.buffer.add(range);
+  const std::int64_t demand = tag.waiters.demand();
   waiting_ -= tag.waiters.size();
   // A request that came after a strict refill began may have followed one that another node served
   // from a later range. So it waits for the next refill, and nothing is kept.
   tag.waiters.serve(tag.buffer, tag.is_strict ? refill.arrivals : int64_max);
   if (tag.is_strict) tag.buffer = {};
   waiting_ += tag.waiters.size();
+  tally(tag, &Counts::issued, demand - tag.waiters.demand());
 }
 
-// Listings and refills both bring options, and either may be the older.
-void SegmentCache::apply(Tag& tag, const TagOptions& options, Time read) const {
-  if (read < tag.options_read) return;
-  tag.options_read = read;
-  tag.is_strict = options.strict_order.value_or(options_.strict_order);
-  tag.id_limit = options.id_limit.value_or(int64_max);
+void SegmentCache::tally(Tag& tag, std::int64_t Counts::*counter, std::int64_t amount) {
+  tag.counts.*counter += amount;
+  counts_.*counter += amount;
+}
+
+// Listings and refills both bring rows, and either may be the older.
+void SegmentCache::apply(Tag& tag, const TagRow& row, Time read) const {
+  if (read < tag.row_read) return;
+  tag.row_read = read;
+  tag.row = {{}, row.max_id, row.step, row.options, row.updated};
+  tag.is_strict = row.options.strict_order.value_or(options_.strict_order);
   if (tag.is_strict) tag.buffer = {};
-  tag.buffer.discard_above(tag.id_limit);
+  tag.buffer.discard_above(highest_id(row.options));
 }
 
-void SegmentCache::confirm(Tag& tag, Time seen) {
-  // Only names that turn out not to exist count against the limit on lookups.
-  if (!tag.confirmed()) lookups_.refund();
+void SegmentCache::confirm(Entry& entry, Time seen) {
+  Tag& tag = entry.second;
+  if (!tag.confirmed()) by_name_.emplace(entry.first, &tag);
   tag.seen = std::max(tag.seen, seen);
 }
 
@@ -217,14 +247,16 @@ void SegmentCache::ring_alarm(Entry& entry, Time now) {
 }
 
 void SegmentCache::fail_waiters(Tag& tag, const Error& error, Time due) {
-  waiting_ -= tag.waiters.size();
+  const std::int64_t before = tag.waiters.size();
   tag.waiters.fail(error, due);
-  waiting_ += tag.waiters.size();
+  waiting_ -= before - tag.waiters.size();
+  tally(tag, &Counts::errors, before - tag.waiters.size());
 }
 
 SegmentCache::Tags::iterator SegmentCache::evict(Tags::iterator entry, const Error& reason) {
   fail_waiters(entry->second, reason);
   if (options_.auto_create && entry->second.confirmed()) retired_.insert(entry->first);
+  by_name_.erase(entry->first);
   return tags_.erase(entry);
 }
 
@@ -235,9 +267,9 @@ Time SegmentCache::next_listing() const {
 void SegmentCache::note_rows(std::span<const TagRow> rows, Time began) {
   for (const TagRow& row : rows) {
     const auto [entry, is_new] = tags_.try_emplace(row.name);
-    if (is_new) entry->second.seen = began;
-    confirm(entry->second, began);
-    apply(entry->second, row.options, began);
+    if (!is_new && !entry->second.confirmed()) lookups_.refund();
+    confirm(*entry, began);
+    apply(entry->second, row, began);
   }
 }
 

@@ -10,6 +10,7 @@
 
 #include "base/rate_limit.h"
 #include "segment/refill.h"
+#include "segment/tag_status.h"
 #include "segment/wait_queue.h"
 
 namespace leafd {
@@ -30,6 +31,9 @@ class SegmentCache {
   std::int64_t waiting_for(const std::string& name) const { return tags_.at(name).waiters.size(); }
   // Good if the store answers, or some tag can be served without it.
   Status readiness() const;
+  CacheStatus status() const;
+  // Adds to `page` from the next few hundred tags. False once there are no more.
+  bool continue_search(const TagSearch& search, TagPage& page) const;
 
   // Every refill that is begun must be finished. A tag has at most one in flight.
   bool may_have_refill() const { return !urgent_.empty() || !prefetches_.empty(); }
@@ -56,13 +60,15 @@ class SegmentCache {
     Time reserved_at;         // when it began,
     std::int64_t asked = 0;   // and the IDs asked for since.
     Time seen = long_ago;  // When the store last had this tag. A name only asked for has no time.
+    TagRow row;            // Without its name.
+    Time row_read = long_ago;
     bool is_strict = false;
-    std::int64_t id_limit = int64_max;
-    Time options_read = long_ago;
     Time rest_until = long_ago;
     Time alarm = never;
     int failures = 0;  // In a row.
     std::optional<Error> failure;
+    Counts counts;
+    std::int64_t step_for_no_waits = 0;
 
     bool confirmed() const { return seen != long_ago; }
   };
@@ -74,9 +80,10 @@ class SegmentCache {
   using Entry = Tags::value_type;
 
   Result<Entry*> admit(std::string_view name, Time now);
-  void confirm(Tag& tag, Time seen);
-  void apply(Tag& tag, const TagOptions& options, Time read) const;
+  void confirm(Entry& entry, Time seen);
+  void apply(Tag& tag, const TagRow& row, Time read) const;
   void serve(Tag& tag, const Refill& refill, const Range& range);
+  void tally(Tag& tag, std::int64_t Counts::*counter, std::int64_t amount);
   bool wants_refill(const Tag& tag) const;
   void queue_refill(Entry& entry);
   void rest(Entry& entry, const Error& failure, Time now);
@@ -87,7 +94,11 @@ class SegmentCache {
 
   SegmentOptions options_;
   Tags tags_;
+  std::map<std::string_view, const Tag*> by_name_;  // The confirmed ones.
   std::int64_t waiting_ = 0;
+  Counts counts_;
+  Latencies reservations_;
+  std::int64_t failed_reservations_ = 0;
   // Tags that were deleted on purpose. Creating one again would repeat its IDs.
   std::unordered_set<std::string> retired_;
 

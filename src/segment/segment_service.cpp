@@ -66,6 +66,18 @@ Status SegmentService::readiness() const {
   return cache_.readiness();
 }
 
+CacheStatus SegmentService::status() const {
+  const Lock lock(mutex_);
+  return cache_.status();
+}
+
+TagPage SegmentService::search(const TagSearch& search) const {
+  for (TagPage page;; std::this_thread::yield()) {
+    const Lock lock(mutex_);
+    if (!cache_.continue_search(search, page)) return page;
+  }
+}
+
 void SegmentService::keep_refilling() {
   const std::shared_ptr<RangeSource> store = open_store_();
   Time next_ping = Clock::now();

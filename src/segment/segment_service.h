@@ -27,6 +27,9 @@ class SegmentService {
   void draw(std::string_view tag, std::int64_t count, DrawCompletion done);
   bool knows(std::string_view tag) const;
   Status readiness() const;
+  CacheStatus status() const;
+  // Takes milliseconds if there are many tags, but lets requests have the lock in between.
+  TagPage search(const TagSearch& search) const;
 
  private:
   using Lock = std::unique_lock<std::mutex>;

@@ -11,22 +11,18 @@ constexpr Duration longest_life = 30min;
 // A range must outlast this many reservations, which leaves room for a slow one or a rising rate.
 constexpr double latencies_to_outlast = 10;
 
-double seconds(Duration time) {
-  return std::chrono::duration<double>(time).count();
-}
-
 double wanted_size(const Reservation& previous, const Traffic& traffic) {
   // A shorter time says nothing of the rate.
-  const double elapsed = seconds(std::max({traffic.elapsed, previous.latency, Duration(1us)}));
+  const double elapsed = in_seconds(std::max({traffic.elapsed, previous.latency, Duration(1us)}));
   const auto asked = static_cast<double>(traffic.asked);
   auto size = static_cast<double>(previous.size);
 
   // A tenth of the range has gone, if only to the requests that were waiting for it.
   const double use_per_second = std::max(asked, size / 10) / elapsed;
-  if (size < use_per_second * seconds(shortest_life)) size *= 2;
-  while (size > use_per_second * seconds(longest_life)) size /= 2;
+  if (size < use_per_second * in_seconds(shortest_life)) size *= 2;
+  while (size > use_per_second * in_seconds(longest_life)) size /= 2;
 
-  return std::max(size, asked / elapsed * seconds(previous.latency) * latencies_to_outlast);
+  return std::max(size, asked / elapsed * in_seconds(previous.latency) * latencies_to_outlast);
 }
 
 }  // namespace
@@ -40,6 +36,18 @@ std::int64_t next_range_size(std::int64_t step, std::int64_t max_step, const Res
     size = std::clamp<std::int64_t>(whole_steps(std::llround(wanted)), step, max_step);
   }
   return size >= traffic.waiting ? size : whole_steps(traffic.waiting);
+}
+
+std::int64_t step_for_no_waits(const Reservation& reservation, const Traffic& traffic) {
+  const double share = in_seconds(reservation.latency) /
+                       in_seconds(std::max({traffic.elapsed, reservation.latency, Duration(1us)}));
+  const double asked_per_refill =
+      std::max(static_cast<double>(traffic.asked) * share, static_cast<double>(traffic.waiting));
+  const double wanted = std::clamp(
+      std::max(asked_per_refill * latencies_to_outlast, 2 * static_cast<double>(reservation.step)),
+      1.0, 1e9);
+  const double round = std::pow(10, std::floor(std::log10(wanted)));
+  return std::llround(std::ceil(wanted / round) * round);
 }
 
 }  // namespace leafd

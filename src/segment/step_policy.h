@@ -25,4 +25,7 @@ struct Traffic {
 std::int64_t next_range_size(std::int64_t step, std::int64_t max_step, const Reservation& previous,
                              const Traffic& traffic);
 
+// A round step to advise, after callers had to wait for `reservation` under this traffic.
+std::int64_t step_for_no_waits(const Reservation& reservation, const Traffic& traffic);
+
 }  // namespace leafd

@@ -1,5 +1,6 @@
 add_library(leafd_store STATIC
   database_url.cpp
+  mysql/checkup.cpp
   mysql/connection.cpp
   mysql/leaf_alloc_store.cpp
   mysql/primary_finder.cpp

@@ -23,7 +23,8 @@ struct CacheFixture {
 
   Refill begin() { return must(cache.begin_refill(now)); }
   void grant(const Refill& refill, std::int64_t first, std::int64_t count) {
-    cache.finish_refill(refill, Grant{{.first = first, .count = count}, 10}, now);
+    cache.finish_refill(refill, Grant{{.first = first, .count = count}, {refill.tag, first, 10}},
+                        now);
   }
   void fail(const Refill& refill, const Error& error) { cache.finish_refill(refill, error, now); }
 
@@ -192,8 +193,9 @@ TEST_CASE_METHOD(CacheFixture, "a deleted tag is not created again") {
 TEST_CASE_METHOD(CacheFixture,
                  "a strict tag serves nobody from a refill that began before they came") {
   const auto grant_strict = [&](const Refill& refill, std::int64_t first) {
-    cache.finish_refill(refill, Grant{{.first = first, .count = 10}, 10, {.strict_order = true}},
-                        now);
+    cache.finish_refill(
+        refill,
+        Grant{{.first = first, .count = 10}, {refill.tag, first, 10, {.strict_order = true}}}, now);
   };
   const Outcome& early = draw("a");
   const Refill refill = begin();

@@ -43,7 +43,9 @@ class PaperTag {
       now_ = refill_->began + latency_;
       const std::int64_t size =
           next_range_size(step_, 1'000'000, refill_->previous, refill_->traffic);
-      cache_.finish_refill(*refill_, Grant{{.first = reserved_, .count = size}, step_}, now_);
+      cache_.finish_refill(
+          *refill_, Grant{{.first = reserved_, .count = size}, {refill_->tag, reserved_, step_}},
+          now_);
       reserved_ += size;
       refill_ = cache_.begin_refill(now_);
     }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "store/mysql/checkup.h"
 #include "store/mysql/primary_finder.h"
 #include "store/mysql/session.h"
 #include "store/mysql/tag_query.h"
@@ -9,7 +10,9 @@
 namespace leafd::mysql {
 namespace {
 
-class LeafAllocStore final : public RangeStore {
+constexpr const char* update_nothing = "EXPLAIN UPDATE leaf_alloc SET max_id = 0 WHERE FALSE";
+
+class LeafAllocStore final : public TagStore {
  public:
   explicit LeafAllocStore(std::shared_ptr<PrimaryFinder> finder) : session_(std::move(finder)) {}
 
@@ -17,8 +20,7 @@ class LeafAllocStore final : public RangeStore {
 
   Result<std::vector<TagRow>> list() override {
     // Writes nothing, but shows a missing grant at the start and not at the first request.
-    const Status writable =
-        session_.execute("EXPLAIN UPDATE leaf_alloc SET max_id = 0 WHERE FALSE");
+    const Status writable = session_.execute(update_nothing);
     if (!writable) return writable.error();
     return tags_.list(session_);
   }
@@ -27,12 +29,27 @@ class LeafAllocStore final : public RangeStore {
     return tags_.find(session_, tag);
   }
 
-  Status create(const std::string& tag, std::int64_t step) override {
+  Status add(const TagRow& row) override {
     // Not INSERT IGNORE, which would cut a long name short.
     return session_.execute(
-        fmt::format("INSERT INTO leaf_alloc (biz_tag, max_id, step) VALUES ({}, 1, {}) "
+        fmt::format("INSERT INTO leaf_alloc (biz_tag, max_id, step) VALUES ({}, {}, {}) "
                     "ON DUPLICATE KEY UPDATE step = step",
-                    literal(tag), step));
+                    literal(row.name), row.max_id, row.step));
+  }
+
+  Status set_step(const std::string& tag, std::int64_t step) override {
+    return session_.execute(
+        fmt::format("UPDATE leaf_alloc SET step = {} WHERE biz_tag = {}", step, literal(tag)));
+  }
+
+  Status set_options(const std::string& tag, const TagOptions& options) override {
+    return write_options(session_, tag, options);
+  }
+
+  Checkup examine() override {
+    return mysql::examine(
+        session_,
+        {"leaf_alloc", "biz_tag", "max_id", {"SELECT * FROM leaf_alloc LIMIT 0", update_nothing}});
   }
 
   Result<std::optional<Range>> reserve_from(const std::string& tag, std::int64_t count,
@@ -61,12 +78,13 @@ class LeafAllocStore final : public RangeStore {
 
  private:
   Session session_;
-  TagQuery tags_{"SELECT biz_tag, max_id, step FROM leaf_alloc", "biz_tag"};
+  TagQuery tags_{"SELECT biz_tag, max_id, step, FLOOR(UNIX_TIMESTAMP(update_time)) FROM leaf_alloc",
+                 "biz_tag"};
 };
 
 }  // namespace
 
-RangeStoreFactory leaf_alloc_stores(const MysqlUrl& url) {
+TagStoreFactory leaf_alloc_stores(const MysqlUrl& url) {
   return [finder = std::make_shared<PrimaryFinder>(url)] {
     return std::make_shared<LeafAllocStore>(finder);
   };

@@ -39,6 +39,7 @@ Result<Role> Role::discover(Connection& connection) {
                    role.server_);
     });
     role.kind_ = Kind::unchecked;
+    role.is_blind_ = true;
     role.checks_.pop_back();
     answers = connection.send(role.checks_);
   }

@@ -19,6 +19,8 @@ class Role {
 
   // All members of a cluster have the same origin, because none can lack a commit.
   bool is_cluster() const { return kind_ == Kind::group_member || kind_ == Kind::galera_member; }
+  // The user may not ask whether the server replicates.
+  bool is_blind() const { return is_blind_; }
   Origin origin() const { return origin_; }
 
  private:
@@ -29,6 +31,7 @@ class Role {
 
   std::string server_;
   Kind kind_ = Kind::unchecked;
+  bool is_blind_ = false;
   Origin origin_ = no_origin;
   std::vector<std::string> checks_{"SELECT @@read_only"};
 };

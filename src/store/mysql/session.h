@@ -24,6 +24,7 @@ class Session {
   // These describe the server that gave the last answer.
   Origin origin() const { return origin_; }
   bool is_cluster() const { return role_ && role_->is_cluster(); }
+  bool is_blind_to_replication() const { return role_ && role_->is_blind(); }
 
  private:
   Result<std::vector<Rows>> attempt(const std::vector<std::string>& statements);

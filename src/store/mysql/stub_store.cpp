@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "store/mysql/checkup.h"
 #include "store/mysql/primary_finder.h"
 #include "store/mysql/session.h"
 #include "store/mysql/tag_query.h"
@@ -11,18 +12,19 @@ namespace leafd::mysql {
 namespace {
 
 // The stub table on one server.
-class StubStore final : public RangeStore {
+class StubStore final : public TagStore {
  public:
   StubStore(std::shared_ptr<PrimaryFinder> finder, std::size_t server,
             std::shared_ptr<TicketClasses> classes, const StubTable& table, std::int64_t step)
       : session_(std::move(finder)),
         server_(server),
         classes_(std::move(classes)),
+        names_(table),
         table_(identifier(table.name)),
         id_(identifier(table.id_column)),
         name_(identifier(table.name_column)),
-        tags_(fmt::format("SELECT {}, LEAST({}, {}) + 1, {} FROM {}", name_, id_, int64_max - 1,
-                          step, table_),
+        tags_(fmt::format("SELECT {}, LEAST({}, {}) + 1, {}, NULL FROM {}", name_, id_,
+                          int64_max - 1, step, table_),
               name_) {}
 
   Status ping() override { return session_.execute("DO 0"); }
@@ -36,10 +38,33 @@ class StubStore final : public RangeStore {
     return tags_.find(session_, tag);
   }
 
-  Status create(const std::string& tag, std::int64_t /*step*/) override {
+  Status add(const TagRow& row) override {
+    // An explicit ID moves the counter up, and never down.
+    if (row.max_id > 1)
+      return session_.execute(fmt::format("INSERT INTO {} ({}, {}) VALUES ({}, {})", table_, id_,
+                                          name_, row.max_id - 1, literal(row.name)));
     // REPLACE and not INSERT, as ticket clients do: on a row that exists it only spends a ticket.
     return session_.execute(
-        fmt::format("REPLACE INTO {} ({}) VALUES ({})", table_, name_, literal(tag)));
+        fmt::format("REPLACE INTO {} ({}) VALUES ({})", table_, name_, literal(row.name)));
+  }
+
+  Status set_step(const std::string& /*tag*/, std::int64_t /*step*/) override {
+    return Error{ErrorCode::misconfigured, "a stub table has no step; set segment.default_step"};
+  }
+
+  Status set_options(const std::string& tag, const TagOptions& options) override {
+    return write_options(session_, tag, options);
+  }
+
+  Checkup examine() override {
+    return mysql::examine(
+        session_,
+        {names_.name,
+         names_.name_column,
+         names_.id_column,
+         {fmt::format("EXPLAIN REPLACE INTO {0} ({1}, {2}) SELECT {1}, {2} FROM {0} WHERE FALSE",
+                      table_, id_, name_),
+          fmt::format("LOCK TABLES {} READ", table_), "UNLOCK TABLES"}});
   }
 
   // Draws one ticket, then moves the counter to the end of the range. The table lock keeps other
@@ -130,7 +155,8 @@ class StubStore final : public RangeStore {
   Session session_;
   std::size_t server_;
   std::shared_ptr<TicketClasses> classes_;
-  std::string table_;
+  StubTable names_;
+  std::string table_;  // These three are quoted.
   std::string id_;
   std::string name_;
   TagQuery tags_;
@@ -138,14 +164,14 @@ class StubStore final : public RangeStore {
 
 }  // namespace
 
-std::vector<RangeStoreFactory> stub_stores(const std::vector<MysqlUrl>& servers,
-                                           const StubTable& table, std::int64_t step) {
+std::vector<TagStoreFactory> stub_stores(const std::vector<MysqlUrl>& servers,
+                                         const StubTable& table, std::int64_t step) {
   std::vector<std::string> names;
   names.reserve(servers.size());
   for (const MysqlUrl& url : servers) names.push_back(describe(url));
   const auto classes = std::make_shared<TicketClasses>(names);
 
-  std::vector<RangeStoreFactory> stores;
+  std::vector<TagStoreFactory> stores;
   for (std::size_t i = 0; i < servers.size(); ++i) {
     stores.emplace_back(
         [finder = std::make_shared<PrimaryFinder>(servers[i]), i, classes, table, step] {

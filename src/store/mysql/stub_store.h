@@ -1,7 +1,7 @@
 #pragma once
 
-#include "segment/range_store.h"
 #include "store/database_url.h"
+#include "store/tag_store.h"
 
 namespace leafd::mysql {
 
@@ -14,7 +14,7 @@ struct StubTable {
 // Ranges from a REPLACE INTO stub table, which other programs may still draw single tickets from.
 // There is one factory per server, and all refuse to work if two servers' IDs could overlap. The
 // table has no step, so `step` stands in for every tag.
-std::vector<RangeStoreFactory> stub_stores(const std::vector<MysqlUrl>& servers,
-                                           const StubTable& table, std::int64_t step);
+std::vector<TagStoreFactory> stub_stores(const std::vector<MysqlUrl>& servers,
+                                         const StubTable& table, std::int64_t step);
 
 }  // namespace leafd::mysql

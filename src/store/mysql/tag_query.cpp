@@ -1,6 +1,6 @@
 #include "store/mysql/tag_query.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unordered_map>
 
@@ -23,8 +23,8 @@ std::vector<TagRow> combine(const Rows& tag_rows, const Rows& option_rows) {
   std::vector<TagRow> tags;
   tags.reserve(tag_rows.size());
   for (const Row& row : tag_rows) {
-    TagRow& tag =
-        tags.emplace_back(TagRow{row.at(0).value_or(""), integer(row.at(1)), integer(row.at(2))});
+    TagRow& tag = tags.emplace_back(TagRow{
+        row.at(0).value_or(""), integer(row.at(1)), integer(row.at(2)), {}, integer(row.at(3))});
     if (const auto own = options.find(tag.name); own != options.end()) tag.options = own->second;
   }
   return tags;
@@ -68,6 +68,15 @@ Result<std::vector<TagRow>> TagQuery::read(Session& session,
   }
   if (!results) return results.error();
   return combine(results->at(1), results->at(2));
+}
+
+Status write_options(Session& session, const std::string& tag, const TagOptions& options) {
+  const auto column = [](const auto& value) { return value ? fmt::to_string(*value) : "NULL"; };
+  return session.execute(
+      fmt::format("REPLACE INTO leaf_tag_option (biz_tag, max_step, strict_order, id_limit) VALUES "
+                  "({}, {}, {}, {})",
+                  literal(tag), column(options.max_step), column(options.strict_order),
+                  column(options.id_limit)));
 }
 
 }  // namespace leafd::mysql

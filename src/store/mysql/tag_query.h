@@ -5,8 +5,8 @@
 
 namespace leafd::mysql {
 
-// Reads tags with a SELECT whose columns are name, max_id and step, and adds their rows of
-// leaf_tag_option if that table exists and the user can see it.
+// Reads tags with a SELECT whose columns are name, max_id, step and Unix time, and adds their rows
+// of leaf_tag_option if that table exists and the user can see it.
 class TagQuery {
  public:
   TagQuery(std::string select, std::string name_column)
@@ -22,5 +22,7 @@ class TagQuery {
   std::string name_column_;
   bool has_options_ = false;  // As of the last answer.
 };
+
+Status write_options(Session& session, const std::string& tag, const TagOptions& options);
 
 }  // namespace leafd::mysql

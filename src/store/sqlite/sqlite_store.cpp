@@ -29,7 +29,8 @@ std::optional<T> option(sqlite3_stmt* row, int column) {
 }
 
 const std::string select_tags =
-    "SELECT tag.biz_tag, max_id, step, max_step, strict_order, id_limit FROM leaf_alloc AS tag "
+    "SELECT tag.biz_tag, max_id, step, max_step, strict_order, id_limit, "
+    "CAST(strftime('%s', update_time) AS INTEGER) FROM leaf_alloc AS tag "
     "LEFT JOIN leaf_tag_option AS option ON option.biz_tag = tag.biz_tag";
 
 TagRow to_tag(sqlite3_stmt* row) {
@@ -39,12 +40,13 @@ TagRow to_tag(sqlite3_stmt* row) {
           .step = integer(row, 2),
           .options = {.max_step = option<std::int64_t>(row, 3),
                       .strict_order = option<bool>(row, 4),
-                      .id_limit = option<std::int64_t>(row, 5)}};
+                      .id_limit = option<std::int64_t>(row, 5)},
+          .updated = integer(row, 6)};
 }
 
 // All threads share one instance. SQLite has one writer at a time anyway, and a mutex is fairer
 // than its sleeping busy handler.
-class SqliteStore final : public RangeStore {
+class SqliteStore final : public TagStore {
  public:
   explicit SqliteStore(std::filesystem::path file) : file_(std::move(file)) {}
 
@@ -87,9 +89,33 @@ class SqliteStore final : public RangeStore {
     return found;
   }
 
-  Status create(const std::string& tag, std::int64_t step) override {
-    return query("INSERT OR IGNORE INTO leaf_alloc (biz_tag, max_id, step) VALUES (?1, 1, ?2)", tag,
-                 {step}, [](auto) {});
+  Status add(const TagRow& row) override {
+    return query("INSERT OR IGNORE INTO leaf_alloc (biz_tag, max_id, step) VALUES (?1, ?2, ?3)",
+                 row.name, {row.max_id, row.step});
+  }
+
+  Status set_step(const std::string& tag, std::int64_t step) override {
+    return query("UPDATE leaf_alloc SET step = ?2 WHERE biz_tag = ?1", tag, {step});
+  }
+
+  Status set_options(const std::string& tag, const TagOptions& options) override {
+    return query(
+        "REPLACE INTO leaf_tag_option (biz_tag, max_step, strict_order, id_limit) VALUES (?1, ?2, "
+        "?3, ?4)",
+        tag, {options.max_step, options.strict_order, options.id_limit});
+  }
+
+  Checkup examine() override {
+    using Level = Finding::Level;
+    bool is_whole = false;
+    Status status = query("SELECT quick_check = 'ok' FROM pragma_quick_check", {}, {},
+                          [&](auto row) { is_whole = integer(row, 0) == 1; });
+    if (status) status = query("UPDATE leaf_alloc SET step = step WHERE FALSE", {}, {});
+    if (!status) return {{{Level::failure, "file", status.error().detail}}};
+    if (!is_whole)
+      return {{{Level::failure, "file",
+                "it is damaged; restore it, and raise each max_id above every ID in use"}}};
+    return {{{Level::ok, "file", "it is whole and writable, and every commit is synced"}}};
   }
 
   Result<std::optional<Range>> reserve_from(const std::string& tag, std::int64_t count,
@@ -110,7 +136,7 @@ class SqliteStore final : public RangeStore {
     return query(
         "UPDATE leaf_alloc SET max_id = ?2, update_time = CURRENT_TIMESTAMP WHERE biz_tag = ?1 AND "
         "max_id < ?2",
-        tag, {floor}, [](auto) {});
+        tag, {floor});
   }
 
   Origin origin() const override { return 0; }
@@ -118,8 +144,8 @@ class SqliteStore final : public RangeStore {
  private:
   // Runs one statement, in which ?1 is `tag` and `numbers` follow.
   Status query(const std::string& sql, const std::string& tag,
-               const std::vector<std::int64_t>& numbers,
-               const std::function<void(sqlite3_stmt*)>& on_row) {
+               const std::vector<std::optional<std::int64_t>>& numbers,
+               const std::function<void(sqlite3_stmt*)>& on_row = {}) {
     const std::lock_guard lock(mutex_);
     sqlite3_stmt* prepared = nullptr;
     if (sqlite3_prepare_v2(db_.get(), sql.c_str(), -1, &prepared, nullptr) != SQLITE_OK)
@@ -128,7 +154,9 @@ class SqliteStore final : public RangeStore {
     if (sqlite3_bind_parameter_count(prepared) > 0) {
       sqlite3_bind_text(prepared, 1, tag.data(), static_cast<int>(tag.size()), SQLITE_STATIC);
     }
-    for (int i = 0; i < std::ssize(numbers); ++i) sqlite3_bind_int64(prepared, 2 + i, numbers[i]);
+    for (int i = 0; i < std::ssize(numbers); ++i) {
+      if (numbers[i]) sqlite3_bind_int64(prepared, 2 + i, *numbers[i]);  // The others stay NULL.
+    }
 
     int step = sqlite3_step(prepared);
     for (; step == SQLITE_ROW; step = sqlite3_step(prepared)) on_row(prepared);
@@ -156,11 +184,11 @@ class SqliteStore final : public RangeStore {
 
 }  // namespace
 
-Result<RangeStoreFactory> open_stores(const std::filesystem::path& file) {
+Result<TagStoreFactory> open_stores(const std::filesystem::path& file) {
   // Absolute, so that no name is taken for ":memory:" or a URI, which would forget every ID.
   auto store = std::make_shared<SqliteStore>(std::filesystem::absolute(file));
   if (Status opened = store->open(); !opened) return opened.error();
-  return RangeStoreFactory([store] { return store; });
+  return TagStoreFactory([store] { return store; });
 }
 
 }  // namespace leafd::sqlite

@@ -2,12 +2,12 @@
 
 #include <filesystem>
 
-#include "segment/range_store.h"
+#include "store/tag_store.h"
 
 namespace leafd::sqlite {
 
 // Ranges from the table `leaf_alloc` in a local file, which is created from sql/sqlite.sql if it
 // is new. Every reservation is synced to disk before it is served.
-Result<RangeStoreFactory> open_stores(const std::filesystem::path& file);
+Result<TagStoreFactory> open_stores(const std::filesystem::path& file);
 
 }  // namespace leafd::sqlite

@@ -1,0 +1,105 @@
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+#include <cmath>
+
+#include "api/monitor.h"
+
+namespace leafd::api {
+namespace {
+
+using prometheus::ClientMetric;
+using prometheus::MetricType;
+
+// Metrics in the order given. Each value belongs to the family that was begun last.
+class Exposition {
+ public:
+  // As Prometheus has it, a counter's name ends in _total.
+  Exposition& family(const std::string& name, const std::string& help) {
+    families_.push_back({"leafd_" + name,
+                         help,
+                         name.ends_with("_total") ? MetricType::Counter : MetricType::Gauge,
+                         {}});
+    return *this;
+  }
+
+  Exposition& value(std::int64_t value, std::vector<ClientMetric::Label> labels = {}) {
+    ClientMetric& metric = families_.back().metric.emplace_back();
+    metric.label = std::move(labels);
+    metric.counter.value = metric.gauge.value = static_cast<double>(value);
+    return *this;
+  }
+
+  void histogram(const Latencies& latencies) {
+    families_.back().type = MetricType::Histogram;
+    ClientMetric::Histogram& histogram = families_.back().metric.emplace_back().histogram;
+    histogram.sample_sum = in_seconds(latencies.sum);
+    for (std::size_t i = 0; i < latencies.counts.size(); ++i) {
+      histogram.sample_count += latencies.counts.at(i);
+      histogram.bucket.push_back({histogram.sample_count, i < Latencies::bounds.size()
+                                                              ? in_seconds(Latencies::bounds.at(i))
+                                                              : HUGE_VAL});
+    }
+  }
+
+  std::string text() const { return prometheus::TextSerializer().Serialize(families_); }
+
+ private:
+  std::vector<prometheus::MetricFamily> families_;
+};
+
+void expose_node(const Parts& parts, Exposition& out) {
+  out.family("replies_total", "HTTP replies.");
+  for (const auto& [status, count] : parts.server.replies_by_status())
+    out.value(count, {{"status", std::to_string(status)}});
+  out.family("connections", "Open HTTP connections.").value(parts.server.connection_count());
+
+  const CacheStatus cache = parts.segments.status();
+  out.family("ids_issued_total", "IDs handed out.")
+      .value(cache.counts.issued, {{"scheme", "segment"}});
+  out.family("store_up", "Whether the store answered the last listing.").value(cache.store ? 1 : 0);
+  out.family("tags", "Tags in the store.").value(cache.tags);
+  out.family("waits_total", "Requests that had to wait for a refill.").value(cache.counts.waits);
+  out.family("waiting_requests", "Requests that are waiting for a refill.").value(cache.waiting);
+  out.family("reservation_seconds", "How long successful refills took.")
+      .histogram(cache.reservations);
+  out.family("reservation_failures_total", "Refills that failed.").value(cache.failed_reservations);
+  out.family("guard_events_total", "Times that the high-water guard acted.")
+      .value(parts.guard_events.rewinds, {{"kind", "rewind"}})
+      .value(parts.guard_events.failovers, {{"kind", "failover"}})
+      .value(parts.guard_events.refusals, {{"kind", "refusal"}});
+}
+
+void expose_tags(const Visit& visit, Exposition& out) {
+  const TagPage page = visit.parts.segments.search(
+      {.matches = [&](std::string_view name,
+                      bool is_used) { return is_used && visit.rights.may_see(name); },
+       .limit = visit.parts.max_tags_in_metrics});
+  out.family("tags_without_series", "Used tags beyond metrics.max_tags.")
+      .value(page.matches - std::ssize(page.tags));
+
+  const auto each = [&](const char* name, const char* help,
+                        std::int64_t (*figure)(const TagStatus&)) {
+    out.family(name, help);
+    for (const TagStatus& tag : page.tags) out.value(figure(tag), {{"tag", tag.row.name}});
+  };
+  each("tag_ids_issued_total", "IDs handed out.", [](auto& tag) { return tag.counts.issued; });
+  each("tag_waits_total", "Requests that had to wait.", [](auto& tag) { return tag.counts.waits; });
+  each("tag_errors_total", "Requests that got no IDs.",
+       [](auto& tag) { return tag.counts.errors; });
+  each("tag_buffered_ids", "IDs in memory.", [](auto& tag) { return tag.buffer.available(); });
+  each("tag_range_size", "IDs in the last reservation.", [](auto& tag) { return tag.range_size; });
+  each("tag_headroom_ids", "Unreserved IDs up to id_limit.",
+       [](auto& tag) { return tag.headroom(); });
+}
+
+}  // namespace
+
+Result<std::string> render_metrics(const Visit& visit) {
+  Exposition out;
+  expose_node(visit.parts, out);
+  expose_tags(visit, out);
+  return out.text();
+}
+
+}  // namespace leafd::api

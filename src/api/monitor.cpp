@@ -1,0 +1,190 @@
+#include "api/monitor.h"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "api/draw_request.h"
+#include "base/text.h"
+
+namespace leafd::api {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using Cells = std::vector<std::string>;
+
+constexpr std::int64_t largest_page = 1000;
+
+constexpr std::string_view dashboard_html =
+#include "embedded/dashboard.html.inc"
+    ;
+constexpr std::string_view dashboard_css =
+#include "embedded/dashboard.css.inc"
+    ;
+constexpr std::string_view dashboard_js =
+#include "embedded/dashboard.js.inc"
+    ;
+constexpr std::string_view table_html =
+#include "embedded/table.html.inc"
+    ;
+
+template <const std::string_view& Text>
+Result<std::string> render_file(const Visit& /*visit*/) {
+  return std::string(Text);
+}
+
+// The tags that `search`, `offset` and `limit` ask for.
+struct Listing {
+  std::string search;
+  std::int64_t offset = 0;
+  std::int64_t limit = 0;
+  TagPage page;
+};
+
+Result<Listing> list_tags(const Visit& visit) {
+  Listing listing;
+  std::string search(parameter(visit.query, "search").value_or(""));
+  std::replace(search.begin(), search.end(), '+', ' ');  // As a form sends it.
+  listing.offset = parse_integer(parameter(visit.query, "offset").value_or("0")).value_or(-1);
+  const auto limit = parameter(visit.query, "limit");
+  listing.limit = limit ? parse_integer(*limit).value_or(0) : largest_page;
+  if (!percent_decode(search, listing.search) || listing.offset < 0 || listing.limit < 1 ||
+      listing.limit > largest_page) {
+    return Error{
+        ErrorCode::bad_request,
+        fmt::format("search must be percent-encoded, offset at least 0, and limit from 1 to {}",
+                    largest_page)};
+  }
+  const auto same_letter = [](unsigned char a, unsigned char b) {
+    return std::tolower(a) == std::tolower(b);
+  };
+  const auto matches = [&](std::string_view name, bool /*is_used*/) {
+    return visit.rights.may_see(name) &&
+           (listing.search.empty() ||
+            !std::ranges::search(name, listing.search, same_letter).empty());
+  };
+  listing.page = visit.parts.segments.search({matches, listing.offset, listing.limit});
+  return listing;
+}
+
+std::string update_time(const TagRow& row) {
+  constexpr std::int64_t year_10000 = 253'402'300'800;
+  if (row.updated < 0 || row.updated >= year_10000) return "";
+  return fmt::format("{:%FT%TZ}", fmt::gmtime(static_cast<std::time_t>(row.updated)));
+}
+
+// IDs are strings, as in every reply.
+Json to_json(const Range& range, std::int64_t left) {
+  if (range.count == 0) return nullptr;
+  return {{"first", std::to_string(range.first)},
+          {"last", std::to_string(range.last())},
+          {"count", range.count},
+          {"left", left}};
+}
+
+Json to_json(const TagStatus& tag, const Parts& parts) {
+  const TagRow& row = tag.row;
+  const DoubleBuffer& buffer = tag.buffer;
+  const Status health = tag.failure ? *tag.failure : check_row(row);
+  return {
+      {"name", row.name},
+      {"max_id", std::to_string(row.max_id)},
+      {"step", row.step},
+      {"update_time", row.updated < 0 ? Json() : Json(update_time(row))},
+      {"strict_order", tag.is_strict},
+      {"id_limit", row.options.id_limit ? Json(std::to_string(*row.options.id_limit)) : Json()},
+      {"headroom", std::to_string(tag.headroom())},
+      {"range_size", tag.range_size},
+      {"active", to_json(buffer.active(), buffer.active().count - buffer.used())},
+      {"standby", to_json(buffer.standby(), buffer.standby().count)},
+      {"buffered", buffer.available()},
+      {"issued", tag.counts.issued},
+      {"waits", tag.counts.waits},
+      {"errors", tag.counts.errors},
+      {"problem", health ? Json() : Json(health.error().detail)},
+      {"advice", tag.step_for_no_waits > 0
+                     ? Json(parts.how_to_set_step(row.name, tag.step_for_no_waits))
+                     : Json()},
+  };
+}
+
+Result<std::string> render_tags(const Visit& visit) {
+  const Result<Listing> listing = list_tags(visit);
+  if (!listing) return listing.error();
+  const Status store = visit.parts.segments.status().store;
+  Json reply{{"store_problem", store ? Json() : Json(store.error().detail)},
+             {"total", listing->page.matches},
+             {"tags", Json::array()}};
+  for (const TagStatus& tag : listing->page.tags)
+    reply["tags"].push_back(to_json(tag, visit.parts));
+  return reply.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+Result<std::string> render_table(const Visit& visit, std::string_view title, const Cells& columns,
+                                 Cells (*cells_of)(const TagStatus&)) {
+  const Result<Listing> listing = list_tags(visit);
+  if (!listing) return listing.error();
+  const auto& [search, offset, limit, page] = *listing;
+
+  std::string rows;
+  for (const TagStatus& tag : page.tags) {
+    rows += fmt::format("<tr><td>{}</td><td>{}</td></tr>\n", escape_html(tag.row.name),
+                        fmt::join(cells_of(tag), "</td><td>"));
+  }
+  std::string footer = fmt::format("{} of {} tags.", page.tags.size(), page.matches);
+  if (page.matches - offset > limit) {
+    footer += fmt::format(R"( <a href="?search={}&amp;offset={}&amp;limit={}">Next</a>)",
+                          percent_encode(search), offset + limit, limit);
+  }
+  const Status store = visit.parts.segments.status().store;
+  return fmt::format(fmt::runtime(table_html), fmt::arg("title", title),
+                     fmt::arg("search", escape_html(search)),
+                     fmt::arg("problem", store ? "" : escape_html(store.error().detail)),
+                     fmt::arg("columns", fmt::to_string(fmt::join(columns, "</th><th>"))),
+                     fmt::arg("rows", rows), fmt::arg("footer", footer));
+}
+
+// Leaf's columns. Its two buffers change places; here the active range is always number 0.
+Result<std::string> render_cache(const Visit& visit) {
+  const Cells columns{"name", "init",  "next",   "pos",  "value0",
+                      "max0", "step0", "value1", "max1", "step1"};
+  return render_table(visit, "Buffers", columns, [](const TagStatus& tag) {
+    Cells cells{fmt::to_string(tag.range_size > 0), fmt::to_string(tag.buffer.standby().count > 0),
+                "0"};
+    const auto add = [&](const Range& range, std::int64_t used) {
+      const std::uint64_t end = range.count == 0 ? 0 : static_cast<std::uint64_t>(range.last()) + 1;
+      cells.insert(cells.end(), {std::to_string(range.first + used * range.stride),
+                                 std::to_string(end), std::to_string(range.count)});
+    };
+    add(tag.buffer.active(), tag.buffer.used());
+    add(tag.buffer.standby(), 0);
+    return cells;
+  });
+}
+
+Result<std::string> render_db(const Visit& visit) {
+  return render_table(visit, "Rows", {"tag", "max", "step", "update"}, [](const TagStatus& tag) {
+    return Cells{std::to_string(tag.row.max_id), std::to_string(tag.row.step),
+                 update_time(tag.row)};
+  });
+}
+
+}  // namespace
+
+std::span<const Page> pages() {
+  constexpr std::string_view html = "text/html;charset=UTF-8";
+  static constexpr std::array<Page, 7> all{{
+      {"/", html, render_file<dashboard_html>},
+      {"/dashboard.css", "text/css;charset=UTF-8", render_file<dashboard_css>},
+      {"/dashboard.js", "text/javascript;charset=UTF-8", render_file<dashboard_js>},
+      {"/cache", html, render_cache},
+      {"/db", html, render_db},
+      {"/api/tags", "application/json", render_tags},
+      {"/metrics", "text/plain; version=0.0.4; charset=utf-8", render_metrics},
+  }};
+  return all;
+}
+
+}  // namespace leafd::api

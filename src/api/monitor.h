@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+
+#include "api/access.h"
+#include "http/server.h"
+#include "segment/guard.h"
+#include "segment/segment_service.h"
+
+// The read-only routes: pages, their data, and metrics.
+namespace leafd::api {
+
+// The parts of a running node.
+struct Parts {
+  SegmentService& segments;
+  const GuardEvents& guard_events;
+  const http::Server& server;
+  // What an operator must do to give a tag this step.
+  std::function<std::string(const std::string& tag, std::int64_t step)> how_to_set_step;
+  std::int64_t max_tags_in_metrics = 0;
+};
+
+// One caller's look at them.
+struct Visit {
+  const Parts& parts;
+  const Rights& rights;
+  std::string query;
+};
+
+struct Page {
+  std::string_view path;
+  std::string_view content_type;
+  Result<std::string> (*render)(const Visit&);  // May take milliseconds.
+};
+
+std::span<const Page> pages();
+
+Result<std::string> render_metrics(const Visit& visit);
+
+}  // namespace leafd::api

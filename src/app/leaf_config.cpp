@@ -1,0 +1,102 @@
+#include "app/leaf_config.h"
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/predicate.hpp>
+
+#include "app/properties.h"
+#include "app/setting_values.h"
+
+namespace leafd::app {
+namespace {
+
+// By its name, so that no driver's spelling of such an option is dropped.
+bool asks_for_tls(const std::string& option, std::string_view value) {
+  const auto names = [&](const char* word) { return option.find(word) != option.npos; };
+  const auto says = [&](const char* word) { return boost::iequals(value, word); };
+  return (names("ssl") || names("tls") || names("certificate") || names("store")) &&
+         !names("stored") && !(says("false") || says("no") || says("disabled") || says("disable"));
+}
+
+class LeafConfig {
+ public:
+  LeafConfig(Properties properties, std::string origin)
+      : properties_(std::move(properties)), origin_(std::move(origin)) {}
+
+  Result<std::vector<Assignment>> translate() {
+    // As in Leaf: on if the key is missing, and otherwise only if it says true.
+    const bool has_segments = boost::iequals(take("leaf.segment.enable", "true"), "true");
+    const std::string url = take("leaf.jdbc.url");
+    user_ = take("leaf.jdbc.username");
+    password_ = take("leaf.jdbc.password");
+    if (!has_segments) {
+      assign("segment.source", "off");
+    } else if (const Status read = read_jdbc_url(url); !read) {
+      return invalid(fmt::format("leaf.jdbc.url in {} {}", origin_, read.error().detail));
+    }
+    for (const char* unused : {"leaf.name", "leaf.jdbc.driver-class-name", "leaf.snowflake.enable",
+                               "leaf.snowflake.zk.address", "leaf.snowflake.port"})
+      take(unused);
+    for (const auto& [key, value] : properties_) assign(key, value);
+    return assignments_;
+  }
+
+ private:
+  std::string take(const char* key, const char* otherwise = "") {
+    const auto entry = properties_.extract(key);
+    return entry ? entry.mapped() : otherwise;
+  }
+
+  void assign(std::string key, std::string value) {
+    assignments_.push_back({std::move(key), std::move(value), origin_});
+  }
+
+  Status read_jdbc_url(std::string_view url) {
+    if (!url.starts_with("jdbc:mysql://") && !url.starts_with("jdbc:mariadb://")) {
+      return invalid("must be jdbc:mysql://host:port/database");
+    }
+    auto [location, options] = cut(url.substr(url.find("//") + 2), '?');
+    for (; !options.empty(); options = cut(options, '&').second) {
+      const auto [name, encoded] = cut(cut(options, '&').first, '=');
+      std::string value;
+      // Some files have a % that Java's older drivers took as it is.
+      if (!percent_decode(trim(encoded), value)) value = trim(encoded);
+      if (Status read = read_jdbc_option(boost::to_lower_copy(std::string(trim(name))), value);
+          !read)
+        return read;
+    }
+    assign("db", fmt::format("mysql://{}:{}@{}", percent_encode(user_), percent_encode(password_),
+                             location));
+    return {};
+  }
+
+  // The other options tune Java's driver, and mean nothing here.
+  Status read_jdbc_option(const std::string& option, const std::string& value) {
+    if (option == "user") user_ = value;
+    if (option == "password") password_ = value;
+    if (option == "serversslcert") assign("db_ssl_ca", value);
+    if (option.starts_with("clientcertificate") || option.starts_with("keystore")) {
+      return invalid(
+          "names a client certificate, which leafd cannot present; use an account that needs none, "
+          "and take the option out");
+    }
+    if (asks_for_tls(option, value)) assign("db_require_tls", "true");
+    return {};
+  }
+
+  Properties properties_;
+  std::string origin_;
+  std::string user_;
+  std::string password_;
+  std::vector<Assignment> assignments_;
+};
+
+}  // namespace
+
+Result<std::vector<Assignment>> parse_leaf_config(std::string_view text,
+                                                  const std::string& origin) {
+  Result<Properties> properties = parse_properties(text);
+  if (!properties) return invalid(fmt::format("in {}, {}", origin, properties.error().detail));
+  return LeafConfig(std::move(*properties), origin).translate();
+}
+
+}  // namespace leafd::app

@@ -1,0 +1,83 @@
+#include "app/properties.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+
+namespace leafd::app {
+namespace {
+
+// Takes one line off `text`, whichever way it ends, and drops its indentation.
+std::string_view take_line(std::string_view& text) {
+  std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+  text.remove_prefix(line.size());
+  if (!text.empty()) text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
+  line.remove_prefix(std::min(line.size(), line.find_first_not_of(" \t\f")));
+  return line;
+}
+
+bool is_continued(std::string_view line) {
+  return (line.size() - (line.find_last_not_of('\\') + 1)) % 2 == 1;
+}
+
+std::optional<std::string> unescape(std::string_view text) {
+  constexpr std::size_t unicode_length = 6;
+  std::string plain;
+  while (!text.empty()) {
+    std::size_t length = 0;
+    while (text.substr(std::min(length, text.size())).starts_with("\\u")) length += unicode_length;
+    if (length > 0) {
+      // JSON has the same escapes, surrogate pairs included.
+      const auto decoded =
+          nlohmann::json::parse(fmt::format("\"{}\"", text.substr(0, length)), nullptr, false);
+      if (!decoded.is_string()) return std::nullopt;
+      plain += decoded.get<std::string>();
+    } else if (text.starts_with('\\') && text.size() > 1) {
+      const std::size_t control = std::string_view("tnrf").find(text[1]);
+      plain += control == text.npos ? text[1] : "\t\n\r\f"[control];
+      length = 2;
+    } else {
+      plain += text.front();
+      length = 1;
+    }
+    text.remove_prefix(std::min(length, text.size()));
+  }
+  return plain;
+}
+
+std::pair<std::string_view, std::string_view> split_entry(std::string_view line) {
+  std::size_t end = line.find_first_of("=: \t\f\\");
+  while (end != line.npos && line[end] == '\\') end = line.find_first_of("=: \t\f\\", end + 2);
+  std::string_view value = trim(line.substr(std::min(end, line.size())));
+  if (value.starts_with('=') || value.starts_with(':')) value = trim(value.substr(1));
+  return {line.substr(0, end), value};
+}
+
+}  // namespace
+
+Result<Properties> parse_properties(std::string_view text) {
+  if (constexpr std::string_view mark = "\xEF\xBB\xBF"; text.starts_with(mark))
+    text.remove_prefix(mark.size());
+  Properties properties;
+  for (int number = 1; !text.empty(); ++number) {
+    std::string line(take_line(text));
+    if (line.empty() || line.starts_with('#') || line.starts_with('!')) continue;
+    for (; is_continued(line); ++number) {
+      line.pop_back();
+      line += take_line(text);
+    }
+    const auto [escaped_key, escaped_value] = split_entry(line);
+    const std::optional<std::string> key = unescape(escaped_key);
+    const std::optional<std::string> value = unescape(escaped_value);
+    if (!key || !value) {
+      return Error{ErrorCode::misconfigured,
+                   fmt::format("line {} has a malformed \\u; write a backslash as \\\\", number)};
+    }
+    properties[*key] = *value;
+  }
+  return properties;
+}
+
+}  // namespace leafd::app

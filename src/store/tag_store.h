@@ -1,0 +1,37 @@
+#pragma once
+
+#include "segment/range_store.h"
+
+namespace leafd {
+
+// One line of `leafd doctor`.
+struct Finding {
+  enum class Level { ok, warning, failure };
+
+  Level level;
+  std::string topic;
+  std::string text;  // Unless all is well, it ends in the remedy.
+};
+
+struct Checkup {
+  std::vector<Finding> findings;
+  std::int64_t highest_id = int64_max - 1;  // What the counter's column can hold.
+};
+
+// A store, with what the operator's commands need beyond what the cache does.
+class TagStore : public RangeStore {
+ public:
+  // Adds the tag and its max_id in one step, unless a row matches it already.
+  virtual Status add(const TagRow& row) = 0;
+  Status create(const std::string& tag, std::int64_t step) final { return add({tag, 1, step}); }
+
+  virtual Status set_step(const std::string& tag, std::int64_t step) = 0;
+  virtual Status set_options(const std::string& tag, const TagOptions& options) = 0;
+
+  // Looks at the store's set-up, and changes nothing.
+  virtual Checkup examine() = 0;
+};
+
+using TagStoreFactory = std::function<std::shared_ptr<TagStore>()>;
+
+}  // namespace leafd
