@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(leafd VERSION 0.1.0 LANGUAGES CXX)
 
 option(LEAFD_TESTS "Build the tests" OFF)
+option(LEAFD_FUZZ "Build the fuzz targets, which need Clang" OFF)
 option(LEAFD_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -35,7 +36,17 @@ endfunction()
 
 add_subdirectory(src)
 
+include(GNUInstallDirs)
+install(TARGETS leafd leaf-load)
+install(DIRECTORY config docs sql TYPE DOC)
+install(FILES README.md TYPE DOC)
+install(FILES packaging/leafd.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES packaging/leafd.service DESTINATION lib/systemd/system)
+
 if(LEAFD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(LEAFD_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

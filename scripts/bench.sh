@@ -177,7 +177,7 @@ bench_strict() {
 for part in "$@"; do
   declare -F "bench_$part" >/dev/null || fail "The parts are cpu, scale, memory, spikes and strict."
 done
-need_packages "${test_packages[@]}" curl:curl wrk:wrk nginx-light:nginx redis-server:redis-server
+need_packages "${test_packages[@]}" wrk:wrk nginx-light:nginx redis-server:redis-server
 if (($# > 1)); then
   # Each with servers of its own, so that none measures another's leftovers.
   for part in "$@"; do "$0" "$part"; done

@@ -9,4 +9,3 @@ add_subdirectory(app)
 add_subdirectory(load)
 
 add_custom_target(programs DEPENDS leafd leaf-load)
-install(TARGETS leafd leaf-load)

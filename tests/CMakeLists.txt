@@ -2,6 +2,7 @@ find_package(Catch2 REQUIRED)
 find_program(MARIADBD mariadbd PATHS /usr/sbin REQUIRED)
 
 add_library(test_support STATIC
+  support/browser.cpp
   support/checks.cpp
   support/fault_proxy.cpp
   support/http_client.cpp
@@ -42,5 +43,7 @@ add_test_group(mysql "[sql]" TEST_SQL_SERVER=mysql)
 add_test_group(mysql-group "[group-replication]" TEST_SQL_SERVER=mysql)
 add_test_group(mariadb "[sql]")
 add_test_group(soak "[soak],[lossy]")
-add_test_group(local "~[sql]~[soak]~[chaos]~[nginx]")
+add_test_group(local "~[sql]~[soak]~[chaos]~[nginx]~[chromium]~[promtool]")
 add_test_group(nginx "[nginx]" TEST_NEEDS=nginx)
+add_test_group(chromium "[chromium]" TEST_NEEDS=chromium)
+add_test_group(promtool "[promtool]" TEST_NEEDS=promtool)

@@ -36,6 +36,17 @@ serve() {
 serve_leafd() {
   serve "$1" "$bin/leafd" "${mariadb_flags[@]}" --listen 127.0.0.1:PORT --threads 1 \
     --state-dir "$work/$1" "${@:2}"
+  start watch_over "$1"
+}
+
+# What an open dashboard and a Prometheus ask of a node.
+watch_over() {
+  local second
+  for ((second = 0; ; second++)); do
+    sleep 1
+    curl -fs "$(url "$1")/api/tags?limit=50" || return 0
+    ((second % 5 > 0)) || curl -fs "$(url "$1")/metrics" || return 0
+  done >/dev/null
 }
 
 url() { echo "http://127.0.0.1:${ports[$1]}${2:+/api/segment/get/$2}"; }

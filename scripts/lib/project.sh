@@ -45,7 +45,7 @@ need_packages() {
   build_packages=(g++:g++ cmake:cmake ninja-build:ninja libboost-dev libcli11-dev
     libmysqlcppconn-dev libspdlog-dev libsqlite3-dev nlohmann-json3-dev prometheus-cpp-dev)
   mariadb_packages=(mariadb-server-core:mariadbd mariadb-client-core:mariadb)
-  test_packages=("${build_packages[@]}" "${mariadb_packages[@]}" catch2 openssl:openssl)
+  test_packages=("${build_packages[@]}" "${mariadb_packages[@]}" catch2 openssl:openssl curl:curl)
 }
 
 # build PRESET [TARGET...]: into build/PRESET. Without targets, it builds the programs that users run.

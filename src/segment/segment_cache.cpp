@@ -132,7 +132,7 @@ void SegmentCache::finish_refill(const Refill& refill, const Result<Grant>& outc
   }
 
   const auto& [range, row] = *outcome;
-  const bool was_cold = tag.reservation.size == 0;
+  const bool is_new_step = tag.reservation.step != row.step;
   // Only names that turn out not to exist count against the limit on lookups.
   if (!tag.confirmed()) lookups_.refund();
   confirm(*entry, now);
@@ -140,8 +140,8 @@ void SegmentCache::finish_refill(const Refill& refill, const Result<Grant>& outc
   tag.failures = 0;
   tag.failure.reset();
   tag.reservation = {row.step, range.count, now - refill.began};
-  // No step would have spared a tag's first callers, or those of a strict one.
-  if (!tag.waiters.empty() && !was_cold && !tag.is_strict) {
+  // Waits for a step's first range say nothing against that step, and a strict tag always waits.
+  if (!tag.waiters.empty() && !is_new_step && !tag.is_strict) {
     const Traffic traffic{now - tag.reserved_at, tag.asked, tag.waiters.demand()};
     tag.step_for_no_waits =
         std::max(tag.step_for_no_waits, step_for_no_waits(tag.reservation, traffic));

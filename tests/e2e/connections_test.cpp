@@ -2,6 +2,7 @@
 
 #include "support/catch.h"
 #include "support/node.h"
+#include "support/sql_server.h"
 
 namespace leafd::test {
 namespace {
@@ -86,6 +87,40 @@ TEST_CASE("large replies beyond the memory budget wait their turn, and arrive wh
     return statuses;
   });
   CHECK(replies == std::vector(48, IdList(5, 200)));
+}
+
+// Among the soak tests, because a sanitizer cannot live under such a cap.
+TEST_CASE("under a memory cap, abusive clients are refused while others are served", "[soak]") {
+  Database db;
+  db.add_100k_tags();
+  const Node node(
+      set({"db=" + db.url_text(), "threads=2", "http.transfer_seconds=2", "http.idle_seconds=2"}),
+      {"prlimit", "--data=400000000"});
+  const std::vector<std::pair<std::string, int>> abuses{
+      {"GET / HTTP/1.1\r\nX: " + std::string(15'000, 'x'), 408},
+      {"POST / HTTP/1.1\r\nContent-Length: 60000\r\n\r\n" + std::string(50'000, 'x'), 408},
+      {"GET /" + std::string(50'000, 'x'), 414},
+      {"GET / HTTP/1.1\r\nX: " + std::string(50'000, 'x'), 431},
+      {"POST / HTTP/1.1\r\nContent-Length: 9000000000\r\n\r\n", 413},
+      {"\x16\x03\x01 no HTTP\r\n\r\n", 400}};
+  std::vector<std::pair<HttpClient, int>> refused;
+  std::vector<HttpClient> deaf;
+  for (int i = 0; i < 150; ++i) {
+    for (const auto& [bytes, status] : abuses)
+      refused.emplace_back(HttpClient(node.port()), status).first.wire().send(bytes);
+    // Unbounded, these replies would take 10 GB.
+    deaf.emplace_back(node.port())
+        .wire()
+        .send(pipelined(segment_route + "tag00000?count=100000", 50));
+    deaf.emplace_back(node.port()).wire().send(pipelined("/api/tags", 100));
+    REQUIRE(node.draw("tag00001").status == 200);
+  }
+  for (auto& [client, status] : refused) CHECK(client.read().status == status);
+  wait_until("the deaf are dropped", [&] {
+    REQUIRE(node.draw("tag00001").status == 200);
+    return std::ranges::none_of(
+        deaf, [](const HttpClient& client) { return client.wire().send("\r\n"); });
+  });
 }
 
 TEST_CASE("connections beyond the cap are told so") {

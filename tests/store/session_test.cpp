@@ -7,13 +7,6 @@
 namespace leafd::test {
 namespace {
 
-// Makes <name>.pem, a certificate for `host` that signs itself, and <name>.key.
-std::string make_certificate(const TempDir& dir, const std::string& name, const std::string& host) {
-  must_run({"openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2", "-subj",
-            "/CN=" + host, "-keyout", dir / (name + ".key"), "-out", dir / (name + ".pem")});
-  return dir / (name + ".pem");
-}
-
 Result<mysql::Rows> cipher_with(const SqlServer& server, const std::string& ca) {
   MysqlUrl url = server.url();
   url.ssl_ca = ca;

@@ -23,7 +23,7 @@ std::string Response::problem() const {
 }
 
 void HttpClient::ask(const std::string& target, const std::string& method) const {
-  wire_->send(method + " " + target + " HTTP/1.1\r\nHost: test\r\n\r\n");
+  wire_->send(method + " " + target + " HTTP/1.1\r\nHost: test\r\n" + headers_ + "\r\n");
 }
 
 Response HttpClient::read() {

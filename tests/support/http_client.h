@@ -21,7 +21,9 @@ struct Response {
 // One connection. It shares no code with the server, so that the two cannot share a mistake.
 class HttpClient {
  public:
-  explicit HttpClient(std::uint16_t port) : wire_(Wire::connect(port)) {}
+  explicit HttpClient(std::uint16_t port, const std::string& authorization = "")
+      : wire_(Wire::connect(port)),
+        headers_(authorization.empty() ? "" : "Authorization: " + authorization + "\r\n") {}
 
   const Wire& wire() const { return *wire_; }
   void ask(const std::string& target, const std::string& method = "GET") const;
@@ -35,6 +37,7 @@ class HttpClient {
   bool receive_more();
 
   std::unique_ptr<Wire> wire_;
+  std::string headers_;
   std::string unread_;
 };
 

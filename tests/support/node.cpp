@@ -58,6 +58,13 @@ void Node::wait_for_log(const std::string& text) const {
   wait_until("the log says " + text, [&] { return log().find(text) != std::string::npos; });
 }
 
+double Node::metric(const std::string& series) const {
+  const std::string text = get("/metrics").body;
+  const std::size_t at = text.find('\n' + series + ' ');
+  if (at == text.npos) throw std::runtime_error("there is no " + series + " in " + text);
+  return std::stod(text.substr(at + series.size() + 2));
+}
+
 void Node::wait_for_status(const std::string& target, int status) const {
   wait_until(target + " gives " + std::to_string(status),
              [&] { return get(target).status == status; });

@@ -7,6 +7,10 @@ namespace leafd::test {
 
 inline const std::string segment_route = "/api/segment/get/";
 
+// A tag that means something in HTML, JSON, SQL, format strings, metrics and logs.
+inline const std::string hostile_tag =
+    "<img src=x id=planted>\"'; DROP TABLE t; -- {}\\\nforged 1 订单";
+
 // The flags that set each KEY=VALUE.
 Args set(const Args& assignments);
 
@@ -34,6 +38,8 @@ class Node {
   Response get(const std::string& target) const { return HttpClient(port_).get(target); }
   Response draw(const std::string& tag) const { return get(segment_route + tag); }
   std::int64_t next_id(const std::string& tag) const { return draw(tag).ids().at(0); }
+  // The value of one series, such as leafd_replies_total{status="200"}.
+  double metric(const std::string& series) const;
   void wait_for_status(const std::string& target, int status) const;
 
  private:

@@ -53,4 +53,7 @@ Finished run(const Args& command);
 // Throws, with the output, unless the command succeeds.
 std::string must_run(const Args& command);
 
+// Makes <name>.pem, a certificate for `host` that signs itself, and <name>.key.
+std::string make_certificate(const TempDir& dir, const std::string& name, const std::string& host);
+
 }  // namespace leafd::test

@@ -117,6 +117,13 @@ void Database::add_tag(const std::string& tag, std::int64_t step, std::int64_t m
                   mysql::literal(tag), step, max_id));
 }
 
+void Database::add_100k_tags() {
+  run("INSERT INTO leaf_alloc (biz_tag, step) "
+      "WITH RECURSIVE digit (n) AS (SELECT 0 UNION SELECT n + 1 FROM digit WHERE n < 9) "
+      "SELECT CONCAT('tag', a.n, b.n, c.n, d.n, e.n), 10 FROM digit a, digit b, digit c, digit d, "
+      "digit e");
+}
+
 std::int64_t Database::max_id(const std::string& tag) {
   return number("SELECT max_id FROM leaf_alloc WHERE biz_tag = " + mysql::literal(tag));
 }

@@ -54,6 +54,8 @@ class Database {
   std::int64_t number(const std::string& query);
 
   void add_tag(const std::string& tag, std::int64_t step, std::int64_t max_id = 1);
+  // tag00000 to tag99999.
+  void add_100k_tags();
   std::int64_t max_id(const std::string& tag);
 
  private:

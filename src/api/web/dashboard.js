@@ -18,7 +18,6 @@ const pointsInForecast = 10;
 let rows = new Map();
 let offset = 0;
 let latestPoll = 0;
-let timer = 0;
 
 /**
  * @param {string} selector
@@ -161,7 +160,6 @@ async function fetchListing() {
 /** @param {number} newOffset */
 async function poll(newOffset) {
   offset = Math.max(0, newOffset);
-  clearTimeout(timer);
   const own = ++latestPoll;
   const answer = await fetchListing().catch((/** @type {Error} */ failure) => failure);
   if (own !== latestPoll) return;
@@ -173,7 +171,7 @@ async function poll(newOffset) {
   } else {
     show(answer);
   }
-  timer = setTimeout(() => poll(offset), pollMs);
+  setTimeout(() => own === latestPoll && poll(offset), pollMs);
 }
 
 search.value = new URLSearchParams(location.search).get("search") || "";

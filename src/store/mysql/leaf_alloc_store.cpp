@@ -78,8 +78,11 @@ class LeafAllocStore final : public TagStore {
 
  private:
   Session session_;
-  TagQuery tags_{"SELECT biz_tag, max_id, step, FLOOR(UNIX_TIMESTAMP(update_time)) FROM leaf_alloc",
-                 "biz_tag"};
+  // The join supplies update_time to a table that lacks it, and otherwise does nothing.
+  TagQuery tags_{
+      "SELECT biz_tag, max_id, step, FLOOR(UNIX_TIMESTAMP(update_time)) FROM leaf_alloc "
+      "NATURAL LEFT JOIN (SELECT CAST(NULL AS DATETIME) AS update_time) AS spare",
+      "biz_tag"};
 };
 
 }  // namespace

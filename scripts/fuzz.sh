@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Fuzzes each of our parsers, and leaves any input that breaks one in build/fuzz.
+#   scripts/fuzz.sh [seconds each]
+set -euo pipefail
+# shellcheck source=scripts/lib/project.sh
+source "$(dirname "$0")/lib/project.sh"
+
+need_packages "${test_packages[@]}" clang libclang-rt-dev
+build fuzz fuzzers
+cd "$root/build/fuzz"
+for seed in "$root"/tests/fuzz/seeds/*; do
+  name=${seed##*/}
+  install -D -t "corpus/$name" "$seed"
+  "bin/fuzz_$name" -max_total_time="${1:-60}" -timeout=10 "corpus/$name" 2>log || fail "$(tail -n 50 log)"
+  echo "$name: $(tail -n 1 log)"
+done

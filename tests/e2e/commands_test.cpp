@@ -1,0 +1,102 @@
+#include <nlohmann/json.hpp>
+
+#include "support/catch.h"
+#include "support/node.h"
+#include "support/sql_server.h"
+
+namespace leafd::test {
+namespace {
+
+void check_tag_commands(const std::string& db) {
+  const auto tag = [&](const Args& args) { return run_leafd(Args{"--db", db, "tag"} + args); };
+  const auto first = [&] { return nlohmann::json::parse(tag({"list", "--json"}).output).at(0); };
+
+  CHECK(tag({"add", hostile_tag, "--step", "50", "--max-id", "700", "--id-limit", "9000"})
+            .exit_code == 0);
+  CHECK(first() == nlohmann::json{{"name", hostile_tag},
+                                  {"max_id", "700"},
+                                  {"step", 50},
+                                  {"max_step", nullptr},
+                                  {"strict_order", nullptr},
+                                  {"id_limit", "9000"}});
+  CHECK_THAT(tag({"list"}).output, has("MAX_ID") && has(" 700 ") && !has("\nforged"));
+
+  const nlohmann::json before = first();
+  CHECK_THAT(tag({"add", hostile_tag}).output, has("exists already"));
+  CHECK_THAT(tag({"set", hostile_tag, "--step", "7", "--max-id", "699"}).output,
+             has("would repeat IDs"));
+  CHECK_THAT(tag({"set", hostile_tag, "--step", "0"}).output, has("--step"));
+  CHECK(tag({"set", "missing", "--step", "7"}).exit_code == 1);
+  CHECK(tag({"set", hostile_tag}).exit_code == 2);
+  CHECK(first() == before);
+
+  CHECK(tag({"set", hostile_tag, "--max-id", "800", "--step", "7", "--strict-order", "true"})
+            .exit_code == 0);
+  CHECK(first()["id_limit"] == "9000");
+  CHECK(tag({"set", hostile_tag, "--id-limit", "none"}).exit_code == 0);
+  CHECK(first() == nlohmann::json{{"name", hostile_tag},
+                                  {"max_id", "800"},
+                                  {"step", 7},
+                                  {"max_step", nullptr},
+                                  {"strict_order", true},
+                                  {"id_limit", nullptr}});
+
+  CHECK(tag({"add", "order", "--max-id", "41"}).exit_code == 0);
+  CHECK(Node({"--db", db}).next_id("order") == 41);
+}
+
+}  // namespace
+
+TEST_CASE("tags are added, changed and listed in SQLite") {
+  const TempDir dir;
+  check_tag_commands("sqlite:" + dir / "ids");
+  CHECK(run_leafd({"doctor", "--db", "sqlite:" + dir / "ids"}).exit_code == 0);
+}
+
+TEST_CASE("tags are added, changed and listed in leaf_alloc", "[sql]") {
+  check_tag_commands(Database().url_text());
+}
+
+TEST_CASE("a tag is added to a stub table, above a given ID", "[sql]") {
+  const Database db;
+  const Args stub = set({"db=" + db.url_text(), "segment.source=stub"});
+  CHECK(run_leafd(stub + Args{"tag", "add", "order", "--step", "5"}).exit_code == 2);
+  CHECK(run_leafd(stub + Args{"tag", "add", "order", "--max-id", "5000"}).exit_code == 0);
+  CHECK(Node(stub).next_id("order") >= 5000);
+}
+
+TEST_CASE("doctor names each fault with its remedy", "[sql]") {
+  struct Fault {
+    std::string statement, finding, remedy;
+  };
+  const auto [statement, finding, remedy] = GENERATE(
+      Fault{"DROP TABLE leaf_alloc", "FAIL ", "init-db"},
+      Fault{"ALTER TABLE leaf_alloc ENGINE = MyISAM", "WARN  engine", "ENGINE = InnoDB"},
+      Fault{"ALTER TABLE leaf_alloc DROP PRIMARY KEY", "FAIL  schema", "ADD UNIQUE"},
+      Fault{"ALTER TABLE leaf_alloc MODIFY max_id INT", "WARN  schema", "to BIGINT"},
+      Fault{"UPDATE leaf_alloc SET step = 0", "FAIL  rows", "step"},
+      Fault{"INSERT INTO leaf_tag_option (biz_tag, id_limit) VALUES ('order', 1000)",
+            "WARN  headroom", "51 IDs left"},
+      Fault{"SET GLOBAL innodb_flush_log_at_trx_commit = 2", "WARN  durability", "trx_commit=1"},
+      Fault{"SET GLOBAL read_only = ON", "FAIL  connection", "read"});
+  Database db;
+  db.add_tag("order", 10, 950);
+  CHECK_THAT(run_leafd({"doctor", "--db", db.url_text()}).output, !has(finding));
+  db.run(statement);
+  const Finished report = run_leafd({"doctor", "--db", db.url_text()});
+  SqlServer::shared().run({"SET GLOBAL innodb_flush_log_at_trx_commit = 1, read_only = OFF"});
+  CHECK_THAT(report.output, has(finding) && has(remedy) && !has(sql_password));
+  CHECK(report.exit_code == (finding.starts_with("FAIL") ? 1 : 0));
+}
+
+TEST_CASE("doctor warns of asynchronous replication, and of a host that is down", "[sql]") {
+  SqlServer server({"--log-bin", "--server-id=1"});
+  const Database db(server);
+  const std::string url = url_text({server.port(), free_port()}, db.url().database);
+  CHECK_THAT(run_leafd({"doctor", "--db", url}).output,
+             has("WARN  replication") && has("WARN  connection"));
+  server.kill();
+  CHECK_THAT(run_leafd({"doctor", "--db", url}).output, has("FAIL  connection"));
+}
+
+}  // namespace leafd::test

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <fstream>
+
+#include "support/process.h"
+
+namespace leafd::test {
+
+// One tab of a headless Chromium, driven through its DevTools pipe. It can reach only 127.0.0.1.
+class Browser {
+ public:
+  explicit Browser(const std::string& url);
+
+  // The value of a JavaScript expression, as text. Empty if it throws.
+  std::string evaluate(const std::string& expression);
+  // What the first match of a CSS selector shows. Empty if it is hidden or missing.
+  std::string text(const std::string& selector);
+  void wait_for(const std::string& selector, const std::string& part);
+
+ private:
+  // JSON in, and the JSON of the answer out.
+  std::string call(const std::string& method, const std::string& parameters);
+
+  TempDir dir_;
+  std::fstream requests_;
+  std::optional<Process> process_;
+  std::string session_;
+  int calls_ = 0;
+};
+
+}  // namespace leafd::test
