@@ -1,6 +1,6 @@
 -- Optional. Per-tag overrides of the segment.* settings; NULL keeps the node's setting.
 CREATE TABLE IF NOT EXISTS leaf_tag_option (
-  biz_tag      VARCHAR(255) NOT NULL,
+  biz_tag      VARCHAR(255) COLLATE utf8mb4_bin NOT NULL,
   max_step     INT          NULL COMMENT 'Ceiling of the range size; equal to step pins it',
   strict_order BOOLEAN      NULL COMMENT 'IDs rise across nodes, at a round trip per request',
   id_limit     BIGINT       NULL COMMENT 'The highest ID allowed',

@@ -42,6 +42,7 @@ Status serve(const Settings& settings) {
   const Result<std::vector<Store>> stores = configured_stores(settings);
   if (!stores) return stores.error();
   for (const Store& store : *stores) spdlog::info("ranges come from {}", store.description);
+  if (stores->empty()) spdlog::warn("{}", segments_off().detail);
   GuardEvents guard_events;
   const Result<RangeSourceFactory> source = guarded_source(settings, *stores, guard_events);
   if (!source) return source.error();

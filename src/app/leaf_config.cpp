@@ -23,20 +23,26 @@ class LeafConfig {
       : properties_(std::move(properties)), origin_(std::move(origin)) {}
 
   Result<std::vector<Assignment>> translate() {
-    // As in Leaf: on if the key is missing, and otherwise only if it says true.
-    const bool has_segments = boost::iequals(take("leaf.segment.enable", "true"), "true");
+    const std::string segments = boost::to_lower_copy(take("leaf.segment.enable", "true"));
+    if (segments != "true" && segments != "false")
+      return invalid(fmt::format("leaf.segment.enable in {} must be true or false", origin_));
+    if (segments == "false") assign("segment.source", "off");
     const std::string url = take("leaf.jdbc.url");
     user_ = take("leaf.jdbc.username");
     password_ = take("leaf.jdbc.password");
-    if (!has_segments) {
-      assign("segment.source", "off");
-    } else if (const Status read = read_jdbc_url(url); !read) {
+    // Even if segments are off: turning them on must not lead to a new SQLite file.
+    if (const Status read = segments == "false" && url.empty() ? Status() : read_jdbc_url(url);
+        !read) {
       return invalid(fmt::format("leaf.jdbc.url in {} {}", origin_, read.error().detail));
     }
     for (const char* unused : {"leaf.name", "leaf.jdbc.driver-class-name", "leaf.snowflake.enable",
                                "leaf.snowflake.zk.address", "leaf.snowflake.port"})
       take(unused);
-    for (const auto& [key, value] : properties_) assign(key, value);
+    for (const auto& [key, value] : properties_) {
+      // Not quoted: it may be a password that slipped onto a line of its own.
+      if (value.empty()) return invalid(origin_ + " has a line that is not KEY=VALUE");
+      assign(key, value);
+    }
     return assignments_;
   }
 
@@ -55,6 +61,7 @@ class LeafConfig {
       return invalid("must be jdbc:mysql://host:port/database");
     }
     auto [location, options] = cut(url.substr(url.find("//") + 2), '?');
+    if (location.find_first_of("&;=") != location.npos) return invalid("needs a ? before options");
     for (; !options.empty(); options = cut(options, '&').second) {
       const auto [name, encoded] = cut(cut(options, '&').first, '=');
       std::string value;
@@ -71,8 +78,12 @@ class LeafConfig {
 
   // The other options tune Java's driver, and mean nothing here.
   Status read_jdbc_option(const std::string& option, const std::string& value) {
-    if (option == "user") user_ = value;
-    if (option == "password") password_ = value;
+    // As in Java's driver, the separate keys win.
+    if (option == "user" && user_.empty()) user_ = value;
+    if (option == "password" && password_.empty()) password_ = value;
+    if (option != "password" &&
+        asks_for_tls(boost::to_lower_copy(std::string(cut(value, ';').second)), ""))
+      return invalid("has a TLS option after a ;, and needs an & there");
     if (option == "serversslcert") assign("db_ssl_ca", value);
     if (option.starts_with("clientcertificate") || option.starts_with("keystore")) {
       return invalid(

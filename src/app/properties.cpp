@@ -52,6 +52,7 @@ std::pair<std::string_view, std::string_view> split_entry(std::string_view line)
   while (end != line.npos && line[end] == '\\') end = line.find_first_of("=: \t\f\\", end + 2);
   std::string_view value = trim(line.substr(std::min(end, line.size())));
   if (value.starts_with('=') || value.starts_with(':')) value = trim(value.substr(1));
+  if (is_continued(value)) value = {value.data(), value.size() + 1};  // An escaped last space.
   return {line.substr(0, end), value};
 }
 

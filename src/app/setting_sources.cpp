@@ -68,7 +68,8 @@ Result<std::vector<Assignment>> read_config_file(const std::filesystem::path& pa
   const Result<std::string> content = read_file(path);
   if (!content) return content.error();
   const std::string origin = in_quotes(path.string());
-  if (path.extension() == ".properties") return parse_leaf_config(*content, origin);
+  if (boost::to_lower_copy(path.extension().string()) == ".properties")
+    return parse_leaf_config(*content, origin);
   const Result<Json> json = parse_object(*content, origin);
   if (!json) return json.error();
   std::vector<Assignment> assignments;

@@ -88,6 +88,7 @@ Status print_now(const std::vector<Holder>& holders, const TagArguments& given) 
 Status list_tags(const Settings& settings, const TagArguments& arguments) {
   const Result<std::vector<Store>> stores = configured_stores(settings);
   if (!stores) return stores.error();
+  if (stores->empty()) return segments_off();
   std::vector<TagRow> all;
   for (const Store& store : *stores) {
     const Result<std::vector<TagRow>> rows = store.open()->list();
@@ -101,10 +102,15 @@ Status list_tags(const Settings& settings, const TagArguments& arguments) {
 Status add_tag(const Settings& settings, const TagArguments& arguments) {
   const Result<std::vector<Holder>> holders = look_up(settings, arguments);
   if (!holders) return holders.error();
-  if (std::ranges::all_of(*holders, [](const Holder& holder) { return holder.row.has_value(); })) {
-    return Error{ErrorCode::bad_request,
-                 fmt::format("tag {} exists already; change it with `leafd tag set`",
-                             in_quotes(holders->front().row->name))};
+  const auto has_row = [](const Holder& holder) { return holder.row.has_value(); };
+  const auto first = std::ranges::find_if(*holders, has_row);
+  const bool is_complete = std::ranges::all_of(*holders, has_row);
+  if (is_complete || (first != holders->end() && (arguments.max_id || has_options(arguments)))) {
+    return Error{
+        ErrorCode::bad_request,
+        fmt::format("tag {} exists already{} change it with `leafd tag set`",
+                    in_quotes(first->row->name),
+                    is_complete ? ";" : " on some servers; add it without values, and then")};
   }
   const TagRow row = *changed({arguments.name, 1, settings.segment.default_step}, arguments);
   for (const auto& [store, existing] : *holders) {
@@ -144,6 +150,9 @@ Status set_tag(const Settings& settings, const TagArguments& arguments) {
     if (status && arguments.step) status = store->set_step(row.name, row.step);
     if (!status) return status;
   }
+  if (arguments.max_id)
+    fmt::print(stderr,
+               "Running nodes serve their buffered IDs first; restart them to skip those.\n");
   return print_now(*holders, arguments);
 }
 

@@ -43,6 +43,20 @@ TEST_CASE("a leaf.properties gives the database, and may hold our own keys") {
              has("pasword") && !has("hush"));
 }
 
+TEST_CASE("a slip in a leaf.properties is refused, and shows no password") {
+  const std::string slip =
+      GENERATE("\nleaf.jdbc.password=\nhush", "\nleaf.jdbc.url=jdbc:mysql://db/ids&password=hush",
+               "useUnicode=true;useSSL=true", "\nleaf.segment.enable=ture");
+  CHECK_THAT(from_leaf(jdbc_line + slip).error().detail, has("the test") && !has("hush"));
+}
+
+TEST_CASE("the database of a leaf.properties is the one that Leaf would reach") {
+  const app::Settings settings = must(from_leaf(
+      jdbc_line + "user=old&password=old\nleaf.jdbc.password=new\\ \nleaf.segment.enable=false"));
+  CHECK(std::get<MysqlUrl>(settings.db).user == "leaf");
+  CHECK(std::get<MysqlUrl>(settings.db).password == "new ");
+}
+
 TEST_CASE("a JDBC option that asks for TLS is honoured or refused") {
   const std::string option =
       GENERATE("useSSL=true", "requireSSL=TRUE", "sslMode=VERIFY_CA", "sslMode=REQUIRED",

@@ -88,7 +88,9 @@ TEST_CASE("the documented grants are enough, and none is needless", "[sql]") {
       set({fmt::format("db=mysql://{0}@127.0.0.1:{1}/{0}", name, SqlServer::shared().port()),
            "segment.source=" + source});
 
-  CHECK(run_leafd(Args{"doctor"} + flags).exit_code == 0);
+  const Finished report = run_leafd(Args{"doctor"} + flags);
+  CHECK(report.exit_code == 0);
+  CHECK_THAT(report.output, has("cannot tell a writable replica"));
   {
     const Node node(flags);
     const std::int64_t first = node.draw("order?count=5000").ids().back();

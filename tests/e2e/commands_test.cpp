@@ -62,7 +62,16 @@ TEST_CASE("a tag is added to a stub table, above a given ID", "[sql]") {
   const Args stub = set({"db=" + db.url_text(), "segment.source=stub"});
   CHECK(run_leafd(stub + Args{"tag", "add", "order", "--step", "5"}).exit_code == 2);
   CHECK(run_leafd(stub + Args{"tag", "add", "order", "--max-id", "5000"}).exit_code == 0);
+  CHECK(run_leafd(stub + Args{"tag", "add", "user", "--max-id", "5000"}).exit_code == 0);
   CHECK(Node(stub).next_id("order") >= 5000);
+}
+
+TEST_CASE("tags that differ in case keep their own options", "[sql]") {
+  Database db;
+  db.run("ALTER TABLE leaf_alloc MODIFY biz_tag VARCHAR(128) COLLATE utf8mb4_bin");
+  for (const char* name : {"order", "Order"})
+    CHECK(run_leafd({"--db", db.url_text(), "tag", "add", name, "--id-limit", "9"}).exit_code == 0);
+  CHECK(db.number("SELECT COUNT(*) FROM leaf_tag_option") == 2);
 }
 
 TEST_CASE("doctor names each fault with its remedy", "[sql]") {

@@ -115,6 +115,11 @@ class Examiner {
 
     if (session_.is_cluster())
       return note(Level::ok, "replication", "a cluster, whose failovers lose no commit");
+    if (session_.is_blind_to_replication()) {
+      note(Level::warning, "replication",
+           "the user cannot tell a writable replica from a primary; grant it REPLICATION CLIENT, "
+           "or SLAVE MONITOR on MariaDB");
+    }
     if (!has_binlog) return note(Level::ok, "replication", "none: the server has no binary log");
     if (!answers->at(1).empty() && answers->at(1).at(0).at(1) == "ON") {
       note(Level::ok, "replication", "semi-synchronous, for as long as a replica keeps up");
@@ -123,11 +128,6 @@ class Examiner {
            "any replica is asynchronous, and promoting it can lose reservations; use "
            "semi-synchronous or Group Replication, or size segment.safety_gap by "
            "docs/guarantees.md");
-    }
-    if (session_.is_blind_to_replication()) {
-      note(Level::warning, "replication",
-           "the user cannot tell a writable replica from a primary; grant it REPLICATION CLIENT, "
-           "or SLAVE MONITOR on MariaDB");
     }
   }
 

@@ -40,9 +40,12 @@ class StubStore final : public TagStore {
 
   Status add(const TagRow& row) override {
     // An explicit ID moves the counter up, and never down.
-    if (row.max_id > 1)
-      return session_.execute(fmt::format("INSERT INTO {} ({}, {}) VALUES ({}, {})", table_, id_,
-                                          name_, row.max_id - 1, literal(row.name)));
+    if (row.max_id > 1) {
+      return session_.execute(
+          fmt::format("INSERT INTO {0} ({1}, {2}) SELECT GREATEST({3}, COALESCE(MAX({1}), 0) + 1), "
+                      "{4} FROM {0}",
+                      table_, id_, name_, row.max_id - 1, literal(row.name)));
+    }
     // REPLACE and not INSERT, as ticket clients do: on a row that exists it only spends a ticket.
     return session_.execute(
         fmt::format("REPLACE INTO {} ({}) VALUES ({})", table_, name_, literal(row.name)));
