@@ -121,6 +121,8 @@ int run(int argc, char** argv) {
   // Other commands print their results, and a store's log lines must not get in between.
   spdlog::set_level(spdlog::level::off);
   const Status status = command(*settings);
+  // Held until its thread has ended: TSan cannot see the library count its references.
+  const std::shared_ptr<spdlog::logger> logger = spdlog::default_logger();
   spdlog::shutdown();  // Writes out the log, so that the error stands last.
   return status ? 0 : fail(status.error());
 }
