@@ -61,9 +61,10 @@ Result<Listing> list_tags(const Visit& visit) {
     return std::tolower(a) == std::tolower(b);
   };
   const auto matches = [&](std::string_view name, bool /*is_used*/) {
+    const std::string& part = listing.search;
     return visit.rights.may_see(name) &&
-           (listing.search.empty() ||
-            !std::ranges::search(name, listing.search, same_letter).empty());
+           (part.empty() || std::search(name.begin(), name.end(), part.begin(), part.end(),
+                                        same_letter) != name.end());
   };
   listing.page = visit.parts.segments.search({matches, listing.offset, listing.limit});
   return listing;

@@ -36,9 +36,9 @@ TEST_CASE("pages and metrics say what a tag has done") {
                              step / 2 + 1, step + 1)));
   CHECK_THAT(node.get("/db").body,
              has(fmt::format("test</td><td>{}</td><td>{}</td><td>2", 2 * step + 1, step)));
-  CHECK(node.metric(R"(leafd_ids_issued_total{scheme="segment"})") == step / 2);
+  CHECK(node.metric(R"(leafd_ids_issued_total{scheme="segment"})") == step * 0.5);
   CHECK(node.metric(R"(leafd_replies_total{status="404"})") == 1);
-  CHECK(node.metric(R"(leafd_tag_buffered_ids{tag="leaf-segment-test"})") == step * 3 / 2);
+  CHECK(node.metric(R"(leafd_tag_buffered_ids{tag="leaf-segment-test"})") == step * 1.5);
   CHECK(node.get("/api/tags?limit=" + GENERATE(as<std::string>(), "0", "1001", "1&offset=-1"))
             .problem() == "400 bad_request");
 }
