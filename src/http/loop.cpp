@@ -24,7 +24,7 @@ void Loop::adopt(Tcp protocol, int descriptor, bool has_room) {
 }
 
 void Loop::drain() {
-  asio::post(io_, [this] { drain_began_ = Clock::now(); });
+  asio::post(io_, [this] { drain_began_ = now_ + tick_interval; });
 }
 
 void Loop::remove(Connection& connection) {
@@ -48,7 +48,9 @@ void Loop::run_deferred() {
 }
 
 void Loop::tick() {
-  now_ = Clock::now();
+  // While this thread was too busy to tick, its clients could get no further either.
+  const Time last_tick = std::exchange(ticked_at_, Clock::now());
+  now_ += std::min(ticked_at_ - last_tick, 2 * tick_interval);
   writer_.set_date(std::time(nullptr));
   for (const auto& [connection, owner] : connections_) connection->check_deadline();
   run_deferred();

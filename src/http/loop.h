@@ -32,7 +32,7 @@ class Loop {
   Handler& handler() const { return handler_; }
   const Limits& limits() const { return limits_; }
   const ReplyWriter& writer() const { return writer_; }
-  Time now() const { return now_; }  // As of the last tick.
+  Time now() const { return now_; }  // As of the last tick, and for intervals only.
 
   bool is_draining() const { return drain_began_ != never; }
   // Whether the drain has lasted longer than a tick plus `grace`.
@@ -57,6 +57,7 @@ class Loop {
   asio::steady_timer timer_{io_};
   ReplyWriter writer_;
   Time now_;
+  Time ticked_at_;
   Time drain_began_ = never;
   std::unordered_map<Connection*, std::unique_ptr<Connection>> connections_;
   std::atomic<std::int64_t> connection_count_ = 0;  // Includes those on their way here.
