@@ -1,4 +1,5 @@
--- The embedded store, format version 1. leafd runs this on a file that has no version yet.
+-- The embedded store, format version 1. On a file that has no version yet, leafd runs
+-- leaf_layout.sql, leaf_worker.sql and this.
 CREATE TABLE IF NOT EXISTS leaf_alloc (
   biz_tag     VARCHAR(128) NOT NULL PRIMARY KEY COLLATE NOCASE,
   max_id      BIGINT       NOT NULL DEFAULT 1,

@@ -2,6 +2,8 @@
 # the order from here.
 add_subdirectory(base)
 add_subdirectory(segment)
+add_subdirectory(snowflake)
+add_subdirectory(uuid)
 add_subdirectory(store)
 add_subdirectory(http)
 add_subdirectory(api)

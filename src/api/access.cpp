@@ -29,7 +29,8 @@ std::string basic_password(std::string_view encoded) {
 }  // namespace
 
 Status Rights::may_use(std::string_view scheme, std::string_view tag) const {
-  if ((!schemes || schemes->contains(scheme)) && may_see(tag)) return {};
+  // What follows the uuid route is a version, and no tag.
+  if ((!schemes || schemes->contains(scheme)) && (scheme == "uuid" || may_see(tag))) return {};
   return Error{ErrorCode::forbidden,
                fmt::format("this token may not use {} {}; add it to the token in auth.tokens",
                            scheme, in_quotes(tag))};

@@ -8,8 +8,6 @@
 namespace leafd::api {
 namespace {
 
-constexpr std::string_view segment_route = "/api/segment/get/";
-
 // A second line of defence: even markup that got into a page could run and load nothing.
 constexpr std::string_view page_headers =
     "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n"
@@ -18,7 +16,13 @@ constexpr std::string_view page_headers =
 }  // namespace
 
 std::vector<std::string> Api::paths() {
-  std::vector<std::string> paths{std::string(segment_route) + "{tag}", "/healthz", "/readyz"};
+  std::vector<std::string> paths{"/api/segment/get/{tag}",
+                                 "/api/snowflake/get/{key}",
+                                 "/api/uid/get/{key}",
+                                 "/api/uuid/get/v4",
+                                 "/api/uuid/get/v7",
+                                 "/healthz",
+                                 "/readyz"};
   for (const Page& page : pages()) paths.emplace_back(page.path);
   return paths;
 }
@@ -31,8 +35,10 @@ void Api::handle(const http::Request& request, http::Exchange& exchange) {
 
   const Result<const Rights*> rights = authenticate(tokens_, request.authorization);
   if (!rights) return reply_with(rights.error(), exchange);
-  if (target.path.starts_with(segment_route))
-    return get_segment(request.method, target, **rights, exchange);
+  for (const Route& route : routes_) {
+    if (target.path.starts_with(route.prefix))
+      return get_ids(route, request.method, target, **rights, exchange);
+  }
   for (const Page& page : pages()) {
     if (page.path == target.path)
       return get_page(page, {parts_, **rights, std::string(target.query)}, exchange);
@@ -45,32 +51,48 @@ void Api::refuse(int status, std::string_view detail, http::Exchange& exchange) 
   reply_with_problem(status, status == 503 ? "overloaded" : "bad_request", detail, exchange);
 }
 
-void Api::get_segment(http::Method method, const Target& target, const Rights& rights,
-                      http::Exchange& exchange) {
+void Api::get_ids(const Route& route, http::Method method, const Target& target,
+                  const Rights& rights, http::Exchange& exchange) {
   thread_local std::string tag;  // Reused, so that a request allocates nothing.
-  Status allowed = decode_name(target.path.substr(segment_route.size()), tag);
-  if (allowed) allowed = rights.may_use("segment", tag);
+  IdSource* const source = route.source;
+  Status allowed = decode_name(target.path.substr(route.prefix.size()), tag);
+  if (allowed) allowed = rights.may_use(route.scheme, tag);
   if (!allowed) return reply_with(allowed.error(), exchange);
   const Result<DrawOptions> options = parse_draw_options(target.query);
   if (!options) return reply_with(options.error(), exchange);
+  if (source == nullptr) return get_uuids(method, tag, *options, exchange);
 
   if (method == http::Method::head) {
-    if (!parts_.segments.knows(tag)) return reply_with(unknown_tag(tag), exchange);
+    if (!source->knows(tag)) return reply_with(unknown_tag(tag), exchange);
     return exchange.reply({.headers = headers_for(options->format), .body = {}});
   }
-  if (const std::optional<Ids> ids = parts_.segments.try_draw(tag, options->count)) {
+  if (const std::optional<Ids> ids = source->try_draw(tag, options->count)) {
     return reply_with(*ids, options->format, exchange);
   }
-  parts_.segments.draw(
-      tag, options->count, [&exchange, format = options->format](Result<Ids> outcome) {
-        exchange.resume([&exchange, format, ids = std::move(outcome)] {
-          ids ? reply_with(*ids, format, exchange) : reply_with(ids.error(), exchange);
-        });
-      });
+  source->draw(tag, options->count, [&exchange, format = options->format](Result<Ids> outcome) {
+    exchange.resume([&exchange, format, ids = std::move(outcome)] {
+      ids ? reply_with(*ids, format, exchange) : reply_with(ids.error(), exchange);
+    });
+  });
+}
+
+void Api::get_uuids(http::Method method, std::string_view version, const DrawOptions& options,
+                    http::Exchange& exchange) {
+  if (version != "v4" && version != "v7")
+    return reply_with({ErrorCode::not_found, "the UUID versions are v4 and v7"}, exchange);
+  if (options.format == Format::ranges)
+    return reply_with({ErrorCode::bad_request, "UUIDs form no ranges; use format=json"}, exchange);
+  if (method == http::Method::head)
+    return exchange.reply({.headers = headers_for(options.format), .body = {}});
+  const auto append_id = [&uuids = parts_.uuids, is_v7 = version == "v7"](std::string& body) {
+    const auto text = to_text(is_v7 ? uuids.next_v7(unix_ms()) : uuids.next_v4());
+    body.append(text.data(), text.size());
+  };
+  reply_with(append_id, options, exchange);
 }
 
 void Api::get_readiness(http::Exchange& exchange) const {
-  const Status ready = parts_.segments.readiness();
+  const Status ready = parts_.readiness();
   // This route needs no token, and the cause names the database and its user.
   if (!ready && !tokens_.empty())
     return reply_with({ready.error().code, "the store does not answer; see the log"}, exchange);

@@ -66,4 +66,19 @@ void reply_with(const Ids& ids, Format format, http::Exchange& exchange) {
   exchange.when_room([ids, format, &exchange] { write_reply(ids, format, exchange); });
 }
 
+void reply_with(std::function<void(std::string&)> append_id, const DrawOptions& options,
+                http::Exchange& exchange) {
+  const auto write = [append_id = std::move(append_id), options, &exchange] {
+    const bool is_json = options.format == Format::json;
+    std::string body = is_json ? R"({"ids":[")" : "";
+    for (std::int64_t left = options.count; left > 0; --left) {
+      append_id(body);
+      if (is_json) body += left > 1 ? R"(",")" : R"("]})";
+      if (options.format == Format::lines) body += '\n';
+    }
+    exchange.reply({.headers = headers_for(options.format), .body = body});
+  };
+  options.count <= most_ids_in_small_reply ? write() : exchange.when_room(write);
+}
+
 }  // namespace leafd::api

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "api/draw_request.h"
+#include "base/range.h"
 #include "http/handler.h"
-#include "segment/range.h"
 
 namespace leafd::api {
 
@@ -13,5 +13,9 @@ inline constexpr std::string_view text_headers =
 std::string_view headers_for(Format format);
 
 void reply_with(const Ids& ids, Format format, http::Exchange& exchange);
+
+// For IDs that are text, and are made as the reply is written. `append_id` makes one.
+void reply_with(std::function<void(std::string&)> append_id, const DrawOptions& options,
+                http::Exchange& exchange);
 
 }  // namespace leafd::api

@@ -23,7 +23,8 @@ class Exposition {
     return *this;
   }
 
-  Exposition& value(std::int64_t value, std::vector<ClientMetric::Label> labels = {}) {
+  template <typename Number>
+  Exposition& value(Number value, std::vector<ClientMetric::Label> labels = {}) {
     ClientMetric& metric = families_.back().metric.emplace_back();
     metric.label = std::move(labels);
     metric.counter.value = metric.gauge.value = static_cast<double>(value);
@@ -56,7 +57,10 @@ void expose_node(const Parts& parts, Exposition& out) {
 
   const CacheStatus cache = parts.segments.status();
   out.family("ids_issued_total", "IDs handed out.")
-      .value(cache.counts.issued, {{"scheme", "segment"}});
+      .value(cache.counts.issued, {{"scheme", "segment"}})
+      .value(parts.snowflake.status().issued, {{"scheme", "snowflake"}})
+      .value(parts.uid.status().issued, {{"scheme", "uid"}})
+      .value(parts.uuids.issued(), {{"scheme", "uuid"}});
   out.family("store_up", "Whether the store answered the last listing.").value(cache.store ? 1 : 0);
   out.family("tags", "Tags in the store.").value(cache.tags);
   out.family("waits_total", "Requests that had to wait for a refill.").value(cache.counts.waits);
@@ -65,9 +69,31 @@ void expose_node(const Parts& parts, Exposition& out) {
       .histogram(cache.reservations);
   out.family("reservation_failures_total", "Refills that failed.").value(cache.failed_reservations);
   out.family("guard_events_total", "Times that the high-water guard acted.")
-      .value(parts.guard_events.rewinds, {{"kind", "rewind"}})
-      .value(parts.guard_events.failovers, {{"kind", "failover"}})
-      .value(parts.guard_events.refusals, {{"kind", "refusal"}});
+      .value(parts.guard_events.rewinds.load(), {{"kind", "rewind"}})
+      .value(parts.guard_events.failovers.load(), {{"kind", "failover"}})
+      .value(parts.guard_events.refusals.load(), {{"kind", "refusal"}});
+}
+
+void expose_leases(const Parts& parts, Exposition& out) {
+  using snowflake::ServiceStatus;
+  const auto each = [&](const char* name, const char* help, auto figure) {
+    out.family(name, help);
+    for (const snowflake::Service* service : {&parts.snowflake, &parts.uid}) {
+      const ServiceStatus status = service->status();
+      if (status.is_used && !status.health.failed_with(ErrorCode::disabled))
+        out.value(figure(status), {{"scheme", service->options().scheme}});
+    }
+  };
+  each("scheme_up", "Whether the scheme can issue an ID now.",
+       [](const ServiceStatus& status) { return status.health ? 1 : 0; });
+  each("worker_id", "The leased worker id, or -1.",
+       [](const ServiceStatus& status) { return status.lease ? status.lease->worker : -1; });
+  each("lease_left_seconds", "How long the lease would last without the registry.",
+       [](const ServiceStatus& status) {
+         return status.lease ? in_seconds(status.lease->ends - Clock::now()) : 0;
+       });
+  each("clock_offset_seconds", "This node's clock minus the registry's.",
+       [](const ServiceStatus& status) { return in_seconds(status.clock_offset_ms * 1ms); });
 }
 
 void expose_tags(const Visit& visit, Exposition& out) {
@@ -98,6 +124,7 @@ void expose_tags(const Visit& visit, Exposition& out) {
 Result<std::string> render_metrics(const Visit& visit) {
   Exposition out;
   expose_node(visit.parts, out);
+  expose_leases(visit.parts, out);
   expose_tags(visit, out);
   return out.text();
 }

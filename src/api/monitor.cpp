@@ -111,11 +111,30 @@ Json to_json(const TagStatus& tag, const Parts& parts) {
   };
 }
 
+// Those that have been used.
+Json list_schemes(const Parts& parts) {
+  Json schemes = Json::array();
+  for (const snowflake::Service* service : {&parts.snowflake, &parts.uid}) {
+    const snowflake::ServiceStatus status = service->status();
+    if (!status.is_used || status.health.failed_with(ErrorCode::disabled)) continue;
+    schemes.push_back({{"name", service->options().scheme},
+                       {"issued", status.issued},
+                       {"worker_id", status.lease ? Json(status.lease->worker) : Json()},
+                       {"problem", status.health ? Json() : Json(status.health.error().detail)}});
+  }
+  if (const std::int64_t issued = parts.uuids.issued(); issued > 0) {
+    schemes.push_back(
+        {{"name", "uuid"}, {"issued", issued}, {"worker_id", nullptr}, {"problem", nullptr}});
+  }
+  return schemes;
+}
+
 Result<std::string> render_tags(const Visit& visit) {
   const Result<Listing> listing = list_tags(visit);
   if (!listing) return listing.error();
   const Status store = visit.parts.segments.status().store;
   Json reply{{"store_problem", store ? Json() : Json(store.error().detail)},
+             {"schemes", list_schemes(visit.parts)},
              {"total", listing->page.matches},
              {"tags", Json::array()}};
   for (const TagStatus& tag : listing->page.tags)
@@ -176,13 +195,14 @@ Result<std::string> render_db(const Visit& visit) {
 
 std::span<const Page> pages() {
   constexpr std::string_view html = "text/html;charset=UTF-8";
-  static constexpr std::array<Page, 7> all{{
+  static constexpr std::array<Page, 8> all{{
       {"/", html, render_file<dashboard_html>},
       {"/dashboard.css", "text/css;charset=UTF-8", render_file<dashboard_css>},
       {"/dashboard.js", "text/javascript;charset=UTF-8", render_file<dashboard_js>},
       {"/cache", html, render_cache},
       {"/db", html, render_db},
       {"/api/tags", "application/json", render_tags},
+      {"/decodeSnowflakeId", "application/json", render_decoded_id},
       {"/metrics", "text/plain; version=0.0.4; charset=utf-8", render_metrics},
   }};
   return all;

@@ -6,6 +6,8 @@
 #include "http/server.h"
 #include "segment/guard.h"
 #include "segment/segment_service.h"
+#include "snowflake/service.h"
+#include "uuid/uuid.h"
 
 // The read-only routes: pages, their data, and metrics.
 namespace leafd::api {
@@ -13,8 +15,12 @@ namespace leafd::api {
 // The parts of a running node.
 struct Parts {
   SegmentService& segments;
+  snowflake::Service& snowflake;
+  snowflake::Service& uid;
+  uuid::Generator& uuids;
   const GuardEvents& guard_events;
   const http::Server& server;
+  std::function<Status()> readiness;
   // What an operator must do to give a tag this step.
   std::function<std::string(const std::string& tag, std::int64_t step)> how_to_set_step;
   std::int64_t max_tags_in_metrics = 0;
@@ -36,5 +42,6 @@ struct Page {
 std::span<const Page> pages();
 
 Result<std::string> render_metrics(const Visit& visit);
+Result<std::string> render_decoded_id(const Visit& visit);
 
 }  // namespace leafd::api

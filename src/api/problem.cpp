@@ -28,6 +28,12 @@ std::pair<int, std::string_view> status_and_code(ErrorCode code) {
       return {409, "bad_tag_row"};
     case ErrorCode::store_behind:
       return {409, "store_behind"};
+    case ErrorCode::layout_mismatch:
+      return {409, "layout_mismatch"};
+    case ErrorCode::clock_behind:
+      return {503, "clock_behind"};
+    case ErrorCode::lease_lost:
+      return {503, "lease_lost"};
     case ErrorCode::overloaded:
       return {503, "overloaded"};
     case ErrorCode::store_unavailable:

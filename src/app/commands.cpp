@@ -7,6 +7,7 @@
 #include "api/api.h"
 #include "app/log.h"
 #include "app/stores.h"
+#include "app/time_schemes.h"
 #include "base/state_dir.h"
 #include "http/server.h"
 #include "store/mysql/schema.h"
@@ -42,15 +43,26 @@ Status serve(const Settings& settings) {
   const Result<std::vector<Store>> stores = configured_stores(settings);
   if (!stores) return stores.error();
   for (const Store& store : *stores) spdlog::info("ranges come from {}", store.description);
-  if (stores->empty()) spdlog::warn("{}", segments_off().detail);
+  if (stores->empty()) spdlog::info("{}", segments_off().detail);
   GuardEvents guard_events;
   const Result<RangeSourceFactory> source = guarded_source(settings, *stores, guard_events);
   if (!source) return source.error();
   SegmentService segments(settings.segment, *source);
   if (Status started = segments.start(); !started) return started;
 
-  api::Api api({segments, guard_events, server, std::bind_front(how_to_set_step, settings),
-                settings.max_tags_in_metrics},
+  const auto snowflake = open_scheme(settings, settings.snowflake);
+  if (!snowflake) return snowflake.error();
+  const auto uid = open_scheme(settings, settings.uid);
+  if (!uid) return uid.error();
+  uuid::Generator uuids;
+
+  // A node without segments is there for snowflake IDs, and is ready once it has a worker id.
+  if (stores->empty()) (*snowflake)->start();
+  const auto readiness = [&] {
+    return stores->empty() ? (*snowflake)->status().health : segments.readiness();
+  };
+  api::Api api({segments, **snowflake, **uid, uuids, guard_events, server, readiness,
+                std::bind_front(how_to_set_step, settings), settings.max_tags_in_metrics},
                settings.tokens);
   if (settings.tokens.empty() && !server.is_on_loopback()) {
     spdlog::warn(
@@ -67,7 +79,11 @@ Status serve(const Settings& settings) {
 }
 
 Status init_db(const Settings& settings) {
-  const std::vector<MysqlUrl>& servers = settings.stub_servers;  // Unless set, this is `db`.
+  std::vector<MysqlUrl> servers = settings.stub_servers;  // Unless set, this is `db`.
+  if (const auto* db = std::get_if<MysqlUrl>(&settings.db)) {
+    const auto is_db = [&](const MysqlUrl& url) { return describe(url) == describe(*db); };
+    if (std::ranges::none_of(servers, is_db)) servers.push_back(*db);
+  }
   if (servers.empty()) {
     if (const auto opened = configured_stores(settings); !opened) return opened.error();
     fmt::print("{} has its tables\n", std::get<SqliteUrl>(settings.db).file.string());

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "app/stores.h"
+#include "app/time_schemes.h"
 #include "base/text.h"
 #include "segment/refill.h"
 
@@ -47,22 +48,33 @@ bool is_failure(const Finding& finding) {
   return finding.level == Level::failure;
 }
 
+// Returns the number of failures.
+std::int64_t print(const std::vector<Finding>& findings) {
+  for (const auto& [level, topic, text] : findings) {
+    constexpr std::array labels{"ok", "WARN", "FAIL"};
+    fmt::print("  {:<5} {:<12} {}\n", labels.at(static_cast<std::size_t>(level)), topic, text);
+  }
+  return std::ranges::count_if(findings, is_failure);
+}
+
 }  // namespace
 
 Status doctor(const Settings& settings) {
   const Result<std::vector<Store>> stores = configured_stores(settings);
   if (!stores) return stores.error();
+  if (stores->empty() && settings.registry == Registry::off) return segments_off();
   std::int64_t failures = 0;
   for (const Store& configured : *stores) {
     fmt::print("{}\n", configured.description);
     const std::shared_ptr<TagStore> store = configured.open();
     Checkup checkup = store->examine();
     if (std::ranges::none_of(checkup.findings, is_failure)) check_rows(*store, checkup);
-    for (const auto& [level, topic, text] : checkup.findings) {
-      constexpr std::array labels{"ok", "WARN", "FAIL"};
-      fmt::print("  {:<5} {:<12} {}\n", labels.at(static_cast<std::size_t>(level)), topic, text);
-    }
-    failures += std::ranges::count_if(checkup.findings, is_failure);
+    failures += print(checkup.findings);
+  }
+  for (const snowflake::Options* options : {&settings.snowflake, &settings.uid}) {
+    if (settings.registry == Registry::off) break;
+    fmt::print("{} IDs\n", options->scheme);
+    failures += print(examine_scheme(settings, *options));
   }
   std::fflush(stdout);
   if (failures == 0) return {};

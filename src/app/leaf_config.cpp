@@ -23,21 +23,18 @@ class LeafConfig {
       : properties_(std::move(properties)), origin_(std::move(origin)) {}
 
   Result<std::vector<Assignment>> translate() {
-    const std::string segments = boost::to_lower_copy(take("leaf.segment.enable", "true"));
-    if (segments != "true" && segments != "false")
-      return invalid(fmt::format("leaf.segment.enable in {} must be true or false", origin_));
-    if (segments == "false") assign("segment.source", "off");
+    const Result<bool> has_segments = take_switch("leaf.segment.enable");
+    if (!has_segments) return has_segments.error();
+    if (!*has_segments) assign("segment.source", "off");
     const std::string url = take("leaf.jdbc.url");
     user_ = take("leaf.jdbc.username");
     password_ = take("leaf.jdbc.password");
     // Even if segments are off: turning them on must not lead to a new SQLite file.
-    if (const Status read = segments == "false" && url.empty() ? Status() : read_jdbc_url(url);
-        !read) {
+    if (const Status read = !*has_segments && url.empty() ? Status() : read_jdbc_url(url); !read) {
       return invalid(fmt::format("leaf.jdbc.url in {} {}", origin_, read.error().detail));
     }
-    for (const char* unused : {"leaf.name", "leaf.jdbc.driver-class-name", "leaf.snowflake.enable",
-                               "leaf.snowflake.zk.address", "leaf.snowflake.port"})
-      take(unused);
+    take("leaf.jdbc.driver-class-name");
+    if (const Status read = read_snowflake_keys(); !read) return read.error();
     for (const auto& [key, value] : properties_) {
       // Not quoted: it may be a password that slipped onto a line of its own.
       if (value.empty()) return invalid(origin_ + " has a line that is not KEY=VALUE");
@@ -50,6 +47,28 @@ class LeafConfig {
   std::string take(const char* key, const char* otherwise = "") {
     const auto entry = properties_.extract(key);
     return entry ? entry.mapped() : otherwise;
+  }
+
+  // As in Leaf, it is on if the key is missing.
+  Result<bool> take_switch(const char* key) {
+    const std::string value = boost::to_lower_copy(take(key, "true"));
+    if (value == "true" || value == "false") return value == "true";
+    return invalid(fmt::format("{} in {} must be true or false", key, origin_));
+  }
+
+  // Worker ids from anywhere but Leaf's ensemble could be those of Leaf's nodes.
+  Status read_snowflake_keys() {
+    const Result<bool> is_on = take_switch("leaf.snowflake.enable");
+    if (!is_on) return is_on.error();
+    const std::string hosts = take("leaf.snowflake.zk.address");
+    const std::string name = take("leaf.name", "null");  // What Java makes of a missing one.
+    const std::string port = take("leaf.snowflake.port");
+    assign("snowflake.registry", *is_on && !hosts.empty() ? "zookeeper" : "off");
+    if (!*is_on || hosts.empty()) return {};
+    assign("zookeeper", hosts);
+    assign("snowflake.name", name);
+    if (!port.empty()) assign("snowflake.port", port);
+    return {};
   }
 
   void assign(std::string key, std::string value) {

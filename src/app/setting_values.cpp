@@ -1,5 +1,7 @@
 #include "app/setting_values.h"
 
+#include <arpa/inet.h>
+
 #include <nlohmann/json.hpp>
 
 namespace leafd::app {
@@ -69,6 +71,48 @@ Reader address(HostPort& field) {
   return [&field](std::string_view value) -> Status {
     const std::optional<HostPort> parsed = parse_host_port(value);
     if (!parsed) return invalid("it must be HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080");
+    field = *parsed;
+    return {};
+  };
+}
+
+Reader ipv4_address(std::string& field) {
+  return [&field](std::string_view value) -> Status {
+    field = value;
+    if (in_addr parsed{}; ::inet_pton(AF_INET, field.c_str(), &parsed) == 1) return {};
+    return invalid("it must be an IPv4 address");
+  };
+}
+
+Reader host_list(std::string& field) {
+  return [&field](std::string_view value) -> Status {
+    const auto [list, path] = cut(value, '/');
+    std::vector<std::string> hosts;
+    for (std::string_view rest = list; hosts.empty() || !rest.empty();
+         rest = cut(rest, ',').second) {
+      const std::optional<HostPort> host = parse_host_port(trim(cut(rest, ',').first), 2181);
+      if (!host) return invalid("it must be HOST:PORT, or several with commas between them");
+      hosts.push_back(to_string(*host));
+    }
+    field = fmt::format("{}{}{}", fmt::join(hosts, ","), path.empty() ? "" : "/", path);
+    return {};
+  };
+}
+
+Reader node_name(std::string& field) {
+  return [&field](std::string_view value) {
+    return value.find('/') == value.npos ? text(field)(value) : invalid("it must hold no /");
+  };
+}
+
+Reader layout(snowflake::Layout& field) {
+  return [&field](std::string_view value) -> Status {
+    const std::optional<snowflake::Layout> parsed = snowflake::parse_layout(value);
+    if (!parsed) {
+      return invalid(
+          "it must be leaf, datacenter, js53, uid, or like 41/10/12@1288834974657: up to 63 bits "
+          "of time, worker and sequence, and an epoch in milliseconds");
+    }
     field = *parsed;
     return {};
   };

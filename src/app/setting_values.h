@@ -7,6 +7,7 @@
 
 #include "api/access.h"
 #include "base/text.h"
+#include "snowflake/layout.h"
 #include "store/database_url.h"
 
 namespace leafd::app {
@@ -22,6 +23,12 @@ inline Error invalid(std::string detail) {
 Reader text(std::string& field);
 Reader boolean(bool& field);
 Reader address(HostPort& field);
+Reader ipv4_address(std::string& field);
+// HOST:PORT with commas between them, and optionally a /path to stay within.
+Reader host_list(std::string& field);
+// One part of a ZooKeeper path.
+Reader node_name(std::string& field);
+Reader layout(snowflake::Layout& field);
 Reader database(DatabaseUrl& field);
 // A JSON array of URLs, or URLs with commas between them.
 Reader mysql_servers(std::vector<MysqlUrl>& field);

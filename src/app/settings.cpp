@@ -7,6 +7,7 @@
 
 #include "app/setting_values.h"
 #include "base/file.h"
+#include "base/own_address.h"
 
 namespace leafd::app {
 namespace {
@@ -60,6 +61,22 @@ std::vector<Setting> table(Settings& s) {
       {"stub.id_column", text(s.stub.id_column)},
       {"stub.name_column", text(s.stub.name_column)},
       {"stub.servers", mysql_servers(s.stub_servers)},
+      {"snowflake.registry", choice(s.registry, {{"db", Registry::db},
+                                                 {"zookeeper", Registry::zookeeper},
+                                                 {"static", Registry::fixed},
+                                                 {"off", Registry::off}})},
+      {"snowflake.layout", layout(s.snowflake.layout)},
+      {"snowflake.datacenter_id", number(s.snowflake.datacenter, 0, billion)},
+      {"snowflake.worker_id", number(s.worker_id, 0, billion)},
+      {"snowflake.lease_ms", number(s.snowflake.lease_ms, 2000, day_in_seconds * 1000)},
+      {"snowflake.max_skew_ms", number(s.snowflake.max_skew_ms, 1, day_in_seconds * 1000)},
+      {"snowflake.max_borrow_ms", number(s.snowflake.max_borrow_ms, 0, 10 * billion)},
+      {"snowflake.name", node_name(s.zookeeper.name)},
+      {"snowflake.ip", ipv4_address(s.zookeeper.address.host)},
+      {"snowflake.port", number(s.zookeeper.address.port, 1, 65'535)},
+      {"uid.layout", layout(s.uid.layout)},
+      {"uid.max_borrow_ms", number(s.uid.max_borrow_ms, 0, 10 * billion)},
+      {"zookeeper", host_list(s.zookeeper.hosts)},
   };
 }
 
@@ -109,6 +126,43 @@ Status complete_urls(Settings& settings) {
   return {};
 }
 
+Status complete_registry(Settings& s) {
+  const bool is_static = s.registry == Registry::fixed;
+  const bool is_zookeeper = s.registry == Registry::zookeeper;
+  // Left unused, either would have worker ids come from a place that the operator did not mean.
+  if (s.registry != Registry::off && is_static != (s.worker_id >= 0))
+    return invalid("snowflake.registry=static and snowflake.worker_id need each other");
+  if (s.registry != Registry::off && is_zookeeper == s.zookeeper.hosts.empty())
+    return invalid("snowflake.registry=zookeeper and zookeeper need each other");
+
+  const snowflake::Layout& bits = s.snowflake.layout;
+  if (s.snowflake.datacenter >= bits.datacenters() ||
+      s.worker_id >= bits.workers_per_datacenter()) {
+    return invalid(
+        fmt::format("with this snowflake.layout, snowflake.datacenter_id must be below {} and "
+                    "snowflake.worker_id below {}",
+                    bits.datacenters(), bits.workers_per_datacenter()));
+  }
+  if (s.uid.layout.datacenters() > 1 || (is_zookeeper && bits.datacenters() > 1))
+    return invalid("neither uid.layout nor snowflake.registry=zookeeper allows a datacenter field");
+  if (is_static) s.worker_id += s.snowflake.datacenter * bits.workers_per_datacenter();
+
+  // Nodes that share ticket servers would each lease from a SQLite file of their own.
+  if (s.registry == Registry::db && s.source == SegmentSource::stub &&
+      std::holds_alternative<SqliteUrl>(s.db))
+    s.registry = Registry::off;
+
+  HostPort& address = s.zookeeper.address;
+  if (is_zookeeper && address.host.empty()) address.host = own_ip_address();
+  if (address.port == 0) address.port = s.listen.port;
+  s.zookeeper.timeout = s.db_timeout;
+  s.uid.lease_ms = s.snowflake.lease_ms;
+  s.uid.max_skew_ms = s.snowflake.max_skew_ms;
+  s.uid.wait = s.snowflake.wait = s.segment.wait;
+  s.uid.max_waiting = s.snowflake.max_waiting = s.segment.max_waiting;
+  return {};
+}
+
 }  // namespace
 
 std::vector<std::string_view> setting_keys() {
@@ -149,6 +203,7 @@ Result<Settings> make_settings(const std::vector<Assignment>& assignments) {
   if (settings.source == SegmentSource::stub && settings.stub_servers.empty()) {
     return invalid("segment.source=stub needs a mysql:// URL in db or stub.servers");
   }
+  if (Status completed = complete_registry(settings); !completed) return completed.error();
   return settings;
 }
 

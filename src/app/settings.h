@@ -8,12 +8,15 @@
 #include "api/access.h"
 #include "http/limits.h"
 #include "segment/segment_options.h"
+#include "snowflake/options.h"
 #include "store/database_url.h"
 #include "store/mysql/stub_store.h"
+#include "store/zookeeper/registry.h"
 
 namespace leafd::app {
 
 enum class SegmentSource { leaf_alloc, stub, off };
+enum class Registry { db, zookeeper, fixed, off };
 
 // Everything that can be set, with its default. docs/settings.md explains each.
 struct Settings {
@@ -35,6 +38,12 @@ struct Settings {
   SegmentOptions segment;
   mysql::StubTable stub;
   std::vector<MysqlUrl> stub_servers;
+  Registry registry = Registry::db;
+  std::int64_t worker_id = -1;
+  zookeeper::Membership zookeeper;
+  snowflake::Options snowflake;
+  snowflake::Options uid{
+      .scheme = "uid", .layout = snowflake::uid_layout, .max_borrow_ms = 86'400'000};
 };
 
 // One value given to one key, and where: a file, a variable or a flag.

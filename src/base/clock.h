@@ -12,6 +12,19 @@ using namespace std::chrono_literals;
 inline constexpr Time never = Time::max();
 inline constexpr Time long_ago = Time::min();
 
+// The wall clock, which may jump either way.
+inline std::int64_t unix_ms() {
+  return std::chrono::system_clock::now().time_since_epoch() / 1ms;
+}
+
+// One reading of both clocks.
+struct Moment {
+  Time steady;
+  std::int64_t unix_ms = 0;
+
+  static Moment now() { return {Clock::now(), leafd::unix_ms()}; }
+};
+
 inline double in_seconds(Duration time) {
   return std::chrono::duration<double>(time).count();
 }

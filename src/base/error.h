@@ -16,6 +16,9 @@ enum class ErrorCode {
   exhausted,
   bad_tag_row,
   store_behind,
+  layout_mismatch,
+  clock_behind,
+  lease_lost,
   store_unavailable,
   not_primary,  // The server answers, but is not one to write to.
   overloaded,

@@ -2,11 +2,15 @@
 
 #include <bitset>
 #include <cstdint>
+#include <set>
 #include <unordered_map>
 
 namespace leafd::load {
 
-// The IDs seen so far. IDs come in runs, so this takes little more than a bit for each.
+// The two halves of a UUID. For an integer, the first is 0.
+using Id = std::pair<std::uint64_t, std::uint64_t>;
+
+// The IDs seen so far. Integers come in runs, so each takes little more than a bit.
 class IdSet {
  public:
   // False if the ID was there already.
@@ -16,10 +20,12 @@ class IdSet {
     seen = true;
     return is_new;
   }
+  bool insert(const Id& id) { return id.first == 0 ? insert(id.second) : uuids_.insert(id).second; }
 
  private:
   static constexpr std::size_t block_size = 1024;
   std::unordered_map<std::uint64_t, std::bitset<block_size>> blocks_;
+  std::set<Id> uuids_;
 };
 
 }  // namespace leafd::load

@@ -2,9 +2,32 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
+
 #include "base/text.h"
 
 namespace leafd::load {
+namespace {
+
+std::optional<Id> parse_id(std::string_view text) {
+  if (const std::int64_t id = parse_integer(text).value_or(-1); id >= 0) return Id(0, id);
+  std::string digits(text);
+  if (std::erase(digits, '-') != 4 || digits.size() != 32) return std::nullopt;
+  const auto read = [](const char* half, std::uint64_t& value) {
+    return std::from_chars(half, half + 16, value, 16).ptr == half + 16;
+  };
+  Id id;
+  if (read(digits.data(), id.first) && read(digits.data() + 16, id.second)) return id;
+  return std::nullopt;
+}
+
+// All keys of a time-based scheme share one sequence.
+std::string sequence_of(const std::string& path) {
+  const bool ignores_key = path.starts_with("/api/snowflake/") || path.starts_with("/api/uid/");
+  return ignores_key ? path.substr(0, path.find("/get/")) : path;
+}
+
+}  // namespace
 
 void Recorder::note_reply(const std::string& path, std::string_view body, LastIds& last_ids,
                           double due, double now) {
@@ -21,18 +44,20 @@ void Recorder::note_request(double due, double now) {
 }
 
 bool Recorder::check_ids(const std::string& path, std::string_view body, LastIds& last_ids) {
-  IdSet& seen = seen_[path];
-  std::int64_t& last = last_ids.try_emplace(&seen, -1).first->second;
+  IdSet& seen = seen_[sequence_of(path)];
+  const bool should_rise = !path.starts_with("/api/uuid/get/v4");
   int count = 0;
   for (; !body.empty(); ++count) {
     const auto [line, rest] = cut(body, '\n');
     body = rest;
-    const std::int64_t id = parse_integer(line).value_or(-1);
-    if (id < 0) return false;
+    const std::optional<Id> id = parse_id(line);
+    if (!id) return false;
     ++results_.ids;
-    if (std::exchange(last, id) >= id) ++results_.out_of_order;
-    if (!seen.insert(id) && ++results_.duplicates == 1) {
-      warn(fmt::format("The first duplicate was {}, from {}.", id, path));
+    const auto [last, is_first] = last_ids.try_emplace(&seen, *id);
+    if (!is_first && std::exchange(last->second, *id) >= *id && should_rise)
+      ++results_.out_of_order;
+    if (!seen.insert(*id) && ++results_.duplicates == 1) {
+      warn(fmt::format("The first duplicate was {}, from {}.", line, path));
     }
   }
   return count == plan_.count;

@@ -9,8 +9,8 @@
 
 namespace leafd::load {
 
-// The last ID that one connection got from each path.
-using LastIds = std::unordered_map<const IdSet*, std::int64_t>;
+// The last ID that one connection got from each set.
+using LastIds = std::unordered_map<const IdSet*, Id>;
 
 // Checks every ID, and adds up the results. Times are seconds from the start. It does no I/O.
 class Recorder {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "segment/range.h"
+#include "base/range.h"
 
 namespace leafd {
 

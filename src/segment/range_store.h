@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "segment/range.h"
+#include "base/range.h"
 
 namespace leafd {
 

@@ -9,9 +9,9 @@
 #include <unordered_set>
 
 #include "base/rate_limit.h"
+#include "base/wait_queue.h"
 #include "segment/refill.h"
 #include "segment/tag_status.h"
-#include "segment/wait_queue.h"
 
 namespace leafd {
 

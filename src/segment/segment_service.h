@@ -12,7 +12,7 @@ namespace leafd {
 // The segment cache, made thread-safe and given the threads that talk to the store.
 //
 // One mutex guards the cache. It is never held across I/O, so no public call but start() blocks.
-class SegmentService {
+class SegmentService final : public IdSource {
  public:
   SegmentService(const SegmentOptions& options, RangeSourceFactory open_store);
   // Waits for calls to the store to end. No draw may still be waiting.
@@ -23,9 +23,9 @@ class SegmentService {
   Status start();
 
   // See SegmentCache.
-  std::optional<Ids> try_draw(std::string_view tag, std::int64_t count);
-  void draw(std::string_view tag, std::int64_t count, DrawCompletion done);
-  bool knows(std::string_view tag) const;
+  std::optional<Ids> try_draw(std::string_view tag, std::int64_t count) override;
+  void draw(std::string_view tag, std::int64_t count, DrawCompletion done) override;
+  bool knows(std::string_view tag) const override;
   Status readiness() const;
   CacheStatus status() const;
   // Takes milliseconds if there are many tags, but lets requests have the lock in between.

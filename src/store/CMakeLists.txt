@@ -4,16 +4,26 @@ add_library(leafd_store STATIC
   mysql/connection.cpp
   mysql/leaf_alloc_store.cpp
   mysql/primary_finder.cpp
+  mysql/registry.cpp
   mysql/role.cpp
   mysql/schema.cpp
   mysql/session.cpp
   mysql/stub_store.cpp
   mysql/tag_query.cpp
   mysql/ticket_classes.cpp
-  sqlite/sqlite_store.cpp)
-target_link_libraries(leafd_store PUBLIC leafd_segment PRIVATE ${MYSQL_CONNECTOR} SQLite::SQLite3)
+  sql_registry.cpp
+  sqlite/database.cpp
+  sqlite/registry.cpp
+  sqlite/sqlite_store.cpp
+  zookeeper/client.cpp
+  zookeeper/registry.cpp)
+target_link_libraries(leafd_store PUBLIC leafd_segment leafd_snowflake
+  PRIVATE ${MYSQL_CONNECTOR} ${ZOOKEEPER} SQLite::SQLite3 nlohmann_json::nlohmann_json)
+target_compile_definitions(leafd_store PRIVATE THREADED) # For ZooKeeper's synchronous calls.
 leafd_embed(leafd_store
   ${PROJECT_SOURCE_DIR}/sql/leaf_alloc.sql
+  ${PROJECT_SOURCE_DIR}/sql/leaf_layout.sql
   ${PROJECT_SOURCE_DIR}/sql/leaf_tag_option.sql
+  ${PROJECT_SOURCE_DIR}/sql/leaf_worker.sql
   ${PROJECT_SOURCE_DIR}/sql/sequence_id.sql
   ${PROJECT_SOURCE_DIR}/sql/sqlite.sql)

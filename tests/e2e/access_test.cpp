@@ -97,6 +97,12 @@ TEST_CASE("the documented grants are enough, and none is needless", "[sql]") {
     db.run("UPDATE leaf_alloc SET max_id = 1");  // The guard needs no more.
     CHECK(node.draw("order?count=50000").ids().back() > first);
   }
+  for (const char* grant :
+       {"SELECT, INSERT ON leaf_layout", "SELECT, INSERT, UPDATE ON leaf_worker"}) {
+    CHECK(Node(flags).get(snowflake_route).problem() == "404 disabled");
+    db.run(fmt::format("GRANT {} TO {}", grant, user));
+  }
+  CHECK(Node(flags).get(snowflake_route).status == 200);
   for (const std::string& grant : grants) {
     db.run(fmt::format("REVOKE {} FROM {}", grant, user));
     CHECK_THAT(run_leafd(Args{"doctor"} + flags).output, has("FAIL  privileges"));

@@ -38,6 +38,9 @@ TEST_CASE("the dashboard follows a tag from its creation through an outage", "[c
     return browser.evaluate("document.querySelector('.standby').value") == "1";
   });
 
+  site.node.wait_for_status(snowflake_route, 200);
+  browser.wait_for("#schemes .name", "snowflake");
+
   site.proxy.freeze(true);
   browser.wait_for("#alarm", "The database is down");
   CHECK(browser.text(".name") == "order");

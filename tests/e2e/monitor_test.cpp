@@ -121,10 +121,13 @@ TEST_CASE("the OpenAPI file has every route, and each answers as it says") {
     const nlohmann::json& answers = api.at("paths").at(path).at("get").at("responses");
     const std::string target =
         path.ends_with('}') ? std::string(cut(path, '{').first) + "leaf-segment-test" : path;
-    Response reply = HttpClient(node.port(), "Bearer t").get(target);
+    Response reply = HttpClient(node.port(), "Bearer t").get(target + "?snowflakeId=1");
     CHECK(reply.status == 200);
-    CHECK(answers.at("200").at("content").contains(
-        std::string(cut(reply.headers["Content-Type"], ';').first)));
+    nlohmann::json success = answers.at("200");
+    if (success.contains("$ref"))
+      success = api.at(nlohmann::json::json_pointer(success["$ref"].get<std::string>().substr(1)));
+    CHECK(
+        success.at("content").contains(std::string(cut(reply.headers["Content-Type"], ';').first)));
     CHECK(answers.contains("401") == (node.get(target).status == 401));
   }
   const auto listing =

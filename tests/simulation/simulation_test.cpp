@@ -1,30 +1,18 @@
-#include "base/text.h"
+#include "simulation/seeds.h"
 #include "simulation/world.h"
 #include "support/catch.h"
 
 namespace leafd::test {
 namespace {
 
-// The first promise that breaks, and how to see it again. Empty if none does.
-std::string first_failure(Sabotage sabotage) {
-  const char* only = std::getenv("TEST_SEED");
-  const auto first = static_cast<unsigned>(only == nullptr ? 0 : must(parse_integer(only)));
-  for (unsigned seed = first; seed < first + (only == nullptr ? 3000 : 1); ++seed) {
-    INFO("TEST_SEED=" << seed);  // Shown if a check of the product itself ends the process.
-    try {
-      World(seed, sabotage).run();
-    } catch (const std::exception& broken) {
-      return std::string(broken.what()) +
-             " is broken; replay with TEST_SEED=" + std::to_string(seed);
-    }
-  }
-  return "";
+std::string failure_with(Sabotage sabotage) {
+  return first_failure([&](unsigned seed) { World(seed, sabotage).run(); });
 }
 
 }  // namespace
 
 TEST_CASE("simulated nodes keep every promise") {
-  const std::string failure = first_failure(Sabotage::none);
+  const std::string failure = failure_with(Sabotage::none);
   INFO(failure);
   CHECK(failure.empty());
 }
@@ -35,9 +23,9 @@ TEST_CASE("a seed replays") {
 }
 
 TEST_CASE("the simulation catches a broken product") {
-  CHECK_THAT(first_failure(Sabotage::no_guard), has("no duplicate is broken"));
-  CHECK_THAT(first_failure(Sabotage::serve_unconfirmed), has("no duplicate is broken"));
-  CHECK_THAT(first_failure(Sabotage::ignore_strict_order), has("strict order is broken"));
+  CHECK_THAT(failure_with(Sabotage::no_guard), has("no duplicate is broken"));
+  CHECK_THAT(failure_with(Sabotage::serve_unconfirmed), has("no duplicate is broken"));
+  CHECK_THAT(failure_with(Sabotage::ignore_strict_order), has("strict order is broken"));
 }
 
 }  // namespace leafd::test

@@ -11,7 +11,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "segment/range.h"
+#include "base/range.h"
 
 // Unlike Catch2's macros, these may be used on any thread. They fail by throwing.
 namespace leafd::test {

@@ -6,6 +6,8 @@
 namespace leafd::test {
 
 inline const std::string segment_route = "/api/segment/get/";
+inline const std::string snowflake_route = "/api/snowflake/get/any";
+inline const std::string uid_route = "/api/uid/get/any";
 
 // A tag that means something in HTML, JSON, SQL, format strings, metrics and logs.
 inline const std::string hostile_tag =

@@ -5,7 +5,8 @@
  * @typedef {{name: string, step: number, strict_order: boolean, id_limit: ?string,
  *   headroom: string, range_size: number, active: ?IdRange, standby: ?IdRange, buffered: number,
  *   issued: number, waits: number, errors: number, problem: ?string, advice: ?string}} Tag
- * @typedef {{store_problem: ?string, total: number, tags: Tag[]}} Listing
+ * @typedef {{name: string, issued: number, worker_id: ?number, problem: ?string}} Scheme
+ * @typedef {{store_problem: ?string, schemes: Scheme[], total: number, tags: Tag[]}} Listing
  * @typedef {{element: HTMLElement, issued: number, seconds: number, rates: number[]}} Row
  */
 
@@ -16,6 +17,8 @@ const pointsInForecast = 10;
 
 /** @type {Map<string, Row>} */
 let rows = new Map();
+/** @type {Map<string, Row>} */
+let schemeRows = new Map();
 let offset = 0;
 let latestPoll = 0;
 
@@ -68,7 +71,7 @@ function showRange(bar, range) {
 /**
  * Charts the rate, and returns its recent mean.
  * @param {Row} row
- * @param {Tag} tag
+ * @param {Tag | Scheme} tag
  */
 function showRate(row, tag) {
   const seconds = performance.now() / 1000;
@@ -88,15 +91,31 @@ function showRate(row, tag) {
   return recent.reduce((sum, rate) => sum + rate, 0) / recent.length;
 }
 
+/**
+ * @param {string} selector
+ * @returns {Row}
+ */
+function rowFromTemplate(selector) {
+  const template = /** @type {HTMLTemplateElement} */ (select(selector));
+  const element = select("tbody", document.importNode(template.content, true));
+  return { element, issued: 0, seconds: 0, rates: [] };
+}
+
+/** @param {Scheme} scheme */
+function showScheme(scheme) {
+  const row = schemeRows.get(scheme.name) || rowFromTemplate("#scheme");
+  showRate(row, scheme);
+  write(select(".name", row.element), scheme.name);
+  write(select(".worker", row.element), scheme.worker_id === null ? "–" : `${scheme.worker_id}`);
+  write(select(".issued", row.element), count(scheme.issued));
+  write(select(".problem td", row.element), scheme.problem || "");
+  select(".problem", row.element).hidden = !scheme.problem;
+  return row;
+}
+
 /** @param {Tag} tag */
 function showTag(tag) {
-  const template = /** @type {HTMLTemplateElement} */ (select("#tag"));
-  const row = rows.get(tag.name) || {
-    element: select("tbody", document.importNode(template.content, true)),
-    issued: 0,
-    seconds: 0,
-    rates: [],
-  };
+  const row = rows.get(tag.name) || rowFromTemplate("#tag");
   /** @param {string} selector */
   const part = (selector) => select(selector, row.element);
   const rate = showRate(row, tag);
@@ -126,15 +145,24 @@ function emptyText(listing) {
   return search.value ? "No tag matches." : "There are no tags yet. Add one: leafd tag add NAME";
 }
 
-/** @param {Listing} listing */
-function show(listing) {
-  rows = new Map(listing.tags.map((tag) => [tag.name, showTag(tag)]));
-  const table = select("#tags");
-  const wanted = [select("thead"), ...[...rows.values()].map((row) => row.element)];
+/**
+ * @param {HTMLElement} table
+ * @param {Map<string, Row>} shown
+ */
+function fill(table, shown) {
+  const wanted = [select("thead", table), ...[...shown.values()].map((row) => row.element)];
   if (wanted.length !== table.children.length || wanted.some((e, i) => e !== table.children[i])) {
     table.replaceChildren(...wanted);
   }
-  table.hidden = rows.size === 0;
+  table.hidden = shown.size === 0;
+}
+
+/** @param {Listing} listing */
+function show(listing) {
+  rows = new Map(listing.tags.map((tag) => [tag.name, showTag(tag)]));
+  schemeRows = new Map(listing.schemes.map((scheme) => [scheme.name, showScheme(scheme)]));
+  fill(select("#tags"), rows);
+  fill(select("#schemes"), schemeRows);
 
   const problem = listing.store_problem;
   write(select("#alarm"), problem ? `The database is down; only buffered IDs are served. ${problem}` : "");

@@ -11,7 +11,11 @@ namespace {
 constexpr std::array tables{
 #include "embedded/leaf_alloc.sql.inc"
     ,
+#include "embedded/leaf_layout.sql.inc"
+    ,
 #include "embedded/leaf_tag_option.sql.inc"
+    ,
+#include "embedded/leaf_worker.sql.inc"
     ,
 #include "embedded/sequence_id.sql.inc"
 };

@@ -1,4 +1,4 @@
-#include "segment/wait_queue.h"
+#include "base/wait_queue.h"
 
 namespace leafd {
 
@@ -7,10 +7,12 @@ void WaitQueue::push(std::int64_t count, Time deadline, DrawCompletion done) {
   demand_ += count;
 }
 
-void WaitQueue::serve(DoubleBuffer& buffer, std::int64_t arrivals) {
-  for (auto waiter = waiters_.begin(); waiter != waiters_.end() && buffer.available() > 0;) {
-    const bool fits = waiter->arrival <= arrivals && waiter->count <= buffer.available();
-    waiter = fits ? complete(waiter, buffer.take(waiter->count)) : std::next(waiter);
+void WaitQueue::serve_in_turn(
+    const std::function<std::optional<Result<Ids>>(std::int64_t)>& outcome_for) {
+  while (!empty()) {
+    std::optional<Result<Ids>> outcome = outcome_for(waiters_.front().count);
+    if (!outcome) return;
+    complete(waiters_.begin(), std::move(*outcome));
   }
 }
 

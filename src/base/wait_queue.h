@@ -1,19 +1,13 @@
 #pragma once
 
-#include <functional>
 #include <list>
 
 #include "base/clock.h"
-#include "base/error.h"
-#include "segment/double_buffer.h"
+#include "base/id_source.h"
 
 namespace leafd {
 
-// Receives the outcome of a draw, exactly once. It may run on any thread and under the cache's
-// lock, so it must only hand the outcome over.
-using DrawCompletion = std::function<void(Result<Ids>)>;
-
-// The requests that wait for one tag's refill, oldest first. Not thread-safe.
+// The requests that wait for the IDs of one tag or scheme, oldest first. Not thread-safe.
 class WaitQueue {
  public:
   // Deadlines must not fall from one call to the next.
@@ -23,7 +17,16 @@ class WaitQueue {
   std::int64_t arrivals() const { return arrivals_; }
 
   // Serves, in order, every request that the buffer can fill whole, among the first `arrivals`.
-  void serve(DoubleBuffer& buffer, std::int64_t arrivals);
+  template <typename Buffer>
+  void serve(Buffer& buffer, std::int64_t arrivals) {
+    for (auto waiter = waiters_.begin(); waiter != waiters_.end() && buffer.available() > 0;) {
+      const bool fits = waiter->arrival <= arrivals && waiter->count <= buffer.available();
+      waiter = fits ? complete(waiter, buffer.take(waiter->count)) : std::next(waiter);
+    }
+  }
+
+  // Gives each request in turn the outcome for its count, and stops at the first that has none yet.
+  void serve_in_turn(const std::function<std::optional<Result<Ids>>(std::int64_t)>& outcome_for);
 
   // Fails the requests whose deadline is at or before `due`.
   void fail(const Error& error, Time due = never);

@@ -1,0 +1,89 @@
+#include "app/time_schemes.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "store/mysql/registry.h"
+#include "store/sqlite/registry.h"
+
+namespace leafd::app {
+namespace {
+
+using snowflake::Roster;
+using snowflake::WorkerRegistry;
+using snowflake::WorkerRow;
+using Level = Finding::Level;
+
+class NoRegistry final : public WorkerRegistry {
+ public:
+  Status enrol(const std::string& /*layout*/) override { return off(); }
+  Result<Roster> read() override { return off(); }
+  Result<bool> replace(std::int64_t /*worker*/, const std::optional<WorkerRow>& /*old*/,
+                       const WorkerRow& /*row*/) override {
+    return off();
+  }
+
+ private:
+  static Error off() {
+    return {ErrorCode::disabled,
+            "snowflake and uid IDs are off; set snowflake.registry, and give all nodes the same db "
+            "or zookeeper"};
+  }
+};
+
+std::unique_ptr<WorkerRegistry> configured_registry(const Settings& settings,
+                                                    const std::string& scheme) {
+  switch (settings.registry) {
+    case Registry::db:
+      if (const auto* url = std::get_if<MysqlUrl>(&settings.db))
+        return mysql::worker_registry(*url, scheme);
+      return sqlite::worker_registry(std::get<SqliteUrl>(settings.db).file, scheme);
+    case Registry::zookeeper:
+      return zookeeper::worker_registry(settings.zookeeper, scheme);
+    case Registry::fixed:
+      return snowflake::static_registry(settings.worker_id);
+    case Registry::off:
+      break;
+  }
+  return std::make_unique<NoRegistry>();
+}
+
+Finding examine_registry(const Settings& settings, const snowflake::Options& options) {
+  const Result<Roster> roster = configured_registry(settings, options.scheme)->read();
+  if (roster.failed_with(ErrorCode::disabled))
+    return {Level::warning, "registry", roster.error().detail};
+  if (!roster) return {Level::failure, "registry", roster.error().detail};
+  if (roster->layout.empty()) return {Level::ok, "registry", "this node will enrol on first use"};
+  if (roster->layout != to_string(options.layout)) {
+    return {Level::failure, "registry",
+            fmt::format("it has another layout; set {}.layout to {}", options.scheme,
+                        in_quotes(roster->layout))};
+  }
+  const std::int64_t skew_ms = std::abs(unix_ms() - roster->clock_ms);
+  if (skew_ms <= options.max_skew_ms) return {Level::ok, "registry", "its layout and clock agree"};
+  return {Level::warning, "registry",
+          fmt::format("its clock and this machine's are {} ms apart; set them right", skew_ms)};
+}
+
+Finding examine_layout(const snowflake::Layout& layout) {
+  constexpr std::int64_t year_ms = 365LL * 86'400'000;
+  const std::int64_t left_ms = layout.end_ms() - unix_ms();
+  const std::string end = fmt::format("{} runs out on {}", to_string(layout),
+                                      cut(snowflake::format_time(layout.end_ms()), ' ').first);
+  if (left_ms > year_ms) return {Level::ok, "layout", end};
+  return {left_ms > 0 ? Level::warning : Level::failure, "layout", end + "; move to another"};
+}
+
+}  // namespace
+
+Result<std::unique_ptr<snowflake::Service>> open_scheme(const Settings& settings,
+                                                        const snowflake::Options& options) {
+  return snowflake::Service::open(options, configured_registry(settings, options.scheme),
+                                  settings.state_dir);
+}
+
+std::vector<Finding> examine_scheme(const Settings& settings, const snowflake::Options& options) {
+  return {examine_layout(options.layout), examine_registry(settings, options)};
+}
+
+}  // namespace leafd::app

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "app/settings.h"
+#include "snowflake/service.h"
+#include "store/tag_store.h"
+
+namespace leafd::app {
+
+// The snowflake or the uid scheme, on the registry that the settings name. The caller must hold the
+// state directory's lock.
+Result<std::unique_ptr<snowflake::Service>> open_scheme(const Settings& settings,
+                                                        const snowflake::Options& options);
+
+// For `leafd doctor`. It takes no worker id.
+std::vector<Finding> examine_scheme(const Settings& settings, const snowflake::Options& options);
+
+}  // namespace leafd::app

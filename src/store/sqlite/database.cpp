@@ -1,0 +1,86 @@
+#include "store/sqlite/database.h"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include "base/text.h"
+
+namespace leafd::sqlite {
+namespace {
+
+constexpr std::int64_t format_version = 1;
+constexpr int busy_timeout_ms = 1000;
+constexpr const char* schema =
+#include "embedded/leaf_layout.sql.inc"
+#include "embedded/leaf_worker.sql.inc"
+#include "embedded/sqlite.sql.inc"
+    ;
+
+}  // namespace
+
+Result<std::shared_ptr<Database>> Database::open(const std::filesystem::path& file) {
+  // Absolute, so that no name is taken for ":memory:" or a URI, which would forget every ID.
+  auto database = std::make_shared<Database>(std::filesystem::absolute(file));
+  if (Status connected = database->connect(); !connected) return connected.error();
+  return database;
+}
+
+Database::Database(std::filesystem::path file)
+    : file_(std::move(file)), db_(nullptr, sqlite3_close) {}
+
+Status Database::connect() {
+  sqlite3* handle = nullptr;
+  const int opened = sqlite3_open(file_.c_str(), &handle);
+  db_.reset(handle);
+  if (opened != SQLITE_OK) return failure();
+  sqlite3_busy_timeout(handle, busy_timeout_ms);
+
+  std::int64_t version = 0;
+  Status status = query("PRAGMA user_version", {}, {},
+                        [&](auto row) { version = sqlite3_column_int64(row, 0); });
+  if (status && version > format_version) {
+    return Error{ErrorCode::misconfigured,
+                 fmt::format("{} has format version {}, from a newer leafd; upgrade this one",
+                             in_quotes(file_.string()), version)};
+  }
+  // With a write-ahead log, an operator's open SELECT does not hold up reservations.
+  if (status) status = script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
+  if (status && version == 0) status = script(fmt::format("BEGIN IMMEDIATE; {} COMMIT", schema));
+  return status;
+}
+
+Status Database::query(const std::string& sql, const std::string& tag,
+                       const std::vector<std::optional<std::int64_t>>& numbers,
+                       const std::function<void(sqlite3_stmt*)>& on_row) {
+  const std::lock_guard lock(mutex_);
+  sqlite3_stmt* prepared = nullptr;
+  if (sqlite3_prepare_v2(db_.get(), sql.c_str(), -1, &prepared, nullptr) != SQLITE_OK)
+    return failure();
+  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(prepared, sqlite3_finalize);
+  if (sqlite3_bind_parameter_count(prepared) > 0) {
+    sqlite3_bind_text(prepared, 1, tag.data(), static_cast<int>(tag.size()), SQLITE_STATIC);
+  }
+  for (int i = 0; i < std::ssize(numbers); ++i) {
+    if (numbers[i]) sqlite3_bind_int64(prepared, 2 + i, *numbers[i]);  // The others stay NULL.
+  }
+
+  int step = sqlite3_step(prepared);
+  for (; step == SQLITE_ROW; step = sqlite3_step(prepared)) on_row(prepared);
+  return step == SQLITE_DONE ? Status() : failure();
+}
+
+Status Database::script(const std::string& sql) {
+  const int done = sqlite3_exec(db_.get(), sql.c_str(), nullptr, nullptr, nullptr);
+  return done == SQLITE_OK ? Status() : failure();
+}
+
+Error Database::failure() const {
+  const bool busy = sqlite3_errcode(db_.get()) == SQLITE_BUSY;
+  return {
+      busy ? ErrorCode::store_unavailable : ErrorCode::misconfigured,
+      fmt::format("SQLite file {}: {}; {}", in_quotes(file_.string()), sqlite3_errmsg(db_.get()),
+                  busy ? "end the transaction that holds it"
+                       : "check the file, its directory and the space on its disk")};
+}
+
+}  // namespace leafd::sqlite

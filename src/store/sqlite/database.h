@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "base/error.h"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace leafd::sqlite {
+
+// A connection to the embedded store, which syncs every commit. Thread-safe: SQLite has one writer
+// at a time anyway, and a mutex is fairer than its sleeping busy handler.
+class Database {
+ public:
+  // A new file gets its tables.
+  static Result<std::shared_ptr<Database>> open(const std::filesystem::path& file);
+  explicit Database(std::filesystem::path file);
+
+  // Runs one statement, in which ?1 is `tag` and `numbers` follow.
+  Status query(const std::string& sql, const std::string& tag,
+               const std::vector<std::optional<std::int64_t>>& numbers,
+               const std::function<void(sqlite3_stmt*)>& on_row = {});
+
+ private:
+  Status connect();
+  Status script(const std::string& sql);
+  Error failure() const;
+
+  const std::filesystem::path file_;
+  std::mutex mutex_;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> db_;
+};
+
+}  // namespace leafd::sqlite

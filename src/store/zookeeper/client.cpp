@@ -1,0 +1,109 @@
+#include "store/zookeeper/client.h"
+
+#include <fmt/core.h>
+#include <zookeeper/zookeeper.h>
+
+#include <mutex>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+namespace leafd::zookeeper {
+namespace {
+
+constexpr int largest_node = 1024;
+
+int size_of(const std::string& data) {
+  return static_cast<int>(data.size());
+}
+
+}  // namespace
+
+struct Client::Session {
+  std::unique_ptr<zhandle_t, int (*)(zhandle_t*)> handle;
+};
+
+Client::Client(std::string hosts, std::chrono::seconds timeout)
+    : hosts_(std::move(hosts)), timeout_(timeout) {}
+Client::~Client() = default;
+
+template <typename Call>
+Result<int> Client::ask(Call call) {
+  static std::once_flag silenced;
+  std::call_once(silenced, zoo_set_debug_level, ZooLogLevel());
+  if (!session_) {
+    // The client gives a silent server up after two thirds of the session's timeout.
+    const auto session_ms = static_cast<int>(timeout_ / 1ms * 3 / 2);
+    session_ = std::make_unique<Session>(
+        Session{{zookeeper_init(hosts_.c_str(), nullptr, session_ms, nullptr, nullptr, 0),
+                 zookeeper_close}});
+  }
+  const int code = session_->handle ? call(session_->handle.get()) : ZCONNECTIONLOSS;
+  if (code == ZOK || code == ZNONODE || code == ZNODEEXISTS || code == ZBADVERSION) return code;
+  session_.reset();
+  return Error{ErrorCode::store_unavailable,
+               fmt::format("ZooKeeper at {}: {}; check that it is up and can be reached",
+                           in_quotes(hosts_), zerror(code))};
+}
+
+Result<std::optional<Client::Node>> Client::get(const std::string& path) {
+  std::string data(largest_node, '\0');
+  int size = largest_node;
+  Stat stat{};
+  const Result<int> code =
+      ask([&](zhandle_t* zk) { return zoo_get(zk, path.c_str(), 0, data.data(), &size, &stat); });
+  if (!code) return code.error();
+  if (*code != ZOK) return std::optional<Node>();
+  data.resize(std::max(size, 0));
+  return std::optional(Node{data, stat.version, stat.mtime, stat.mzxid});
+}
+
+Result<std::vector<std::string>> Client::children(const std::string& path) {
+  String_vector found{};
+  const Result<int> code =
+      ask([&](zhandle_t* zk) { return zoo_get_children(zk, path.c_str(), 0, &found); });
+  std::vector<std::string> names(found.data, found.data + found.count);
+  deallocate_String_vector(&found);
+  if (!code) return code.error();
+  return names;
+}
+
+Status Client::ensure(const std::string& path, const std::string& data) {
+  const Result<int> code = ask([&](zhandle_t* zk) {
+    return zoo_create(zk, path.c_str(), data.data(), size_of(data), &ZOO_OPEN_ACL_UNSAFE,
+                      ZOO_PERSISTENT, nullptr, 0);
+  });
+  if (!code) return code.error();
+  if (*code != ZNONODE) return {};
+  const Status parent = ensure(path.substr(0, path.rfind('/')), "");
+  return parent ? ensure(path, data) : parent;
+}
+
+Status Client::create_numbered(const std::string& prefix, const std::string& data) {
+  const Result<int> code = ask([&](zhandle_t* zk) {
+    return zoo_create(zk, prefix.c_str(), data.data(), size_of(data), &ZOO_OPEN_ACL_UNSAFE,
+                      ZOO_PERSISTENT_SEQUENTIAL, nullptr, 0);
+  });
+  return code ? Status() : code.error();
+}
+
+Result<bool> Client::write(const std::vector<Write>& writes) {
+  std::vector<zoo_op_t> operations;
+  for (const auto& [path, data, version] : writes) {
+    zoo_op_t* operation = &operations.emplace_back();
+    if (version) {
+      zoo_set_op_init(operation, path.c_str(), data.data(), size_of(data), *version, nullptr);
+    } else {
+      zoo_create_op_init(operation, path.c_str(), data.data(), size_of(data), &ZOO_OPEN_ACL_UNSAFE,
+                         ZOO_PERSISTENT, nullptr, 0);
+    }
+  }
+  std::vector<zoo_op_result_t> results(writes.size());
+  const Result<int> code = ask([&](zhandle_t* zk) {
+    return zoo_multi(zk, static_cast<int>(writes.size()), operations.data(), results.data());
+  });
+  if (!code) return code.error();
+  return *code == ZOK;
+}
+
+}  // namespace leafd::zookeeper

@@ -1,0 +1,179 @@
+// Under /snowflake/<name>:
+//   forever/<ip>:<port>-<worker id>  Leaf's node. For snowflake IDs, its timestamp is our ceiling.
+//   leafd/<scheme>                   The layout.
+//   leafd/<scheme>/<worker id>       The WorkerRow, for which Leaf's node has no room.
+#include "store/zookeeper/registry.h"
+
+#include <fmt/core.h>
+
+#include <mutex>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "snowflake/layout.h"
+#include "store/zookeeper/client.h"
+
+namespace leafd::zookeeper {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using snowflake::Roster;
+using snowflake::WorkerRow;
+using Node = Client::Node;
+
+constexpr int format_version = 1;
+constexpr std::int64_t leaf_token = -1;
+// Leaf reports every 3 s. Two missed reports and a margin mean that it has stopped.
+constexpr std::int64_t leaf_silence_ms = 7000;
+
+// 0 in a node that has had no IDs.
+std::int64_t timestamp_of(const Node& leaf_node) {
+  return Json::parse(leaf_node.data).at("timestamp");
+}
+
+class ZookeeperRegistry final : public snowflake::WorkerRegistry {
+ public:
+  ZookeeperRegistry(const Membership& membership, const std::string& scheme)
+      : address_(membership.address),
+        forever_(fmt::format("/snowflake/{}/forever", membership.name)),
+        scheme_path_(fmt::format("/snowflake/{}/leafd/{}", membership.name, scheme)),
+        is_shared_with_leaf_(scheme == "snowflake"),
+        client_(membership.hosts, membership.timeout) {}
+
+  Status enrol(const std::string& layout) override {
+    // Or this node's two schemes could each use up a number.
+    static std::mutex mutex;
+    const std::lock_guard lock(mutex);
+    const Result<Roster> roster = read();
+    if (!roster) return roster.error();
+    const bool has_leaf = std::ranges::any_of(
+        roster->rows, [](const auto& entry) { return entry.second.token == leaf_token; });
+    Status status =
+        client_.ensure(scheme_path_, has_leaf ? to_string(snowflake::leaf_layout) : layout);
+    if (!status || own_) return status;
+    status = client_.ensure(forever_, "");
+    if (!status) return status;
+    return client_.create_numbered(fmt::format("{}/{}-", forever_, to_string(address_)), report(0));
+  }
+
+  Result<Roster> read() override try {
+    Roster roster;
+    own_.reset();
+    if (const Status read = read_layout_and_clock(roster); !read) return read.error();
+    const Result<std::vector<std::string>> names = client_.children(forever_);
+    if (!names) return names.error();
+    for (const std::string& name : *names) {
+      if (const Status read = read_worker(name, roster); !read) return read.error();
+    }
+    // Without a node of Leaf's, any worker id could be one that Leaf gives out.
+    if (!own_) roster.layout.clear();
+    return roster;
+  } catch (const std::exception&) {
+    return Error{
+        ErrorCode::misconfigured,
+        fmt::format("a node in {} or {} has an unknown format; repair it, or upgrade leafd",
+                    in_quotes(forever_), in_quotes(scheme_path_))};
+  }
+
+  Result<bool> replace(std::int64_t worker, const std::optional<WorkerRow>& /*old*/,
+                       const WorkerRow& row) override {
+    const Json fields{{"version", format_version},
+                      {"token", row.token},
+                      {"ceiling_ms", row.ceiling_ms},
+                      {"expires_ms", row.expires_ms},
+                      {"clock_offset_ms", row.clock_offset_ms}};
+    std::vector<Client::Write> writes{{row_path(worker), fields.dump(), own_.value().row_version}};
+    if (is_shared_with_leaf_)
+      writes.push_back({own_->leaf_path, report(row.ceiling_ms), own_->leaf_version});
+    return client_.write(writes);
+  }
+
+ private:
+  // This address's two nodes, as last read.
+  struct Own {
+    std::string leaf_path;
+    std::int32_t leaf_version;
+    std::optional<std::int32_t> row_version;
+  };
+
+  // Leaf rejects any further field.
+  std::string report(std::int64_t timestamp) const {
+    return Json{
+        {"ip", address_.host}, {"port", std::to_string(address_.port)}, {"timestamp", timestamp}}
+        .dump();
+  }
+
+  std::string row_path(std::int64_t worker) const {
+    return fmt::format("{}/{}", scheme_path_, worker);
+  }
+
+  // ZooKeeper tells its time only by stamping a write. That also brings our server up to date.
+  Status read_layout_and_clock(Roster& roster) {
+    constexpr std::int32_t any_version = -1;
+    Result<std::optional<Node>> node = client_.get(scheme_path_);
+    if (node && *node) {
+      const Result<bool> touched = client_.write({{scheme_path_, (*node)->data, any_version}});
+      node = touched ? client_.get(scheme_path_) : touched.error();
+    }
+    if (!node) return node.error();
+    roster.layout = node->value_or(Node()).data;
+    roster.clock_ms = node->value_or(Node()).changed_ms;
+    return {};
+  }
+
+  Status read_worker(const std::string& name, Roster& roster) {
+    const std::string leaf_path = forever_ + "/" + name;
+    const std::optional<std::int64_t> worker = parse_integer(cut(name, '-').second);
+    const Result<std::optional<Node>> leaf_node = client_.get(leaf_path);
+    if (!leaf_node) return leaf_node.error();
+    if (!worker || !*leaf_node) return {};
+    const Result<std::optional<Node>> row_node = client_.get(row_path(*worker));
+    if (!row_node) return row_node.error();
+    roster.rows[*worker] = to_row(**leaf_node, *row_node, roster.clock_ms);
+
+    // Two processes that enrol one address at once make two nodes. Both then go by the first.
+    if (cut(name, '-').first == to_string(address_) && (!own_ || *worker < roster.assigned)) {
+      roster.assigned = worker;
+      own_ = {leaf_path, (*leaf_node)->version,
+              *row_node ? std::optional((*row_node)->version) : std::nullopt};
+    }
+    return {};
+  }
+
+  WorkerRow to_row(const Node& leaf_node, const std::optional<Node>& row_node,
+                   std::int64_t clock_ms) const {
+    WorkerRow row;
+    if (row_node) {
+      const Json fields = Json::parse(row_node->data);
+      if (fields.at("version") != format_version) throw std::invalid_argument("version");
+      row = {fields.at("token"), fields.at("ceiling_ms"), fields.at("expires_ms"),
+             fields.at("clock_offset_ms")};
+    }
+    const bool leaf_wrote_last = is_shared_with_leaf_ && timestamp_of(leaf_node) != 0 &&
+                                 (!row_node || leaf_node.change_id > row_node->change_id);
+    if (!leaf_wrote_last) return row;
+
+    // Leaf goes on issuing when it cannot report, so its IDs may reach what its clock says now.
+    const std::int64_t offset_ms = timestamp_of(leaf_node) - leaf_node.changed_ms;
+    return {.token = leaf_token,
+            .ceiling_ms = std::max(row.ceiling_ms, clock_ms + offset_ms),
+            .expires_ms = leaf_node.changed_ms + leaf_silence_ms,
+            .clock_offset_ms = offset_ms};
+  }
+
+  const HostPort address_;
+  const std::string forever_;
+  const std::string scheme_path_;
+  const bool is_shared_with_leaf_;
+  Client client_;
+  std::optional<Own> own_;
+};
+
+}  // namespace
+
+std::unique_ptr<snowflake::WorkerRegistry> worker_registry(const Membership& membership,
+                                                           const std::string& scheme) {
+  return std::make_unique<ZookeeperRegistry>(membership, scheme);
+}
+
+}  // namespace leafd::zookeeper

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <chrono>
+
+#include "base/host_port.h"
+#include "snowflake/worker_registry.h"
+
+namespace leafd::zookeeper {
+
+struct Membership {
+  std::string hosts;
+  std::string name = "leaf";  // Leaf's leaf.name.
+  HostPort address;           // What this node is known by. Each address keeps its worker id.
+  std::chrono::seconds timeout{3};
+};
+
+// Worker ids in Leaf's own nodes, so that Leaf and leafd can share them. It connects on first use.
+std::unique_ptr<snowflake::WorkerRegistry> worker_registry(const Membership& membership,
+                                                           const std::string& scheme);
+
+}  // namespace leafd::zookeeper

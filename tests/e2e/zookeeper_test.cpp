@@ -1,0 +1,111 @@
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "snowflake/layout.h"
+#include "store/zookeeper/client.h"
+#include "support/catch.h"
+#include "support/fault_proxy.h"
+#include "support/node.h"
+#include "support/zookeeper_server.h"
+
+namespace leafd::test {
+namespace {
+
+// One leaf.name on the shared server, and what Leaf would do there.
+struct Ensemble {
+  explicit Ensemble(const std::string& leaf_name)
+      : name(leaf_name), forever("/snowflake/" + leaf_name + "/forever") {}
+
+  Args flags(int port, std::uint16_t server = ZookeeperServer::shared().port()) const {
+    return set({"snowflake.registry=zookeeper", fmt::format("zookeeper=127.0.0.1:{}", server),
+                "snowflake.name=" + name, "snowflake.ip=10.0.0.1",
+                fmt::format("snowflake.port={}", port), "snowflake.lease_ms=2000",
+                "db_timeout_seconds=1"});
+  }
+
+  void start_leaf(int port, std::int64_t its_time_ms) {
+    must(client.ensure(forever, ""));
+    must(client.create_numbered(
+        fmt::format("{}/10.0.0.1:{}-", forever, port),
+        fmt::format(R"({{"ip":"10.0.0.1","port":"{}","timestamp":{}}})", port, its_time_ms)));
+  }
+
+  std::string name;
+  std::string forever;
+  zookeeper::Client client{fmt::format("127.0.0.1:{}", ZookeeperServer::shared().port()), 10s};
+};
+
+snowflake::Layout::Fields next_fields(const Node& node) {
+  Response reply;
+  wait_until("it issues", [&] { return (reply = node.get(snowflake_route)).status == 200; });
+  return snowflake::leaf_layout.split(reply.ids().at(0));
+}
+
+}  // namespace
+
+TEST_CASE("leafd and Leaf number their nodes together, in Leaf's format", "[zookeeper]") {
+  Ensemble ensemble("together");
+  ensemble.start_leaf(1, unix_ms());
+  const TempDir dir;
+  Node node(
+      {"--config",
+       dir.write("leaf.properties",
+                 fmt::format("leaf.name=together\r\nleaf.segment.enable=false\r\n"
+                             "leaf.snowflake.enable=true\r\nleaf.snowflake.port=2\r\n"
+                             "leaf.snowflake.zk.address=127.0.0.1:{}\r\nsnowflake.ip=10.0.0.1",
+                             ZookeeperServer::shared().port()))});
+  node.wait_for_status("/readyz", 200);
+  const auto fields = next_fields(node);
+  CHECK(fields.worker == 1);
+  CHECK(snowflake::uid_layout.split(node.get(uid_route).ids().at(0)).worker == 1);
+  ensemble.start_leaf(3, unix_ms());
+  node.stop();
+
+  // Leaf starts at this address only if the timestamp has passed.
+  std::vector<std::string> names = must(ensemble.client.children(ensemble.forever));
+  std::ranges::sort(names);
+  CHECK(names == Args{"10.0.0.1:1-0000000000", "10.0.0.1:2-0000000001", "10.0.0.1:3-0000000002"});
+  CHECK(nlohmann::json::parse(
+            must(must(ensemble.client.get(ensemble.forever + "/" + names[1]))).data) ==
+        nlohmann::json{{"ip", "10.0.0.1"},
+                       {"port", "2"},
+                       {"timestamp", snowflake::leaf_layout.start_of(fields.tick)}});
+  node.start();
+  CHECK(next_fields(node).worker == 1);
+}
+
+TEST_CASE("a node that replaces Leaf waits for its silence, and starts above its clock",
+          "[zookeeper]") {
+  Ensemble ensemble("replacing");
+  const std::int64_t reported_ms = unix_ms() + 2000;
+  ensemble.start_leaf(1, reported_ms);
+  CHECK(Node(ensemble.flags(2) + set({"snowflake.layout=js53"})).get(snowflake_route).problem() ==
+        "409 layout_mismatch");
+  const auto fields = next_fields(Node(ensemble.flags(1)));
+  CHECK(fields.worker == 0);
+  CHECK(snowflake::leaf_layout.start_of(fields.tick) > reported_ms + 6000);
+}
+
+TEST_CASE("of two processes at one address, only one issues at a time", "[zookeeper]") {
+  const Ensemble ensemble("twins");
+  FaultProxy proxy(ZookeeperServer::shared().port());
+  const Node first(ensemble.flags(1, proxy.port()));
+  const Node second(ensemble.flags(1));
+  const auto before = next_fields(first);
+  const Response refusal = second.get(snowflake_route);
+  CHECK(refusal.problem() == "503 lease_lost");
+  CHECK_THAT(refusal.body, has("another process"));
+
+  proxy.freeze(true);
+  const auto after = next_fields(second);
+  CHECK(first.get(snowflake_route).problem() == "503 lease_lost");
+  CHECK(after.worker == before.worker);
+  CHECK(after.tick > before.tick);
+  proxy.freeze(false);
+  wait_until("the first is back", [&] {
+    return first.get(snowflake_route).body.find("another process") != std::string::npos;
+  });
+}
+
+}  // namespace leafd::test

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "support/process.h"
+
+namespace leafd::test {
+
+// The wall clock of the processes that launcher() starts, through libfaketime.
+class FakeClock {
+ public:
+  FakeClock() { set("+0"); }
+
+  // An offset such as -3600, in seconds, or a frozen time such as 2030-01-01 00:00:00.
+  void set(const std::string& time) const {
+    std::filesystem::rename(dir_.write("new", time), dir_ / "time");
+  }
+
+  // The loader expands $LIB.
+  Args launcher() const {
+    return {"env",
+            "LD_PRELOAD=/usr/$LIB/faketime/libfaketimeMT.so.1",
+            "TZ=UTC",
+            "FAKETIME_TIMESTAMP_FILE=" + dir_ / "time",
+            "FAKETIME_NO_CACHE=1",
+            "FAKETIME_DONT_FAKE_MONOTONIC=1"};
+  }
+
+ private:
+  TempDir dir_;
+};
+
+}  // namespace leafd::test
