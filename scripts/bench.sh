@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The benchmarks of docs/performance.md, which has the method.
-#   [BENCH_ROUNDS=7] [BENCH_SECONDS=2] scripts/bench.sh [cpu] [scale] [memory] [spikes] [strict]
+#   [BENCH_ROUNDS=7] [BENCH_SECONDS=2] scripts/bench.sh [PART...]
 # shellcheck disable=SC2317 # Functions are called by name.
 set -euo pipefail
 # shellcheck source=scripts/lib/project.sh
@@ -173,9 +173,27 @@ bench_strict() {
   done
 }
 
-(($# > 0)) || set -- cpu scale memory spikes strict
+bench_clocked() {
+  add_tag clocked 1000
+  serve_leafd clocked
+  local api
+  api=$(url clocked)/api
+  segment() { cost clocked clocked; }
+  snowflake() { cpu_per_unit "${pids[clocked]}" run_wrk 1 "$api/snowflake/get/any"; }
+  alternate segment snowflake
+  report "CPU per request in ns: snowflake / segment" snowflake segment
+
+  # per_ms SECONDS SCHEME
+  per_ms() { echo $(($(seconds=$1 run_wrk 4096 -c8 "$api/$2/get/any?count=4096") / $1 / 1000)); }
+  per_ms 3 snowflake >/dev/null # Uses up what may be borrowed.
+  echo "Snowflake batches: $(per_ms 10 snowflake) IDs per millisecond, of 4096"
+  echo "uid burst: $(per_ms 5 uid) thousand IDs a second"
+}
+
+parts=(cpu scale memory spikes strict clocked)
+(($# > 0)) || set -- "${parts[@]}"
 for part in "$@"; do
-  declare -F "bench_$part" >/dev/null || fail "The parts are cpu, scale, memory, spikes and strict."
+  declare -F "bench_$part" >/dev/null || fail "The parts are: ${parts[*]}"
 done
 need_packages "${test_packages[@]}" wrk:wrk nginx-light:nginx redis-server:redis-server
 if (($# > 1)); then
