@@ -1,5 +1,5 @@
--- The embedded store, format version 1. On a file that has no version yet, leafd runs
--- leaf_layout.sql, leaf_worker.sql and this.
+-- The embedded store, format version 1. leafd runs this on a file that has no version yet, and
+-- leaf_layout.sql and leaf_worker.sql on every file.
 CREATE TABLE IF NOT EXISTS leaf_alloc (
   biz_tag     VARCHAR(128) NOT NULL PRIMARY KEY COLLATE NOCASE,
   max_id      BIGINT       NOT NULL DEFAULT 1,

@@ -50,6 +50,8 @@ Status serve(const Settings& settings) {
   SegmentService segments(settings.segment, *source);
   if (Status started = segments.start(); !started) return started;
 
+  if (settings.registry != Registry::off)
+    spdlog::info("snowflake and uid worker ids come from {}", describe_registry(settings));
   const auto snowflake = open_scheme(settings, settings.snowflake);
   if (!snowflake) return snowflake.error();
   const auto uid = open_scheme(settings, settings.uid);

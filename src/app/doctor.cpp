@@ -73,7 +73,7 @@ Status doctor(const Settings& settings) {
   }
   for (const snowflake::Options* options : {&settings.snowflake, &settings.uid}) {
     if (settings.registry == Registry::off) break;
-    fmt::print("{} IDs\n", options->scheme);
+    fmt::print("{} IDs, with worker ids from {}\n", options->scheme, describe_registry(settings));
     failures += print(examine_scheme(settings, *options));
   }
   std::fflush(stdout);

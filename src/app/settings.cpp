@@ -157,7 +157,7 @@ Status complete_registry(Settings& s) {
   if (address.port == 0) address.port = s.listen.port;
   s.zookeeper.timeout = s.db_timeout;
   s.uid.lease_ms = s.snowflake.lease_ms;
-  s.uid.max_skew_ms = s.snowflake.max_skew_ms;
+  s.uid.max_skew_ms = s.zookeeper.max_skew_ms = s.snowflake.max_skew_ms;
   s.uid.wait = s.snowflake.wait = s.segment.wait;
   s.uid.max_waiting = s.snowflake.max_waiting = s.segment.max_waiting;
   return {};

@@ -74,6 +74,18 @@ Finding examine_layout(const snowflake::Layout& layout) {
   return {left_ms > 0 ? Level::warning : Level::failure, "layout", end + "; move to another"};
 }
 
+Finding examine_ceiling(const Settings& settings, const snowflake::Options& options) {
+  const Result<std::int64_t> ceiling_ms =
+      snowflake::CeilingFile(settings.state_dir, options).read();
+  if (!ceiling_ms) return {Level::failure, "ceiling", ceiling_ms.error().detail};
+  if (*ceiling_ms - unix_ms() <= options.lease_ms + options.max_borrow_ms + options.max_skew_ms)
+    return {Level::ok, "ceiling", "it is within reach of the clock"};
+  return {Level::failure, "ceiling",
+          fmt::format(
+              "it stands at {} UTC, far ahead of the clock; see Clocks in docs/time-based-ids.md",
+              snowflake::format_time(*ceiling_ms))};
+}
+
 }  // namespace
 
 Result<std::unique_ptr<snowflake::Service>> open_scheme(const Settings& settings,
@@ -82,8 +94,17 @@ Result<std::unique_ptr<snowflake::Service>> open_scheme(const Settings& settings
                                   settings.state_dir);
 }
 
+std::string describe_registry(const Settings& settings) {
+  if (settings.registry == Registry::zookeeper) return "ZooKeeper at " + settings.zookeeper.hosts;
+  if (settings.registry == Registry::fixed)
+    return "snowflake.worker_id; a restart without this state directory can repeat IDs";
+  const auto* url = std::get_if<MysqlUrl>(&settings.db);
+  return url != nullptr ? describe(*url) : "the SQLite file, which is for one node only";
+}
+
 std::vector<Finding> examine_scheme(const Settings& settings, const snowflake::Options& options) {
-  return {examine_layout(options.layout), examine_registry(settings, options)};
+  return {examine_layout(options.layout), examine_registry(settings, options),
+          examine_ceiling(settings, options)};
 }
 
 }  // namespace leafd::app

@@ -11,6 +11,9 @@ namespace leafd::app {
 Result<std::unique_ptr<snowflake::Service>> open_scheme(const Settings& settings,
                                                         const snowflake::Options& options);
 
+// Where worker ids come from, unless the registry is off.
+std::string describe_registry(const Settings& settings);
+
 // For `leafd doctor`. It takes no worker id.
 std::vector<Finding> examine_scheme(const Settings& settings, const snowflake::Options& options);
 

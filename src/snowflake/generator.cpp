@@ -67,9 +67,11 @@ bool Generator::lease_covers(std::int64_t count, Moment now) const {
 }
 
 std::int64_t Generator::reach_ms(std::int64_t demand, Moment now) const {
-  const std::int64_t borrowed_ms = time_of(first_slot(now) + demand) - now.unix_ms;
-  // Twice as much, so that a long burst needs few renewals.
-  return options_.lease_ms + std::clamp<std::int64_t>(2 * borrowed_ms, 0, options_.max_borrow_ms);
+  const std::int64_t ahead_ms = time_of(first_slot(now) + demand) - now.unix_ms;
+  // What this life has borrowed counts twice, so that a long burst needs few renewals.
+  const std::int64_t borrowed_ms = ahead_ms - std::max<std::int64_t>(floor_ms_ - now.unix_ms, 0);
+  return options_.lease_ms +
+         std::clamp<std::int64_t>(ahead_ms + borrowed_ms, 0, options_.max_borrow_ms);
 }
 
 std::int64_t Generator::first_slot_after(std::int64_t time_ms) const {

@@ -60,6 +60,7 @@ Result<bool> LeaseKeeper::try_to_renew(std::int64_t reach_ms) {
                              "clash; set {0}.layout to {1}",
                              options_.scheme, in_quotes(roster->layout), layout)};
   }
+  if (!roster->is_enrolled) return false;
   const Result<std::int64_t> worker = held_ ? held_->worker : choose_worker(*roster, now_ms);
   if (!worker) return worker.error();
 
@@ -87,7 +88,7 @@ Result<std::int64_t> LeaseKeeper::choose_worker(const Roster& roster, std::int64
   if (roster.assigned >= options_.layout.workers()) {
     return Error{ErrorCode::exhausted,
                  fmt::format("this node has the number {}, and the layout only {} worker ids; "
-                             "snowflake.registry=db reuses them",
+                             "give it the snowflake.ip and snowflake.port of a retired node",
                              *roster.assigned, options_.layout.workers())};
   }
   const std::int64_t per_datacenter = options_.layout.workers_per_datacenter();

@@ -45,7 +45,8 @@ Service::~Service() {
   // If either fails, the higher ceiling stands, as after a crash.
   if (generator_.latest_ms() + options_.layout.tick_ms <= saved_ceiling_ms_)
     std::ignore = file_.write(generator_.latest_ms());
-  std::ignore = keeper_.release(generator_.latest_ms());
+  if (last_renewal_ || !is_outage(last_renewal_.error()))
+    std::ignore = keeper_.release(generator_.latest_ms());
 }
 
 void Service::start() {
@@ -61,16 +62,17 @@ void Service::start_threads() {
 
 std::optional<Ids> Service::try_draw(std::string_view /*name*/, std::int64_t count) {
   const Lock lock(mutex_);
-  return waiters_.empty() ? take(count, Moment::now()) : std::nullopt;
+  // Without the registry, a request that the lease cannot cover must not hold up those that it can.
+  return waiters_.empty() || !last_renewal_ ? take(count, Moment::now()) : std::nullopt;
 }
 
 void Service::draw(std::string_view /*name*/, std::int64_t count, DrawCompletion done) {
   const Lock lock(mutex_);
+  start_threads();
   const Moment now = Moment::now();
   if (const Status possible = could_take(count, now); !possible) return done(possible.error());
   if (waiters_.size() >= options_.max_waiting)
     return done(Error{ErrorCode::overloaded, "too many requests are waiting; retry"});
-  start_threads();
   waiters_.push(count, now.steady + options_.wait, std::move(done));
   waiter_came_.notify_one();
 }

@@ -18,8 +18,10 @@ struct WorkerRow {
 };
 
 struct Roster {
-  std::string layout;  // Empty if no node has enrolled.
+  std::string layout;       // Empty if no node has enrolled.
+  bool is_enrolled = true;  // False if this node has yet to be given its worker id.
   std::int64_t clock_ms = 0;
+  // With `assigned`, the others may be left out while this node's clock agrees with the registry's.
   std::map<std::int64_t, WorkerRow> rows;
   std::optional<std::int64_t> assigned;  // If set, this node may take no other worker id.
 };

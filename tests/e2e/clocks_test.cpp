@@ -22,8 +22,11 @@ TEST_CASE("after a crash and a step back, IDs are higher or refused", "[faketime
   if (registry == "down") proxy.block_requests("leaf_");
   node.start();
 
-  if (step == "-3600") CHECK(node.get(snowflake_route).problem() == "503 clock_behind");
-  if (step == "-3600") clock.set("+0");
+  if (step == "-3600") {
+    CHECK(node.get(snowflake_route).problem() == "503 clock_behind");
+    CHECK(node.metric(R"(leafd_scheme_up{scheme="snowflake"})") == 0);
+    clock.set("+0");
+  }
   if (registry == "down") CHECK(node.get(snowflake_route).status == 503);
   proxy.block_requests("");
   Response reply;

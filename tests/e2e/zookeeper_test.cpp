@@ -87,6 +87,19 @@ TEST_CASE("a node that replaces Leaf waits for its silence, and starts above its
   CHECK(snowflake::leaf_layout.start_of(fields.tick) > reported_ms + 6000);
 }
 
+TEST_CASE("other addresses' nodes cost a renewal nothing, even if unreadable", "[zookeeper]") {
+  Ensemble ensemble("cluttered");
+  ensemble.start_leaf(1, unix_ms());
+  must(ensemble.client.create_numbered(ensemble.forever + "/10.0.0.9:1-", ""));
+  FaultProxy proxy(ZookeeperServer::shared().port());
+  const Node node(ensemble.flags(2, proxy.port()));
+  CHECK(next_fields(node).worker == 2);
+  const int reads_of_peer = proxy.count("10.0.0.9");
+  const int reads_of_own = proxy.count("10.0.0.1:2");
+  wait_until("it has renewed", [&] { return proxy.count("10.0.0.1:2") > reads_of_own + 2; });
+  CHECK(proxy.count("10.0.0.9") == reads_of_peer);
+}
+
 TEST_CASE("of two processes at one address, only one issues at a time", "[zookeeper]") {
   const Ensemble ensemble("twins");
   FaultProxy proxy(ZookeeperServer::shared().port());

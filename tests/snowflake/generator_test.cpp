@@ -92,6 +92,12 @@ TEST_CASE("IDs borrow from the future up to a bound, and stay within the lease")
   CHECK(generator.take(1, at(start_ms + 1000)));
 }
 
+TEST_CASE("a crash puts the ceiling only one lease further ahead") {
+  const snowflake::Options options{.layout = snowflake::uid_layout, .max_borrow_ms = 86'400'000};
+  const Generator generator(options, start_ms + 100'000, 1);
+  CHECK(generator.reach_ms(1, at(start_ms)) < 100'000 + 2 * options.lease_ms);
+}
+
 TEST_CASE("IDs rise when the worker id falls within a tick") {
   Generator generator({}, 0, 1);
   generator.set_lease(endless);

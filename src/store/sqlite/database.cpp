@@ -10,9 +10,11 @@ namespace {
 
 constexpr std::int64_t format_version = 1;
 constexpr int busy_timeout_ms = 1000;
-constexpr const char* schema =
+constexpr const char* registry_schema =
 #include "embedded/leaf_layout.sql.inc"
 #include "embedded/leaf_worker.sql.inc"
+    ;
+constexpr const char* schema =
 #include "embedded/sqlite.sql.inc"
     ;
 
@@ -46,7 +48,7 @@ Status Database::connect() {
   // With a write-ahead log, an operator's open SELECT does not hold up reservations.
   if (status) status = script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
   if (status && version == 0) status = script(fmt::format("BEGIN IMMEDIATE; {} COMMIT", schema));
-  return status;
+  return status ? script(registry_schema) : status;
 }
 
 Status Database::query(const std::string& sql, const std::string& tag,

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <nlohmann/json.hpp>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "snowflake/layout.h"
 #include "store/zookeeper/client.h"
@@ -37,6 +38,7 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
       : address_(membership.address),
         forever_(fmt::format("/snowflake/{}/forever", membership.name)),
         scheme_path_(fmt::format("/snowflake/{}/leafd/{}", membership.name, scheme)),
+        max_skew_ms_(membership.max_skew_ms),
         is_shared_with_leaf_(scheme == "snowflake"),
         client_(membership.hosts, membership.timeout) {}
 
@@ -48,31 +50,32 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
     if (!roster) return roster.error();
     const bool has_leaf = std::ranges::any_of(
         roster->rows, [](const auto& entry) { return entry.second.token == leaf_token; });
-    Status status =
-        client_.ensure(scheme_path_, has_leaf ? to_string(snowflake::leaf_layout) : layout);
-    if (!status || own_) return status;
+    std::string recorded = roster->layout;
+    if (recorded.empty()) recorded = has_leaf ? to_string(snowflake::leaf_layout) : layout;
+    Status status = client_.ensure(scheme_path_, recorded);
+    // A node that will be refused must not use up a number.
+    if (!status || own_ || recorded != layout) return status;
     status = client_.ensure(forever_, "");
     if (!status) return status;
     return client_.create_numbered(fmt::format("{}/{}-", forever_, to_string(address_)), report(0));
   }
 
-  Result<Roster> read() override try {
+  Result<Roster> read() override {
     Roster roster;
     own_.reset();
     if (const Status read = read_layout_and_clock(roster); !read) return read.error();
+    // An ensemble may hold a thousand dead addresses, and each costs two round trips. They are
+    // needed only to find Leaf before a layout is recorded, and for a vote on clocks.
+    const bool needs_peers =
+        roster.layout.empty() || std::abs(unix_ms() - roster.clock_ms) > max_skew_ms_ / 2;
     const Result<std::vector<std::string>> names = client_.children(forever_);
     if (!names) return names.error();
     for (const std::string& name : *names) {
+      if (!needs_peers && !is_own(name)) continue;
       if (const Status read = read_worker(name, roster); !read) return read.error();
     }
-    // Without a node of Leaf's, any worker id could be one that Leaf gives out.
-    if (!own_) roster.layout.clear();
+    roster.is_enrolled = own_.has_value();
     return roster;
-  } catch (const std::exception&) {
-    return Error{
-        ErrorCode::misconfigured,
-        fmt::format("a node in {} or {} has an unknown format; repair it, or upgrade leafd",
-                    in_quotes(forever_), in_quotes(scheme_path_))};
   }
 
   Result<bool> replace(std::int64_t worker, const std::optional<WorkerRow>& /*old*/,
@@ -103,6 +106,8 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
         .dump();
   }
 
+  bool is_own(std::string_view name) const { return cut(name, '-').first == to_string(address_); }
+
   std::string row_path(std::int64_t worker) const {
     return fmt::format("{}/{}", scheme_path_, worker);
   }
@@ -129,10 +134,17 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
     if (!worker || !*leaf_node) return {};
     const Result<std::optional<Node>> row_node = client_.get(row_path(*worker));
     if (!row_node) return row_node.error();
-    roster.rows[*worker] = to_row(**leaf_node, *row_node, roster.clock_ms);
+    try {
+      roster.rows[*worker] = to_row(**leaf_node, *row_node, roster.clock_ms);
+    } catch (const std::exception&) {
+      if (!is_own(name)) return {};
+      return Error{ErrorCode::misconfigured,
+                   fmt::format("{} or {} has an unknown format; repair it, or upgrade leafd",
+                               in_quotes(leaf_path), in_quotes(row_path(*worker)))};
+    }
 
     // Two processes that enrol one address at once make two nodes. Both then go by the first.
-    if (cut(name, '-').first == to_string(address_) && (!own_ || *worker < roster.assigned)) {
+    if (is_own(name) && (!own_ || *worker < roster.assigned)) {
       roster.assigned = worker;
       own_ = {leaf_path, (*leaf_node)->version,
               *row_node ? std::optional((*row_node)->version) : std::nullopt};
@@ -164,6 +176,7 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
   const HostPort address_;
   const std::string forever_;
   const std::string scheme_path_;
+  const std::int64_t max_skew_ms_;
   const bool is_shared_with_leaf_;
   Client client_;
   std::optional<Own> own_;

@@ -12,6 +12,7 @@ struct Membership {
   std::string name = "leaf";  // Leaf's leaf.name.
   HostPort address;           // What this node is known by. Each address keeps its worker id.
   std::chrono::seconds timeout{3};
+  std::int64_t max_skew_ms = 5000;
 };
 
 // Worker ids in Leaf's own nodes, so that Leaf and leafd can share them. It connects on first use.
