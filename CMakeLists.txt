@@ -21,6 +21,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(SQLite3 3.35 REQUIRED)
 find_library(MYSQL_CONNECTOR mysqlcppconn REQUIRED)
+find_library(HIREDIS hiredis REQUIRED)
 find_library(ZOOKEEPER zookeeper_mt REQUIRED)
 find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED)
 

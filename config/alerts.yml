@@ -16,6 +16,13 @@ groups:
         annotations:
           summary: The node serves only what it has buffered. Run leafd doctor.
 
+      - alert: LeafdSchemeDown
+        expr: leafd_scheme_up == 0
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: The scheme issues nothing. The dashboard says why.
+
       - alert: LeafdRefillsFailing
         expr: increase(leafd_reservation_failures_total[1m]) > 0
         for: 2m
@@ -23,8 +30,9 @@ groups:
         annotations:
           summary: Reservations keep failing. The log says why.
 
+      # Not every 409: that is also the everyday answer for a lock that is held.
       - alert: LeafdRequestsFailing
-        expr: increase(leafd_replies_total{status=~"409|503"}[1m]) > 0
+        expr: increase(leafd_replies_total{status="503"}[1m]) > 0 or increase(leafd_tag_errors_total[1m]) > 0
         for: 1m
         labels: {severity: critical}
         annotations:

@@ -42,12 +42,12 @@ need_packages() {
 
 # shellcheck disable=SC2034 # They are for the scripts that source this file.
 {
-  build_packages=(g++:g++ cmake:cmake ninja-build:ninja libboost-dev libcli11-dev
+  build_packages=(g++:g++ cmake:cmake ninja-build:ninja libboost-dev libcli11-dev libhiredis-dev
     libmysqlcppconn-dev libspdlog-dev libsqlite3-dev libzookeeper-mt-dev nlohmann-json3-dev
     prometheus-cpp-dev)
   mariadb_packages=(mariadb-server-core:mariadbd mariadb-client-core:mariadb)
   test_packages=("${build_packages[@]}" "${mariadb_packages[@]}" catch2 openssl:openssl curl:curl
-    libfaketime libzookeeper-java default-jre-headless:java)
+    libfaketime libzookeeper-java default-jre-headless:java redis-tools:redis-check-rdb)
 }
 
 # build PRESET [TARGET...]: into build/PRESET. Without targets, it builds the programs that users run.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "api/id_reply.h"
+#include "api/lock_routes.h"
 #include "api/problem.h"
 
 namespace leafd::api {
@@ -13,6 +14,10 @@ constexpr std::string_view page_headers =
     "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n"
     "Content-Security-Policy: default-src 'self'; img-src data:\r\n";
 
+Error no_redis() {
+  return {ErrorCode::disabled, "serials and locks are off; set redis to redis://host:port"};
+}
+
 }  // namespace
 
 std::vector<std::string> Api::paths() {
@@ -21,6 +26,10 @@ std::vector<std::string> Api::paths() {
                                  "/api/uid/get/{key}",
                                  "/api/uuid/get/v4",
                                  "/api/uuid/get/v7",
+                                 "/api/serial/get/{name}",
+                                 "/api/lock/acquire/{name}",
+                                 "/api/lock/renew/{name}",
+                                 "/api/lock/release/{name}",
                                  "/healthz",
                                  "/readyz"};
   for (const Page& page : pages()) paths.emplace_back(page.path);
@@ -39,6 +48,8 @@ void Api::handle(const http::Request& request, http::Exchange& exchange) {
     if (target.path.starts_with(route.prefix))
       return get_ids(route, request.method, target, **rights, exchange);
   }
+  if (target.path.starts_with(lock_prefix))
+    return use_lock(request.method, target, **rights, exchange);
   for (const Page& page : pages()) {
     if (page.path == target.path)
       return get_page(page, {parts_, **rights, std::string(target.query)}, exchange);
@@ -60,12 +71,19 @@ void Api::get_ids(const Route& route, http::Method method, const Target& target,
   if (!allowed) return reply_with(allowed.error(), exchange);
   const Result<DrawOptions> options = parse_draw_options(target.query);
   if (!options) return reply_with(options.error(), exchange);
-  if (source == nullptr) return get_uuids(method, tag, *options, exchange);
+  const bool is_uuid = route.scheme == "uuid";
+  const bool is_serial = route.scheme == "serial";
+  if ((is_uuid || is_serial) && options->format == Format::ranges)
+    return reply_with({ErrorCode::bad_request, "these IDs form no ranges; use format=json"},
+                      exchange);
+  if (is_uuid) return get_uuids(method, tag, *options, exchange);
+  if (source == nullptr) return reply_with(no_redis(), exchange);
 
   if (method == http::Method::head) {
     if (!source->knows(tag)) return reply_with(unknown_tag(tag), exchange);
     return exchange.reply({.headers = headers_for(options->format), .body = {}});
   }
+  if (is_serial) return get_serials(tag, *options, exchange);
   if (const std::optional<Ids> ids = source->try_draw(tag, options->count)) {
     return reply_with(*ids, options->format, exchange);
   }
@@ -80,8 +98,6 @@ void Api::get_uuids(http::Method method, std::string_view version, const DrawOpt
                     http::Exchange& exchange) {
   if (version != "v4" && version != "v7")
     return reply_with({ErrorCode::not_found, "the UUID versions are v4 and v7"}, exchange);
-  if (options.format == Format::ranges)
-    return reply_with({ErrorCode::bad_request, "UUIDs form no ranges; use format=json"}, exchange);
   if (method == http::Method::head)
     return exchange.reply({.headers = headers_for(options.format), .body = {}});
   const auto append_id = [&uuids = parts_.uuids, is_v7 = version == "v7"](std::string& body) {
@@ -89,6 +105,31 @@ void Api::get_uuids(http::Method method, std::string_view version, const DrawOpt
     body.append(text.data(), text.size());
   };
   reply_with(append_id, options, exchange);
+}
+
+void Api::get_serials(const std::string& name, const DrawOptions& options,
+                      http::Exchange& exchange) const {
+  serial::Service& serials = parts_.redis->serials;
+  const auto reply = [&format = serials.format_of(name), options, &exchange](Result<Ids> ids) {
+    if (!ids) return reply_with(ids.error(), exchange);
+    const auto append_id = [&format, left = std::move(*ids)](std::string& body) mutable {
+      while (left.front().count == 0) left.erase(left.begin());
+      format.append(left.front().first++, body);
+      --left.front().count;
+    };
+    reply_with(append_id, options, exchange);
+  };
+  serials.draw(name, options.count, [reply, &exchange](Result<Ids> ids) {
+    exchange.resume(std::bind_front(reply, std::move(ids)));
+  });
+}
+
+void Api::use_lock(http::Method method, const Target& target, const Rights& rights,
+                   http::Exchange& exchange) const {
+  if (!parts_.redis) return reply_with(no_redis(), exchange);
+  if (method != http::Method::post)
+    return reply_with_problem(405, "bad_request", "use POST", exchange, "POST");
+  post_lock(parts_.redis->locks, target, rights, exchange);
 }
 
 void Api::get_readiness(http::Exchange& exchange) const {

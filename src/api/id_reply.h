@@ -14,7 +14,7 @@ std::string_view headers_for(Format format);
 
 void reply_with(const Ids& ids, Format format, http::Exchange& exchange);
 
-// For IDs that are text, and are made as the reply is written. `append_id` makes one.
+// For IDs that are text, and are made as the reply is written. `append_id` writes the next.
 void reply_with(std::function<void(std::string&)> append_id, const DrawOptions& options,
                 http::Exchange& exchange);
 

@@ -56,11 +56,10 @@ void expose_node(const Parts& parts, Exposition& out) {
   out.family("connections", "Open HTTP connections.").value(parts.server.connection_count());
 
   const CacheStatus cache = parts.segments.status();
-  out.family("ids_issued_total", "IDs handed out.")
-      .value(cache.counts.issued, {{"scheme", "segment"}})
-      .value(parts.snowflake.status().issued, {{"scheme", "snowflake"}})
-      .value(parts.uid.status().issued, {{"scheme", "uid"}})
-      .value(parts.uuids.issued(), {{"scheme", "uuid"}});
+  out.family("ids_issued_total", "IDs handed out, and locks granted.")
+      .value(cache.counts.issued, {{"scheme", "segment"}});
+  for (const SchemeStatus& scheme : list_schemes(parts))
+    out.value(scheme.issued, {{"scheme", scheme.name}});
   out.family("store_up", "Whether the store answered the last listing.").value(cache.store ? 1 : 0);
   out.family("tags", "Tags in the store.").value(cache.tags);
   out.family("waits_total", "Requests that had to wait for a refill.").value(cache.counts.waits);
@@ -74,26 +73,22 @@ void expose_node(const Parts& parts, Exposition& out) {
       .value(parts.guard_events.refusals.load(), {{"kind", "refusal"}});
 }
 
-void expose_leases(const Parts& parts, Exposition& out) {
-  using snowflake::ServiceStatus;
+void expose_schemes(const Parts& parts, Exposition& out) {
+  std::vector<SchemeStatus> schemes = list_schemes(parts);
   const auto each = [&](const char* name, const char* help, auto figure) {
     out.family(name, help);
-    for (const snowflake::Service* service : {&parts.snowflake, &parts.uid}) {
-      const ServiceStatus status = service->status();
-      if (status.is_used && !status.health.failed_with(ErrorCode::disabled))
-        out.value(figure(status), {{"scheme", service->options().scheme}});
-    }
+    for (const SchemeStatus& scheme : schemes) out.value(figure(scheme), {{"scheme", scheme.name}});
   };
-  each("scheme_up", "Whether the scheme can issue an ID now.",
-       [](const ServiceStatus& status) { return status.health ? 1 : 0; });
+  std::erase_if(schemes, [](const SchemeStatus& scheme) { return !scheme.is_used; });
+  each("scheme_up", "Whether the scheme can issue now.",
+       [](auto& scheme) { return scheme.health ? 1 : 0; });
+  std::erase_if(schemes, [](const SchemeStatus& scheme) { return !scheme.lease; });
   each("worker_id", "The leased worker id, or -1.",
-       [](const ServiceStatus& status) { return status.lease ? status.lease->worker : -1; });
+       [](auto& scheme) { return scheme.lease->worker.value_or(-1); });
   each("lease_left_seconds", "How long the lease would last without the registry.",
-       [](const ServiceStatus& status) {
-         return status.lease ? in_seconds(status.lease->ends - Clock::now()) : 0;
-       });
+       [](auto& scheme) { return in_seconds(scheme.lease->left); });
   each("clock_offset_seconds", "This node's clock minus the registry's.",
-       [](const ServiceStatus& status) { return in_seconds(status.clock_offset_ms * 1ms); });
+       [](auto& scheme) { return in_seconds(scheme.lease->clock_offset_ms * 1ms); });
 }
 
 void expose_tags(const Visit& visit, Exposition& out) {
@@ -124,7 +119,7 @@ void expose_tags(const Visit& visit, Exposition& out) {
 Result<std::string> render_metrics(const Visit& visit) {
   Exposition out;
   expose_node(visit.parts, out);
-  expose_leases(visit.parts, out);
+  expose_schemes(visit.parts, out);
   expose_tags(visit, out);
   return out.text();
 }

@@ -111,20 +111,14 @@ Json to_json(const TagStatus& tag, const Parts& parts) {
   };
 }
 
-// Those that have been used.
-Json list_schemes(const Parts& parts) {
+Json used_schemes(const Parts& parts) {
   Json schemes = Json::array();
-  for (const snowflake::Service* service : {&parts.snowflake, &parts.uid}) {
-    const snowflake::ServiceStatus status = service->status();
-    if (!status.is_used || status.health.failed_with(ErrorCode::disabled)) continue;
-    schemes.push_back({{"name", service->options().scheme},
-                       {"issued", status.issued},
-                       {"worker_id", status.lease ? Json(status.lease->worker) : Json()},
-                       {"problem", status.health ? Json() : Json(status.health.error().detail)}});
-  }
-  if (const std::int64_t issued = parts.uuids.issued(); issued > 0) {
-    schemes.push_back(
-        {{"name", "uuid"}, {"issued", issued}, {"worker_id", nullptr}, {"problem", nullptr}});
+  for (const auto& [name, is_used, issued, health, lease] : list_schemes(parts)) {
+    if (!is_used) continue;
+    schemes.push_back({{"name", name},
+                       {"issued", issued},
+                       {"worker_id", lease && lease->worker ? Json(*lease->worker) : Json()},
+                       {"problem", health ? Json() : Json(health.error().detail)}});
   }
   return schemes;
 }
@@ -134,7 +128,7 @@ Result<std::string> render_tags(const Visit& visit) {
   if (!listing) return listing.error();
   const Status store = visit.parts.segments.status().store;
   Json reply{{"store_problem", store ? Json() : Json(store.error().detail)},
-             {"schemes", list_schemes(visit.parts)},
+             {"schemes", used_schemes(visit.parts)},
              {"total", listing->page.matches},
              {"tags", Json::array()}};
   for (const TagStatus& tag : listing->page.tags)

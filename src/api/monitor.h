@@ -4,13 +4,21 @@
 
 #include "api/access.h"
 #include "http/server.h"
+#include "lock/service.h"
 #include "segment/guard.h"
 #include "segment/segment_service.h"
+#include "serial/service.h"
 #include "snowflake/service.h"
 #include "uuid/uuid.h"
 
 // The read-only routes: pages, their data, and metrics.
 namespace leafd::api {
+
+struct RedisParts {
+  serial::Service& serials;
+  lock::Service& locks;
+  std::function<Status()> health;
+};
 
 // The parts of a running node.
 struct Parts {
@@ -18,6 +26,7 @@ struct Parts {
   snowflake::Service& snowflake;
   snowflake::Service& uid;
   uuid::Generator& uuids;
+  std::optional<RedisParts> redis;
   const GuardEvents& guard_events;
   const http::Server& server;
   std::function<Status()> readiness;
@@ -41,6 +50,7 @@ struct Page {
 
 std::span<const Page> pages();
 
+std::vector<SchemeStatus> list_schemes(const Parts& parts);
 Result<std::string> render_metrics(const Visit& visit);
 Result<std::string> render_decoded_id(const Visit& visit);
 

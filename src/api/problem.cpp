@@ -30,6 +30,10 @@ std::pair<int, std::string_view> status_and_code(ErrorCode code) {
       return {409, "store_behind"};
     case ErrorCode::layout_mismatch:
       return {409, "layout_mismatch"};
+    case ErrorCode::lock_held:
+      return {409, "lock_held"};
+    case ErrorCode::not_holder:
+      return {409, "not_holder"};
     case ErrorCode::clock_behind:
       return {503, "clock_behind"};
     case ErrorCode::lease_lost:
@@ -52,7 +56,7 @@ void reply_with(const Error& error, http::Exchange& exchange) {
 }
 
 void reply_with_problem(int status, std::string_view code, std::string_view detail,
-                        http::Exchange& exchange) {
+                        http::Exchange& exchange, std::string_view allowed_methods) {
   std::string headers = "Content-Type: application/problem+json\r\nCache-Control: no-store\r\n";
   if (status == 503) headers += "Retry-After: 1\r\n";
   if (status == 401) {
@@ -60,7 +64,7 @@ void reply_with_problem(int status, std::string_view code, std::string_view deta
     headers +=
         "WWW-Authenticate: Bearer realm=\"leafd\"\r\nWWW-Authenticate: Basic realm=\"leafd\"\r\n";
   }
-  if (status == 405) headers += "Allow: GET, HEAD, POST\r\n";
+  if (status == 405) headers += fmt::format("Allow: {}\r\n", allowed_methods);
   const std::string body =
       fmt::format(R"({{"status":{},"title":"{}","code":"{}","detail":{}}})", status,
                   http::reason_phrase(status), code, in_quotes(detail));

@@ -6,6 +6,7 @@
 
 #include "api/api.h"
 #include "app/log.h"
+#include "app/redis_schemes.h"
 #include "app/stores.h"
 #include "app/time_schemes.h"
 #include "base/state_dir.h"
@@ -24,6 +25,12 @@ sigset_t block_stop_signals() {
   sigaddset(&signals, SIGINT);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   return signals;
+}
+
+std::optional<api::RedisParts> parts_of(RedisSchemes* redis) {
+  if (redis == nullptr) return std::nullopt;
+  return api::RedisParts{redis->serials, redis->locks,
+                         [redis] { return redis->pipeline->health(); }};
 }
 
 }  // namespace
@@ -57,15 +64,19 @@ Status serve(const Settings& settings) {
   const auto uid = open_scheme(settings, settings.uid);
   if (!uid) return uid.error();
   uuid::Generator uuids;
+  const auto redis = RedisSchemes::open(settings);
+  if (!redis) return redis.error();
 
   // A node without segments is there for snowflake IDs, and is ready once it has a worker id.
-  if (stores->empty()) (*snowflake)->start();
+  const bool is_for_snowflake = stores->empty() && settings.registry != Registry::off;
+  if (is_for_snowflake) (*snowflake)->start();
   const auto readiness = [&] {
-    return stores->empty() ? (*snowflake)->status().health : segments.readiness();
+    return is_for_snowflake ? (*snowflake)->status().health : segments.readiness();
   };
-  api::Api api({segments, **snowflake, **uid, uuids, guard_events, server, readiness,
-                std::bind_front(how_to_set_step, settings), settings.max_tags_in_metrics},
-               settings.tokens);
+  api::Api api(
+      {segments, **snowflake, **uid, uuids, parts_of(redis->get()), guard_events, server, readiness,
+       std::bind_front(how_to_set_step, settings), settings.max_tags_in_metrics},
+      settings.tokens);
   if (settings.tokens.empty() && !server.is_on_loopback()) {
     spdlog::warn(
         "anyone who can reach this address can draw IDs and see all tags; set auth.tokens");
@@ -86,7 +97,9 @@ Status init_db(const Settings& settings) {
     const auto is_db = [&](const MysqlUrl& url) { return describe(url) == describe(*db); };
     if (std::ranges::none_of(servers, is_db)) servers.push_back(*db);
   }
-  if (servers.empty()) {
+  if (servers.empty() && settings.source == SegmentSource::redis) {
+    fmt::print("Redis needs no tables; add a tag with `leafd tag add NAME`\n");
+  } else if (servers.empty()) {
     if (const auto opened = configured_stores(settings); !opened) return opened.error();
     fmt::print("{} has its tables\n", std::get<SqliteUrl>(settings.db).file.string());
   }

@@ -6,6 +6,7 @@
 #include "app/time_schemes.h"
 #include "base/text.h"
 #include "segment/refill.h"
+#include "store/redis/server.h"
 
 namespace leafd::app {
 namespace {
@@ -62,7 +63,8 @@ std::int64_t print(const std::vector<Finding>& findings) {
 Status doctor(const Settings& settings) {
   const Result<std::vector<Store>> stores = configured_stores(settings);
   if (!stores) return stores.error();
-  if (stores->empty() && settings.registry == Registry::off) return segments_off();
+  if (stores->empty() && settings.registry == Registry::off && !settings.redis.is_set())
+    return segments_off();
   std::int64_t failures = 0;
   for (const Store& configured : *stores) {
     fmt::print("{}\n", configured.description);
@@ -75,6 +77,10 @@ Status doctor(const Settings& settings) {
     if (settings.registry == Registry::off) break;
     fmt::print("{} IDs, with worker ids from {}\n", options->scheme, describe_registry(settings));
     failures += print(examine_scheme(settings, *options));
+  }
+  if (settings.redis.is_set()) {
+    fmt::print("serials and locks on {}\n", describe(settings.redis));
+    failures += print(redis::examine(settings.redis, redis::Use::serials_and_locks));
   }
   std::fflush(stdout);
   if (failures == 0) return {};

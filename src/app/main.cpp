@@ -69,6 +69,8 @@ void declare_commands(CLI::App& cli, Flags& flags, Command& chosen) {
     command->add_flag("--json", given.as_json, "Print JSON, and not a table");
   for (CLI::App* command : {create, set, reset})
     command->add_option("name", given.name)->required();
+  create->add_option("--redis-key", given.redis_key, "An existing INCR key to go on from")
+      ->type_name("KEY");
   for (CLI::App* command : {create, set}) {
     command->add_option("--step", given.step, "The least size of a range")->type_name("N");
     command->add_option("--max-id", given.max_id, "The next ID to reserve; it only goes up")

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "app/serial_formats.h"
 #include "app/setting_values.h"
 #include "base/file.h"
 #include "base/own_address.h"
@@ -44,6 +45,7 @@ std::vector<Setting> table(Settings& s) {
       {"http.idle_seconds", number(s.http.idle, 1, day_in_seconds)},
       {"segment.source", choice(s.source, {{"leaf_alloc", SegmentSource::leaf_alloc},
                                            {"stub", SegmentSource::stub},
+                                           {"redis", SegmentSource::redis},
                                            {"off", SegmentSource::off}})},
       {"segment.default_step", number(s.segment.default_step, 1, billion)},
       {"segment.adaptive", boolean(s.segment.adaptive)},
@@ -77,6 +79,14 @@ std::vector<Setting> table(Settings& s) {
       {"uid.layout", layout(s.uid.layout)},
       {"uid.max_borrow_ms", number(s.uid.max_borrow_ms, 0, 10 * billion)},
       {"zookeeper", host_list(s.zookeeper.hosts)},
+      {"redis", [&s](std::string_view value) { return parse_redis_url(value, s.redis); }},
+      {"redis_password_file", text(s.redis_password_file)},
+      {"redis_timeout_ms", number(s.redis.timeout, 1, 600'000)},
+      {"redis_prefix", text(s.redis.prefix)},
+      {"redis_allow_unsynced", boolean(s.redis.allow_unsynced)},
+      {"redis_allow_eviction", boolean(s.redis.allow_eviction)},
+      {"serial.utc_offset", utc_offset(s.serial.usual.utc_offset_seconds)},
+      {"serial.formats", text(s.serial_formats)},
   };
 }
 
@@ -95,13 +105,18 @@ Status choose_state_dir(Settings& settings) {
   return {};
 }
 
+// Nothing if no file is named.
+Result<std::optional<std::string>> read_password(const char* key, const std::string& file) {
+  if (file.empty()) return {};
+  const Result<std::string> content = read_file(file);
+  if (!content) return invalid(fmt::format("{}: {}", key, content.error().detail));
+  return std::optional<std::string>(trim(*content));
+}
+
 Status complete_urls(Settings& settings) {
-  std::optional<std::string> password;
-  if (!settings.db_password_file.empty()) {
-    const Result<std::string> content = read_file(settings.db_password_file);
-    if (!content) return invalid("db_password_file: " + content.error().detail);
-    password = trim(*content);
-  }
+  const auto read = read_password("db_password_file", settings.db_password_file);
+  if (!read) return read.error();
+  const std::optional<std::string>& password = *read;
   const auto complete = [&](MysqlUrl& url) {
     url.timeout = settings.db_timeout;
     url.allow_replica = settings.db_allow_replica;
@@ -147,8 +162,9 @@ Status complete_registry(Settings& s) {
     return invalid("neither uid.layout nor snowflake.registry=zookeeper allows a datacenter field");
   if (is_static) s.worker_id += s.snowflake.datacenter * bits.workers_per_datacenter();
 
-  // Nodes that share ticket servers would each lease from a SQLite file of their own.
-  if (s.registry == Registry::db && s.source == SegmentSource::stub &&
+  // Nodes that share ticket servers or Redis would each lease from a SQLite file of their own.
+  if (s.registry == Registry::db &&
+      (s.source == SegmentSource::stub || s.source == SegmentSource::redis) &&
       std::holds_alternative<SqliteUrl>(s.db))
     s.registry = Registry::off;
 
@@ -161,6 +177,17 @@ Status complete_registry(Settings& s) {
   s.uid.wait = s.snowflake.wait = s.segment.wait;
   s.uid.max_waiting = s.snowflake.max_waiting = s.segment.max_waiting;
   return {};
+}
+
+Status complete_redis(Settings& s) {
+  if (s.source == SegmentSource::redis && !s.redis.is_set())
+    return invalid("segment.source=redis needs a redis:// URL in redis");
+  const auto password = read_password("redis_password_file", s.redis_password_file);
+  if (!password) return password.error();
+  s.redis.password = password->value_or(s.redis.password);
+  s.serial.wait = s.segment.wait;
+  const Status read = read_serial_formats(s.serial_formats, s.serial);
+  return read ? Status() : invalid("bad value for serial.formats: " + read.error().detail);
 }
 
 }  // namespace
@@ -204,6 +231,7 @@ Result<Settings> make_settings(const std::vector<Assignment>& assignments) {
     return invalid("segment.source=stub needs a mysql:// URL in db or stub.servers");
   }
   if (Status completed = complete_registry(settings); !completed) return completed.error();
+  if (Status completed = complete_redis(settings); !completed) return completed.error();
   return settings;
 }
 

@@ -8,6 +8,7 @@
 #include "api/access.h"
 #include "http/limits.h"
 #include "segment/segment_options.h"
+#include "serial/format.h"
 #include "snowflake/options.h"
 #include "store/database_url.h"
 #include "store/mysql/stub_store.h"
@@ -15,7 +16,7 @@
 
 namespace leafd::app {
 
-enum class SegmentSource { leaf_alloc, stub, off };
+enum class SegmentSource { leaf_alloc, stub, redis, off };
 enum class Registry { db, zookeeper, fixed, off };
 
 // Everything that can be set, with its default. docs/settings.md explains each.
@@ -44,6 +45,10 @@ struct Settings {
   snowflake::Options snowflake;
   snowflake::Options uid{
       .scheme = "uid", .layout = snowflake::uid_layout, .max_borrow_ms = 86'400'000};
+  RedisUrl redis;
+  std::string redis_password_file;
+  std::string serial_formats = "[]";
+  serial::Options serial;
 };
 
 // One value given to one key, and where: a file, a variable or a flag.

@@ -7,6 +7,7 @@
 #include "segment/failover.h"
 #include "store/mysql/connection.h"
 #include "store/mysql/leaf_alloc_store.h"
+#include "store/redis/stores.h"
 #include "store/sqlite/sqlite_store.h"
 
 namespace leafd::app {
@@ -34,6 +35,16 @@ std::vector<std::string> hosts_of(const std::vector<MysqlUrl>& urls) {
   return hosts;
 }
 
+// As redis-cli reads it.
+std::string redis_word(std::string_view text) {
+  std::string word;
+  for (const unsigned char c : text) {
+    const bool is_special = c < ' ' || c == '"' || c == '\\' || c == '\x7f';
+    word += is_special ? fmt::format("\\x{:02x}", c) : std::string(1, static_cast<char>(c));
+  }
+  return '"' + word + '"';
+}
+
 std::vector<Store> ticket_servers(const Settings& settings) {
   const std::vector<MysqlUrl>& urls = settings.stub_servers;
   const auto factories = mysql::stub_stores(urls, settings.stub, settings.segment.default_step);
@@ -54,6 +65,12 @@ std::vector<Store> ticket_servers(const Settings& settings) {
 Result<std::vector<Store>> configured_stores(const Settings& settings) {
   if (settings.source == SegmentSource::off) return std::vector<Store>();
   if (settings.source == SegmentSource::stub) return ticket_servers(settings);
+  if (const RedisUrl& url = settings.redis; settings.source == SegmentSource::redis) {
+    return std::vector{
+        Store{"counters on " + describe(url),
+              {{"redis", std::to_string(url.database), url.prefix}, {to_string(url.host)}},
+              redis::tag_stores(url, settings.segment.default_step)}};
+  }
   if (const auto* url = std::get_if<MysqlUrl>(&settings.db)) {
     return std::vector{Store{"leaf_alloc on " + describe(*url),
                              {{"leaf_alloc", url->database}, hosts_of({*url})},
@@ -86,6 +103,9 @@ Result<RangeSourceFactory> guarded_source(const Settings& settings,
 std::string how_to_set_step(const Settings& settings, const std::string& tag, std::int64_t step) {
   if (settings.source == SegmentSource::stub)
     return fmt::format("--set segment.default_step={}", step);
+  if (settings.source == SegmentSource::redis)
+    return fmt::format("HSET {} {} {}", redis_word(settings.redis.prefix + "tag:step"),
+                       redis_word(tag), step);
   // What quotes and backslashes mean depends on the client and on sql_mode; hex does not.
   const auto is_special = [](unsigned char c) {
     return c < ' ' || c == '\'' || c == '\\' || c == '\x7f';

@@ -21,7 +21,7 @@ Result<std::vector<Store>> configured_stores(const Settings& settings);
 Result<RangeSourceFactory> guarded_source(const Settings& settings,
                                           const std::vector<Store>& stores, GuardEvents& events);
 
-// An SQL statement where the store has a step, and else the setting.
+// A statement for the store where that has a step, and else the setting.
 std::string how_to_set_step(const Settings& settings, const std::string& tag, std::int64_t step);
 
 Error segments_off();

@@ -117,7 +117,8 @@ Status add_tag(const Settings& settings, const TagArguments& arguments) {
     if (existing) continue;
     // The options first, so that they hold from the first ID.
     Status status = has_options(arguments) ? store->set_options(row.name, row.options) : Status();
-    if (status) status = store->add(row);
+    if (status)
+      status = arguments.redis_key ? store->adopt(row, *arguments.redis_key) : store->add(row);
     // In case a node has just created the tag by itself.
     if (status && arguments.max_id) status = store->lift(row.name, row.max_id, 0);
     if (!status) return status;

@@ -9,6 +9,7 @@ struct TagArguments {
   std::string name;
   std::optional<std::string> step;
   std::optional<std::string> max_id;
+  std::optional<std::string> redis_key;
   // "none" clears these.
   std::optional<std::string> max_step;
   std::optional<std::string> strict_order;

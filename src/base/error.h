@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <utility>
 #include <variant>
@@ -17,6 +18,8 @@ enum class ErrorCode {
   bad_tag_row,
   store_behind,
   layout_mismatch,
+  lock_held,
+  not_holder,
   clock_behind,
   lease_lost,
   store_unavailable,
@@ -34,6 +37,11 @@ struct Error {
 inline bool is_outage(const Error& error) {
   return error.code == ErrorCode::store_unavailable || error.code == ErrorCode::not_primary ||
          error.code == ErrorCode::misconfigured;
+}
+
+inline Error too_many_waiting() {
+  return {ErrorCode::overloaded,
+          "too many requests are waiting; retry, or raise segment.max_waiting"};
 }
 
 // A value, or the expected failure that took its place.
@@ -59,5 +67,10 @@ class [[nodiscard]] Result {
 
 // The result of work that yields no value. `return {};` is success.
 using Status = Result<std::monostate>;
+
+// Receives an outcome, exactly once. It may run on any thread and under a lock, so it must only
+// hand the outcome over.
+template <typename T>
+using Completion = std::function<void(Result<T>)>;
 
 }  // namespace leafd

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -9,9 +8,7 @@
 
 namespace leafd {
 
-// Receives the outcome of a draw, exactly once. It may run on any thread and under the source's
-// lock, so it must only hand the outcome over.
-using DrawCompletion = std::function<void(Result<Ids>)>;
+using DrawCompletion = Completion<Ids>;
 
 // A scheme whose IDs are integers, as its route sees it. Thread-safe, and no call blocks.
 class IdSource {

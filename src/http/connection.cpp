@@ -1,5 +1,7 @@
 #include "http/connection.h"
 
+#include <poll.h>
+
 #include "base/check.h"
 #include "http/loop.h"
 
@@ -73,6 +75,7 @@ void Connection::refuse(const Refusal& refusal) {
 
 void Connection::reply(const Reply& reply) {
   check(std::exchange(owes_reply_, false), "a request gets one reply");
+  hurry_ = nullptr;
   if (loop_.is_draining()) style_.keep_alive = false;
   closing_ = !style_.keep_alive;
   loop_.note_reply(reply.status);
@@ -96,6 +99,11 @@ void Connection::when_room(std::function<void()> finish) {
 
 bool Connection::is_short_of_room() const {
   return loop_.is_over_budget();
+}
+
+bool Connection::has_hung_up() {
+  pollfd hangup{.fd = socket_.native_handle(), .events = POLLRDHUP, .revents = 0};
+  return !socket_.is_open() || ::poll(&hangup, 1, 0) > 0;
 }
 
 void Connection::send() {
@@ -144,6 +152,7 @@ void Connection::await_bytes() {
 }
 
 void Connection::check_deadline() {
+  if (hurry_ && (loop_.is_draining() || has_hung_up())) std::exchange(hurry_, nullptr)();
   if (awaiting_ == Awaiting::nothing) return;  // The handler keeps its own deadlines.
   Duration patience = loop_.limits().transfer;
   if (awaiting_ == Awaiting::request) patience = loop_.limits().idle;

@@ -27,6 +27,8 @@ class Connection final : public Exchange {
   void resume(std::function<void()> finish) override;
   void when_room(std::function<void()> finish) override;
   bool is_short_of_room() const override;
+  void on_interruption(std::function<void()> hurry) override { hurry_ = std::move(hurry); }
+  bool has_hung_up() override;
 
  private:
   enum class Awaiting { nothing, request, rest_of_request, room_to_send, hangup };
@@ -47,6 +49,7 @@ class Connection final : public Exchange {
   std::string output_;
   std::size_t stalled_bytes_ = 0;  // Our share of the loop's budget.
 
+  std::function<void()> hurry_;
   Awaiting awaiting_ = Awaiting::nothing;
   Time awaiting_since_;
   bool socket_busy_ = false;

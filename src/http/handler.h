@@ -37,6 +37,12 @@ class Exchange {
   virtual void when_room(std::function<void()> finish) = 0;
   virtual bool is_short_of_room() const = 0;
 
+  // For a long wait. Runs `hurry` within a tick if the client hangs up, or the server drains,
+  // before the reply. A client that only stops sending has hung up too. Only on the connection's
+  // thread.
+  virtual void on_interruption(std::function<void()> hurry) = 0;
+  virtual bool has_hung_up() = 0;
+
  protected:
   ~Exchange() = default;
 };

@@ -76,16 +76,17 @@ Result<Grant> run_refill(const Refill& refill, RangeSource& store, const Segment
 
 Status check_row(const TagRow& row) {
   if (row.step >= 1 && row.max_id >= 0) return {};
-  return Error{ErrorCode::bad_tag_row,
-               fmt::format("tag {} has step {} and max_id {}; repair its row so that step is at "
-                           "least 1 and max_id at least 0",
-                           in_quotes(row.name), row.step, row.max_id)};
+  return Error{
+      ErrorCode::bad_tag_row,
+      fmt::format("tag {} has step {} and max_id {} (-1 if it is missing); repair it so that step "
+                  "is at least 1 and max_id above every ID in use, as with `leafd tag set`",
+                  in_quotes(row.name), row.step, row.max_id)};
 }
 
 Error unknown_tag(std::string_view tag) {
-  return {ErrorCode::unknown_tag,
-          fmt::format("there is no tag {}; insert its row, and it is served within a second",
-                      in_quotes(tag))};
+  return {ErrorCode::unknown_tag, fmt::format("there is no tag {}; insert its row or run `leafd "
+                                              "tag add`, and it is served within a second",
+                                              in_quotes(tag))};
 }
 
 }  // namespace leafd

@@ -53,10 +53,7 @@ void SegmentCache::draw(std::string_view name, std::int64_t count, DrawCompletio
 
 // The tag on which a request may wait, or the reason to answer it at once.
 Result<SegmentCache::Entry*> SegmentCache::admit(std::string_view name, Time now) {
-  if (waiting_ >= options_.max_waiting) {
-    return Error{ErrorCode::overloaded,
-                 "too many requests are waiting for IDs; retry, or raise segment.max_waiting"};
-  }
+  if (waiting_ >= options_.max_waiting) return too_many_waiting();
   if (const auto entry = tags_.find(name); entry != tags_.end()) {
     const Tag& tag = entry->second;
     if (tag.phase == Phase::resting && !is_outage(*tag.failure)) return *tag.failure;

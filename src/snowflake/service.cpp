@@ -71,23 +71,21 @@ void Service::draw(std::string_view /*name*/, std::int64_t count, DrawCompletion
   start_threads();
   const Moment now = Moment::now();
   if (const Status possible = could_take(count, now); !possible) return done(possible.error());
-  if (waiters_.size() >= options_.max_waiting)
-    return done(Error{ErrorCode::overloaded, "too many requests are waiting; retry"});
+  if (waiters_.size() >= options_.max_waiting) return done(too_many_waiting());
   waiters_.push(count, now.steady + options_.wait, std::move(done));
   waiter_came_.notify_one();
 }
 
-ServiceStatus Service::status() const {
+SchemeStatus Service::status() const {
   const Lock lock(mutex_);
   const Moment now = Moment::now();
   const std::optional<Lease>& lease = generator_.lease();
   Status health = could_take(1, now);
   if (health && !generator_.lease_covers(1, now)) health = why_not_yet(1, now);
-  return {.is_used = !threads_.empty(),
-          .health = health,
-          .lease = lease && lease->ends > now.steady ? lease : std::nullopt,
-          .clock_offset_ms = clock_offset_ms_,
-          .issued = issued_};
+  SchemeStatus::Lease shown{.worker = std::nullopt, .clock_offset_ms = clock_offset_ms_};
+  if (lease && lease->ends > now.steady)
+    shown = {lease->worker, lease->ends - now.steady, clock_offset_ms_};
+  return {options_.scheme, !threads_.empty(), issued_, health, shown};
 }
 
 std::optional<Ids> Service::take(std::int64_t count, Moment now) {

@@ -4,19 +4,12 @@
 #include <mutex>
 #include <thread>
 
+#include "base/scheme_status.h"
 #include "base/wait_queue.h"
 #include "snowflake/ceiling_file.h"
 #include "snowflake/lease_keeper.h"
 
 namespace leafd::snowflake {
-
-struct ServiceStatus {
-  bool is_used = false;
-  Status health;               // Why it could not issue an ID now.
-  std::optional<Lease> lease;  // Unless it has ended.
-  std::int64_t clock_offset_ms = 0;
-  std::int64_t issued = 0;
-};
 
 // One time-based scheme: a generator behind a mutex, and the threads that keep its lease and serve
 // its waiting requests. Until it is first used, it has no thread and leaves the registry alone.
@@ -40,7 +33,7 @@ class Service final : public IdSource {
   bool knows(std::string_view /*name*/) const override { return true; }
 
   const Options& options() const { return options_; }
-  ServiceStatus status() const;
+  SchemeStatus status() const;
 
  private:
   using Lock = std::unique_lock<std::mutex>;

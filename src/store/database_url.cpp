@@ -11,6 +11,7 @@ namespace leafd {
 namespace {
 
 constexpr std::uint16_t mysql_port = 3306;
+constexpr std::uint16_t redis_port = 6379;
 
 Error malformed(std::string_view fault) {
   return {ErrorCode::misconfigured,
@@ -59,6 +60,25 @@ Result<DatabaseUrl> parse_database_url(std::string_view text) {
   return malformed("the URL has an unknown scheme");
 }
 
+Status parse_redis_url(std::string_view text, RedisUrl& url) {
+  const Error refusal{
+      ErrorCode::misconfigured,
+      "write redis://:password@host:port/database, with % as %25; TLS needs a proxy"};
+  constexpr std::string_view scheme = "redis://";
+  if (!text.starts_with(scheme)) return refusal;
+  text.remove_prefix(scheme.size());
+  const std::size_t at = text.rfind('@');
+  const auto [user, password] = cut(at == text.npos ? "" : text.substr(0, at), ':');
+  const auto [host, database] = cut(at == text.npos ? text : text.substr(at + 1), '/');
+  const std::optional<HostPort> address = parse_host_port(host, redis_port);
+  url.database = database.empty() ? 0 : parse_integer(database).value_or(-1);
+  if (!address || url.database < 0 || !percent_decode(user, url.user) ||
+      !percent_decode(password, url.password))
+    return refusal;
+  url.host = *address;
+  return {};
+}
+
 MysqlUrl on_host(MysqlUrl url, const HostPort& host) {
   url.hosts = {host};
   return url;
@@ -68,6 +88,11 @@ std::string describe(const MysqlUrl& url) {
   std::vector<std::string> hosts(url.hosts.size());
   std::transform(url.hosts.begin(), url.hosts.end(), hosts.begin(), to_string);
   return fmt::format("mysql://{}@{}/{}", url.user, fmt::join(hosts, ","), url.database);
+}
+
+// Nor the user, where a password stands if its colon is forgotten.
+std::string describe(const RedisUrl& url) {
+  return fmt::format("redis://{}/{}", to_string(url.host), url.database);
 }
 
 }  // namespace leafd

@@ -31,12 +31,31 @@ struct MysqlUrl {
 
 using DatabaseUrl = std::variant<SqliteUrl, MysqlUrl>;
 
+// redis://user:password@host:port/database, of which only the host is required.
+struct RedisUrl {
+  std::string user;
+  std::string password;
+  HostPort host;
+  std::int64_t database = 0;
+
+  // These come from settings of their own.
+  std::chrono::milliseconds timeout{1000};
+  std::string prefix = "leafd:";  // Of every key.
+  bool allow_unsynced = false;
+  bool allow_eviction = false;
+
+  bool is_set() const { return !host.host.empty(); }
+};
+
 // Errors never repeat any of `text`: in a malformed URL, any part may be the password.
 Result<DatabaseUrl> parse_database_url(std::string_view text);
+// It leaves the fields that have settings of their own.
+Status parse_redis_url(std::string_view text, RedisUrl& url);
 
 MysqlUrl on_host(MysqlUrl url, const HostPort& host);
 
 // The URL without its password.
 std::string describe(const MysqlUrl& url);
+std::string describe(const RedisUrl& url);
 
 }  // namespace leafd

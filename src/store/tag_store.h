@@ -24,6 +24,10 @@ class TagStore : public RangeStore {
   // Adds the tag and its max_id in one step, unless a row matches it already.
   virtual Status add(const TagRow& row) = 0;
   Status create(const std::string& tag, std::int64_t step) final { return add({tag, 1, step}); }
+  // As add(), but on a counter that other programs began.
+  virtual Status adopt(const TagRow& /*row*/, const std::string& /*key*/) {
+    return Error{ErrorCode::misconfigured, "only segment.source=redis has keys to adopt"};
+  }
 
   virtual Status set_step(const std::string& tag, std::int64_t step) = 0;
   virtual Status set_options(const std::string& tag, const TagOptions& options) = 0;

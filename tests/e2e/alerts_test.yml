@@ -6,8 +6,9 @@ tests:
     input_series:
       - {series: 'up{job="leafd"}', values: 1x40 0x40}
       - {series: leafd_store_up, values: 1x10 0 1x28 0x40}
+      - {series: 'leafd_scheme_up{scheme="lock"}', values: 1x40 0x40}
       - {series: leafd_reservation_failures_total, values: 0x10 1x29 2+1x40}
-      - {series: 'leafd_replies_total{status="404"}', values: 0+5x80}
+      - {series: 'leafd_replies_total{status="409"}', values: 0+5x80}
       - {series: 'leafd_replies_total{status="503"}', values: 0x40 1+1x40}
       - {series: 'leafd_guard_events_total{kind="failover"}', values: 0x30 1x50}
       - {series: 'leafd_guard_events_total{kind="rewind"}', values: 0x60 1x20}
@@ -26,6 +27,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="LeafdNodeDown"}', value: 1}
           - {labels: '{alertname="LeafdStoreDown"}', value: 1}
+          - {labels: '{alertname="LeafdSchemeDown"}', value: 1}
           - {labels: '{alertname="LeafdRefillsFailing"}', value: 1}
           - {labels: '{alertname="LeafdRequestsFailing"}', value: 1}
           - {labels: '{alertname="LeafdGuardActed"}', value: 1}

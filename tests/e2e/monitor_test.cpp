@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "support/catch.h"
+#include "support/redis_server.h"
 #include "support/site.h"
 
 namespace leafd::test {
@@ -98,6 +99,7 @@ TEST_CASE("a hostile tag stays text in the log, and in an UPDATE that works", "[
 TEST_CASE("metrics pass promtool, and the alert rules pass their tests", "[promtool]") {
   const Node node(set({"segment.auto_create=true"}));
   node.next_id(percent_encode(hostile_tag));
+  node.get(snowflake_route);
   const std::string metrics = node.get("/metrics").body;
   CHECK_THAT(metrics, has("forged") && !has("\nforged"));
   const TempDir dir;
@@ -115,14 +117,20 @@ TEST_CASE("the OpenAPI file has every route, and each answers as it says") {
   const std::vector<std::string> paths = api::Api::paths();
   CHECK(api.at("paths").size() == paths.size());
 
-  const Node node(set({R"(auth.tokens=[{"token": "t"}])"}));
+  const RedisServer redis;
+  const Node node(redis.flags({R"(auth.tokens=[{"token": "t"}])"}));
+  std::string query = "?snowflakeId=1&owner=o&ttl_ms=600000";
   for (const std::string& path : paths) {
     INFO(path);
-    const nlohmann::json& answers = api.at("paths").at(path).at("get").at("responses");
+    const nlohmann::json& methods = api.at("paths").at(path);
+    const bool has_get = methods.contains("get");
+    const nlohmann::json& answers = methods.at(has_get ? "get" : "post").at("responses");
     const std::string target =
         path.ends_with('}') ? std::string(cut(path, '{').first) + "leaf-segment-test" : path;
-    Response reply = HttpClient(node.port(), "Bearer t").get(target + "?snowflakeId=1");
-    CHECK(reply.status == 200);
+    Response reply =
+        HttpClient(node.port(), "Bearer t").get(target + query, has_get ? "GET" : "POST");
+    REQUIRE(reply.status == 200);
+    if (!has_get) query += "&token=" + nlohmann::json::parse(reply.body).value("token", "");
     nlohmann::json success = answers.at("200");
     if (success.contains("$ref"))
       success = api.at(nlohmann::json::json_pointer(success["$ref"].get<std::string>().substr(1)));

@@ -14,10 +14,10 @@ class FakeClock {
     std::filesystem::rename(dir_.write("new", time), dir_ / "time");
   }
 
-  // The loader expands $LIB.
+  // The loader expands $LIB. The C library's malloc goes first, because Redis's own deadlocks here.
   Args launcher() const {
     return {"env",
-            "LD_PRELOAD=/usr/$LIB/faketime/libfaketimeMT.so.1",
+            "LD_PRELOAD=/usr/$LIB/faketime/libfaketimeMT.so.1:libc.so.6",
             "TZ=UTC",
             "FAKETIME_TIMESTAMP_FILE=" + dir_ / "time",
             "FAKETIME_NO_CACHE=1",

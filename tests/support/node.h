@@ -8,6 +8,7 @@ namespace leafd::test {
 inline const std::string segment_route = "/api/segment/get/";
 inline const std::string snowflake_route = "/api/snowflake/get/any";
 inline const std::string uid_route = "/api/uid/get/any";
+inline const std::string serial_route = "/api/serial/get/any";
 
 // A tag that means something in HTML, JSON, SQL, format strings, metrics and logs.
 inline const std::string hostile_tag =
@@ -38,6 +39,7 @@ class Node {
 
   // Each on a new connection. `tag` may end in a query.
   Response get(const std::string& target) const { return HttpClient(port_).get(target); }
+  Response post(const std::string& target) const { return HttpClient(port_).get(target, "POST"); }
   Response draw(const std::string& tag) const { return get(segment_route + tag); }
   std::int64_t next_id(const std::string& tag) const { return draw(tag).ids().at(0); }
   // The value of one series, such as leafd_replies_total{status="200"}.

@@ -1,0 +1,56 @@
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "store/redis/stores.h"
+
+namespace leafd::redis {
+namespace {
+
+constexpr std::string_view serial_script =
+#include "embedded/serial.lua.inc"
+    ;
+
+Result<serial::Allotment> to_allotment(const Result<Reply>& reply, const std::string& key) {
+  if (!reply) return reply.error();
+  const std::string& outcome = reply->at(0);
+  const std::int64_t first = std::stoll(reply->at(1));
+  const std::int64_t second = std::stoll(reply->at(2));
+  if (outcome == "taken") return serial::Allotment{.period = first, .used = second};
+  if (outcome == "wait")
+    return serial::Allotment{.wait = first * 1us, .is_clock_behind = second == 1};
+  return Error{ErrorCode::store_behind,
+               fmt::format("Redis may have lost writes today, so this serial stops until tomorrow. "
+                           "To go on, take an N at or above today's highest counter, and run in "
+                           "redis-cli: HSET {} period {} used N resumed {}",
+                           in_quotes(key), first, second)};
+}
+
+class SerialStore final : public serial::CounterStore {
+ public:
+  explicit SerialStore(Pipeline& pipeline) : pipeline_(pipeline) {}
+
+  void take(const std::string& name, const serial::Format& format, std::int64_t count,
+            Completion<serial::Allotment> done) override {
+    using std::to_string;
+    const std::string key = pipeline_.key(format.is_daily() ? "daily" : "serial", name);
+    pipeline_.submit(
+        {serial_script,
+         {key},
+         {to_string(count), to_string(format.period_seconds), to_string(format.utc_offset_seconds),
+          to_string(format.per_period()), to_string(format.periods_to_borrow())}},
+        [key, done = std::move(done)](const Result<Reply>& reply) {
+          done(to_allotment(reply, key));
+        });
+  }
+
+ private:
+  Pipeline& pipeline_;
+};
+
+}  // namespace
+
+std::unique_ptr<serial::CounterStore> serial_store(Pipeline& pipeline) {
+  return std::make_unique<SerialStore>(pipeline);
+}
+
+}  // namespace leafd::redis

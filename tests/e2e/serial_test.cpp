@@ -1,0 +1,168 @@
+#include <atomic>
+#include <nlohmann/json.hpp>
+
+#include "support/catch.h"
+#include "support/fake_clock.h"
+#include "support/redis_server.h"
+
+namespace leafd::test {
+namespace {
+
+const std::string invoice_route = "/api/serial/get/invoice";
+const Args daily_invoices{
+    R"(serial.formats=[{"name": "invoice", "prefix": "INV", "period": "day", "utc_offset": "+08:00"}])"};
+
+// Retries a 503, as a caller would.
+IdList serials(const Node& node, int count) {
+  Response reply;
+  wait_until("there are serials", [&] {
+    return (reply = node.get(serial_route + "?count=" + std::to_string(count))).status != 503;
+  });
+  return reply.ids();
+}
+
+void add(const IdList& more, IdList& ids) {
+  ids.insert(ids.end(), more.begin(), more.end());
+}
+
+}  // namespace
+
+TEST_CASE("serials move on to the next second, up to a bound", "[faketime]") {
+  const FakeClock clock;
+  clock.set("2026-12-31 23:59:50");
+  const RedisServer redis({}, clock.launcher());
+  const Node node(redis.flags({"segment.wait_ms=100"}));
+  CHECK(node.get(serial_route).problem() == "503 overloaded");  // It cannot know what came before.
+
+  clock.set("2026-12-31 23:59:58");
+  CHECK(node.get(serial_route).body == "202612312359580001");
+  const IdList ids = serials(node, 4 * 9999 - 1);
+  CHECK(rises(ids));
+  CHECK(ids.at(9997) == 2026'12'31'23'59'58'9999);
+  CHECK(ids.at(9998) == 2026'12'31'23'59'59'0001);
+  CHECK(ids.back() == 2027'01'01'00'00'01'9999);
+  CHECK(node.get(serial_route).problem() == "503 overloaded");
+  CHECK(node.get(serial_route + "?count=40000").problem() == "400 bad_request");
+  CHECK(node.get(serial_route + "?format=ranges").problem() == "400 bad_request");
+  CHECK(node.metric(R"(leafd_ids_issued_total{scheme="serial"})") == 4 * 9999);
+
+  CHECK(redis.cli("DBSIZE") == "2");
+  clock.set("2027-01-04 00:00:00");
+  wait_until("the key expires", [&] { return redis.cli("DBSIZE") == "1"; });
+}
+
+TEST_CASE("serials never go back with Redis's clock, even if it restarts empty", "[faketime]") {
+  const FakeClock clock;
+  RedisServer redis({}, clock.launcher());
+  Node node(redis.flags());
+  IdList ids = serials(node, 1);
+  clock.set("-3600");
+  add(serials(node, 1), ids);
+  CHECK(node.get(serial_route + "?count=39996").problem() == "503 clock_behind");
+
+  node.stop();
+  redis.crash_and_restart();
+  node.start();
+  CHECK(node.get(serial_route).problem() == "503 clock_behind");
+  clock.set("+0");
+  add(serials(node, 1), ids);
+  CHECK(rises(ids));
+}
+
+TEST_CASE("a day begins at its fixed offset, whatever the time zone does", "[faketime]") {
+  const FakeClock clock;
+  clock.set("2026-10-24 15:59:59");
+  const RedisServer redis({}, clock.launcher());
+  const Node node(redis.flags(daily_invoices), {"env", "TZ=Europe/Berlin"});
+  CHECK(node.get(invoice_route + "?count=2").body == "INV202610240001\nINV202610240002\n");
+  clock.set("2026-10-24 16:00:00");
+  CHECK(node.get(invoice_route + "?format=json").body == R"({"ids":["INV202610250001"]})");
+  clock.set("2026-10-24 15:59:59");
+  CHECK(node.get(invoice_route).body == "INV202610250002");
+
+  // Berlin's clocks show half past two at both these times.
+  clock.set("2026-10-25 00:30:00");
+  CHECK(node.get(serial_route).body == "202610250030000001");
+  clock.set("2026-10-25 01:30:00");
+  CHECK(node.get(serial_route).body == "202610250130000001");
+  CHECK(node.get(invoice_route + "?count=9997").body.ends_with("INV202610259999\n"));
+  CHECK(node.get(invoice_route).problem() == "409 exhausted");
+}
+
+TEST_CASE("after a loss, a day is refused until the operator resumes it or it ends", "[faketime]") {
+  const std::string loss = GENERATE("none", "everything", "since the snapshot", "flush");
+  CAPTURE(loss);
+  const FakeClock clock;
+  clock.set("2026-12-25 04:00:00");
+  RedisServer redis(loss == "none" ? RedisServer::synced : Args(), clock.launcher());
+  Node node(redis.flags(daily_invoices));
+  CHECK(node.get(invoice_route).body == "INV202612250001");
+  if (loss == "since the snapshot") redis.cli("SAVE");
+  CHECK(node.get(invoice_route).body == "INV202612250002");
+  node.kill();
+  clock.set("2026-12-25 05:00:00");
+  loss == "flush" ? static_cast<void>(redis.cli("FLUSHALL")) : redis.crash_and_restart();
+  node.start();
+
+  if (loss != "none") {
+    const Response refusal = node.get(invoice_route);
+    REQUIRE(refusal.problem() == "409 store_behind");
+    CHECK(Node(redis.flags(daily_invoices)).get(invoice_route).status == 409);
+    std::string remedy = nlohmann::json::parse(refusal.body)["detail"];
+    remedy.erase(0, remedy.find("HSET"));
+    redis.cli(remedy.replace(remedy.find(" N "), 3, " 2 "));
+  }
+  CHECK(node.get(invoice_route).body == "INV202612250003");
+  redis.cli("FLUSHALL");
+  CHECK(node.get(invoice_route).status == 409);
+  clock.set("2026-12-26 04:00:00");
+  CHECK(node.get(invoice_route).body == "INV202612260001");
+}
+
+TEST_CASE("a new node repeats nothing on a Redis that has just restarted empty", "[redis]") {
+  RedisServer redis;
+  IdList ids;
+  for (int life = 0; life < 3; ++life) {
+    add(serials(Node(redis.flags()), 9999), ids);
+    redis.crash_and_restart();
+  }
+  CHECK(rises(ids));
+}
+
+TEST_CASE("two nodes draw 200,000 serials through a crash of Redis", "[soak]") {
+  RedisServer redis;
+  const std::array<Node, 2> nodes{Node(redis.flags()), Node(redis.flags())};
+  std::atomic<int> batches = 0;
+  std::vector<IdList> drawn;
+  std::jthread callers([&] {
+    drawn = in_parallel(8, [&](int caller) {
+      IdList ids;
+      for (; ids.size() < 25'000; ++batches) add(serials(nodes.at(caller % 2), 100), ids);
+      return ids;
+    });
+  });
+  wait_until("half are drawn", [&] { return batches >= 1000; });
+  redis.crash_and_restart();
+  callers.join();
+  CHECK(batches == 2000);
+  CHECK(count_duplicates(drawn) == 0);
+  CHECK(std::ranges::all_of(drawn, rises));
+}
+
+TEST_CASE("a bad serial format stops the start, and is named") {
+  const auto [format, cause] = GENERATE(table<std::string, std::string>({
+      {R"({"name": "a"})", "like"},
+      {R"([{"prefix": "a"}])", "like"},
+      {R"([{"name": "a"}, {"name": "a"}])", "twice"},
+      {R"([{"name": "a", "digits": 4}])", "only the keys"},
+      {R"([{"name": "a", "width": 10}])", "width"},
+      {R"([{"name": "a", "period": "week"}])", "period"},
+      {R"([{"name": "a", "prefix": "a\nb"}])", "prefix"},
+      {R"([{"name": "a", "utc_offset": "Asia/Shanghai"}])", "utc_offset"},
+  }));
+  const Finished start = run_leafd(set({"serial.formats=" + format}));
+  CHECK(start.exit_code == 2);
+  CHECK_THAT(start.output, has("serial.formats") && has(cause));
+}
+
+}  // namespace leafd::test
