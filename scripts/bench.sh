@@ -190,7 +190,38 @@ bench_clocked() {
   echo "uid burst: $(per_ms 5 uid) thousand IDs a second"
 }
 
-parts=(cpu scale memory spikes strict clocked)
+bench_redis() {
+  serve redis redis-server --bind 127.0.0.1 --port PORT --save '' --dir "$work" \
+    --appendonly yes --appendfsync always
+  add_tag bench 1000
+  serve_leafd on_mysql
+  serve_leafd on_redis --set "redis=redis://127.0.0.1:${ports[redis]}" --set segment.source=redis \
+    --set segment.auto_create=true --set 'serial.formats=[{"name": "wide", "width": 9}]'
+  from_mysql() { cost on_mysql bench; }
+  from_redis() { cost on_redis bench; }
+  alternate from_mysql from_redis
+  report "CPU per request in ns: Redis / MySQL as the source" from_redis from_mysql
+
+  # by_wrk [wrk arguments] and directly SCRIPT [EVALSHA's arguments] print calls per second.
+  by_wrk() { echo $(($(run_wrk 1 "$@") / seconds)); }
+  directly() {
+    local lua=$root/src/store/redis/lua digest
+    digest=$(redis-cli -p "${ports[redis]}" SCRIPT LOAD \
+      "return (function(...) $(<"$lua/history.lua") end)(function(...) $(<"$lua/$1.lua") end)")
+    taskset -c 1 redis-benchmark -p "${ports[redis]}" -c 64 -n 30000 -r 100000000 --csv \
+      EVALSHA "$digest" "${@:2}" | tail -1 | cut -d'"' -f4
+  }
+  local history=(run 1 0 0 0)
+  serials() { by_wrk "$(url on_redis)/api/serial/get/wide"; }
+  serial_script() { directly serial 2 history serial "${history[@]}" 1 1 0 999999999 3; }
+  locks() { by_wrk -s "$root/tests/bench/locks.lua" "$(url on_redis)"; }
+  lock_script() { directly lock 3 history lock__rand_int__ next "${history[@]}" acquire ab o 100 ''; }
+  alternate serials serial_script locks lock_script
+  report "Serials a second: leafd / the script alone" serials serial_script
+  report "Locks a second: leafd / the script alone" locks lock_script
+}
+
+parts=(cpu scale memory spikes strict clocked redis)
 (($# > 0)) || set -- "${parts[@]}"
 for part in "$@"; do
   declare -F "bench_$part" >/dev/null || fail "The parts are: ${parts[*]}"
