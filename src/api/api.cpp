@@ -72,18 +72,19 @@ void Api::get_ids(const Route& route, http::Method method, const Target& target,
   const Result<DrawOptions> options = parse_draw_options(target.query);
   if (!options) return reply_with(options.error(), exchange);
   const bool is_uuid = route.scheme == "uuid";
-  const bool is_serial = route.scheme == "serial";
-  if ((is_uuid || is_serial) && options->format == Format::ranges)
+  if (source == nullptr && options->format == Format::ranges)
     return reply_with({ErrorCode::bad_request, "these IDs form no ranges; use format=json"},
                       exchange);
-  if (is_uuid) return get_uuids(method, tag, *options, exchange);
-  if (source == nullptr) return reply_with(no_redis(), exchange);
+  if (is_uuid && tag != "v4" && tag != "v7")
+    return reply_with({ErrorCode::not_found, "the UUID versions are v4 and v7"}, exchange);
+  if (source == nullptr && !is_uuid && !parts_.redis) return reply_with(no_redis(), exchange);
 
   if (method == http::Method::head) {
-    if (!source->knows(tag)) return reply_with(unknown_tag(tag), exchange);
+    if (source != nullptr && !source->knows(tag)) return reply_with(unknown_tag(tag), exchange);
     return exchange.reply({.headers = headers_for(options->format), .body = {}});
   }
-  if (is_serial) return get_serials(tag, *options, exchange);
+  if (source == nullptr)
+    return is_uuid ? get_uuids(tag, *options, exchange) : get_serials(tag, *options, exchange);
   if (const std::optional<Ids> ids = source->try_draw(tag, options->count)) {
     return reply_with(*ids, options->format, exchange);
   }
@@ -94,12 +95,8 @@ void Api::get_ids(const Route& route, http::Method method, const Target& target,
   });
 }
 
-void Api::get_uuids(http::Method method, std::string_view version, const DrawOptions& options,
+void Api::get_uuids(std::string_view version, const DrawOptions& options,
                     http::Exchange& exchange) {
-  if (version != "v4" && version != "v7")
-    return reply_with({ErrorCode::not_found, "the UUID versions are v4 and v7"}, exchange);
-  if (method == http::Method::head)
-    return exchange.reply({.headers = headers_for(options.format), .body = {}});
   const auto append_id = [&uuids = parts_.uuids, is_v7 = version == "v7"](std::string& body) {
     const auto text = to_text(is_v7 ? uuids.next_v7(unix_ms()) : uuids.next_v4());
     body.append(text.data(), text.size());

@@ -22,13 +22,12 @@ class Api final : public http::Handler {
   struct Route {
     std::string_view prefix;
     std::string_view scheme;
-    IdSource* source;  // UUIDs have none, nor have serials without Redis.
+    IdSource* source;  // UUIDs and serials are text, and have none.
   };
 
   void get_ids(const Route& route, http::Method method, const Target& target, const Rights& rights,
                http::Exchange& exchange);
-  void get_uuids(http::Method method, std::string_view version, const DrawOptions& options,
-                 http::Exchange& exchange);
+  void get_uuids(std::string_view version, const DrawOptions& options, http::Exchange& exchange);
   void get_serials(const std::string& name, const DrawOptions& options,
                    http::Exchange& exchange) const;
   void use_lock(http::Method method, const Target& target, const Rights& rights,
@@ -38,12 +37,11 @@ class Api final : public http::Handler {
 
   const Parts parts_;
   const std::vector<Token> tokens_;
-  const std::array<Route, 5> routes_{
-      {{"/api/segment/get/", "segment", &parts_.segments},
-       {"/api/snowflake/get/", "snowflake", &parts_.snowflake},
-       {"/api/uid/get/", "uid", &parts_.uid},
-       {"/api/uuid/get/", "uuid", nullptr},
-       {"/api/serial/get/", "serial", parts_.redis ? &parts_.redis->serials : nullptr}}};
+  const std::array<Route, 5> routes_{{{"/api/segment/get/", "segment", &parts_.segments},
+                                      {"/api/snowflake/get/", "snowflake", &parts_.snowflake},
+                                      {"/api/uid/get/", "uid", &parts_.uid},
+                                      {"/api/uuid/get/", "uuid", nullptr},
+                                      {"/api/serial/get/", "serial", nullptr}}};
   Worker renderer_{64};  // So that a page of many tags holds up no ID.
 };
 

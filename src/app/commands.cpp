@@ -12,6 +12,7 @@
 #include "base/state_dir.h"
 #include "http/server.h"
 #include "store/mysql/schema.h"
+#include "store/sqlite/sqlite_store.h"
 
 namespace leafd::app {
 namespace {
@@ -71,7 +72,8 @@ Status serve(const Settings& settings) {
   const bool is_for_snowflake = stores->empty() && settings.registry != Registry::off;
   if (is_for_snowflake) (*snowflake)->start();
   const auto readiness = [&] {
-    return is_for_snowflake ? (*snowflake)->status().health : segments.readiness();
+    if (is_for_snowflake) return (*snowflake)->status().health;
+    return stores->empty() && *redis ? (*redis)->pipeline->health() : segments.readiness();
   };
   api::Api api(
       {segments, **snowflake, **uid, uuids, parts_of(redis->get()), guard_events, server, readiness,
@@ -100,8 +102,10 @@ Status init_db(const Settings& settings) {
   if (servers.empty() && settings.source == SegmentSource::redis) {
     fmt::print("Redis needs no tables; add a tag with `leafd tag add NAME`\n");
   } else if (servers.empty()) {
-    if (const auto opened = configured_stores(settings); !opened) return opened.error();
-    fmt::print("{} has its tables\n", std::get<SqliteUrl>(settings.db).file.string());
+    const std::filesystem::path& file = std::get<SqliteUrl>(settings.db).file;
+    if (Status created = create_state_dir(settings.state_dir); !created) return created;
+    if (const auto opened = sqlite::open_stores(file); !opened) return opened.error();
+    fmt::print("{} has its tables\n", file.string());
   }
   for (const MysqlUrl& url : servers) {
     if (Status created = mysql::create_schema(url); !created) return created;

@@ -4,6 +4,7 @@
 
 #include "app/stores.h"
 #include "app/time_schemes.h"
+#include "base/state_dir.h"
 #include "base/text.h"
 #include "segment/refill.h"
 #include "store/redis/server.h"
@@ -65,6 +66,9 @@ Status doctor(const Settings& settings) {
   if (!stores) return stores.error();
   if (stores->empty() && settings.registry == Registry::off && !settings.redis.is_set())
     return segments_off();
+  if (settings.registry == Registry::db && std::holds_alternative<SqliteUrl>(settings.db)) {
+    if (Status created = create_state_dir(settings.state_dir); !created) return created;
+  }
   std::int64_t failures = 0;
   for (const Store& configured : *stores) {
     fmt::print("{}\n", configured.description);

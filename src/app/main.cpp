@@ -52,7 +52,7 @@ void declare_commands(CLI::App& cli, Flags& flags, Command& chosen) {
   };
   add(cli, "serve", "Serve IDs (the default)", serve);
   add(cli, "init-db", "Create the tables that are missing", init_db);
-  add(cli, "doctor", "Check the database and its tags", doctor);
+  add(cli, "doctor", "Check the set-up", doctor);
 
   CLI::App& tag = *cli.add_subcommand("tag", "Work on tags")->require_subcommand(1);
   TagArguments& given = flags.tag;

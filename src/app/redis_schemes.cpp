@@ -14,6 +14,6 @@ RedisSchemes::RedisSchemes(const Settings& settings, std::unique_ptr<Worker> own
                            std::unique_ptr<redis::Pipeline> own_pipeline)
     : worker(std::move(own_worker)),
       pipeline(std::move(own_pipeline)),
-      serials(settings.serial, *serial_store, *worker) {}
+      serials(settings.serial, redis::serial_store(*pipeline), *worker) {}
 
 }  // namespace leafd::app

@@ -16,10 +16,8 @@ struct RedisSchemes {
 
   const std::unique_ptr<Worker> worker;
   const std::unique_ptr<redis::Pipeline> pipeline;
-  const std::unique_ptr<serial::CounterStore> serial_store = redis::serial_store(*pipeline);
-  const std::unique_ptr<lock::LockStore> lock_store = redis::lock_store(*pipeline);
   serial::Service serials;
-  lock::Service locks{*lock_store, *worker};
+  lock::Service locks{redis::lock_store(*pipeline), *worker};
 };
 
 }  // namespace leafd::app

@@ -133,7 +133,9 @@ Status complete_urls(Settings& settings) {
     file = std::filesystem::path(settings.state_dir) / "leafd.sqlite";
   }
   const auto is_plain = [](const MysqlUrl& url) { return url.ssl_ca.empty(); };
-  if (settings.db_require_tls && std::ranges::any_of(settings.stub_servers, is_plain)) {
+  const auto* db = std::get_if<MysqlUrl>(&settings.db);
+  if (settings.db_require_tls &&
+      ((db != nullptr && is_plain(*db)) || std::ranges::any_of(settings.stub_servers, is_plain))) {
     return invalid(
         "TLS is asked for, by db_require_tls or the JDBC URL, and leafd always verifies the "
         "server; set db_ssl_ca to the PEM file of the authority that signed its certificate");

@@ -60,8 +60,7 @@ struct Assignment {
 
 std::vector<std::string_view> setting_keys();
 
-// Applies the assignments in order, so the last one wins. Then fills in what follows from them:
-// the state directory, the SQLite file, and each URL's password, authority and timeout.
+// Applies the assignments in order, so the last one wins. Then fills in what follows from them.
 Result<Settings> make_settings(const std::vector<Assignment>& assignments);
 
 }  // namespace leafd::app

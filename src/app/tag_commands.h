@@ -22,7 +22,7 @@ Status list_tags(const Settings& settings, const TagArguments& arguments);
 Status add_tag(const Settings& settings, const TagArguments& arguments);
 Status set_tag(const Settings& settings, const TagArguments& arguments);
 
-// Has a stopped node forget a tag's high-water mark. It does not touch the store.
+// Has a stopped node forget a tag's high-water mark. It changes no tag in the store.
 Status reset_tag(const Settings& settings, const TagArguments& arguments);
 
 }  // namespace leafd::app

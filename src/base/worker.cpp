@@ -4,8 +4,12 @@ namespace leafd {
 
 bool Worker::post(Job job) {
   const std::lock_guard lock(mutex_);
-  if (jobs_.size() >= most_queued_) return false;
-  jobs_.emplace(Clock::now(), std::move(job));
+  if (queued_ >= most_queued_) return false;
+  ++queued_;
+  jobs_.emplace(Clock::now(), [this, job = std::move(job)] {
+    --queued_;
+    job();
+  });
   posted_.notify_one();
   return true;
 }

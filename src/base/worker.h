@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <map>
@@ -29,6 +30,7 @@ class Worker {
   void run(const std::stop_token& stop);
 
   const std::size_t most_queued_;
+  std::atomic<std::size_t> queued_ = 0;  // By post().
   std::mutex mutex_;
   std::condition_variable_any posted_;
   std::multimap<Time, Job> jobs_;

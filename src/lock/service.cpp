@@ -17,7 +17,7 @@ std::function<void()> Service::submit(const Request& request, Completion<Hold> d
       std::make_shared<Caller>(request, std::move(done), Clock::now() + request.wait_ms * 1ms);
   // Even if there is a line: this owner may hold the lock already.
   const auto ask = [this, caller] {
-    store_.apply(caller->request, std::bind_front(&Service::on_first_answer, this, caller));
+    store_(caller->request, std::bind_front(&Service::on_first_answer, this, caller));
   };
   if (!worker_.post(ask)) caller->done(too_many_waiting());
   return [caller] { caller->deadline = long_ago; };
@@ -57,7 +57,7 @@ void Service::tend(const std::string& name) {
 
 void Service::ask_for_first(Line& line) {
   if (line.waiters.empty() || std::exchange(line.is_asking, true)) return;
-  store_.apply(line.waiters.front()->request, [this, &line](const Result<Hold>& answer) {
+  store_(line.waiters.front()->request, [this, &line](const Result<Hold>& answer) {
     line.is_asking = false;
     if (answer.failed_with(ErrorCode::lock_held)) return;
     // A grant is for the first waiter, and an outage for all.

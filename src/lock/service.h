@@ -31,19 +31,15 @@ struct Hold {
   std::int64_t fence = 0;
 };
 
-// Where the locks are. It is called on the service's worker, and answers there, but never at once.
-class LockStore {
- public:
-  virtual ~LockStore() = default;
-  // One attempt. Its refusals are lock_held and not_holder.
-  virtual void apply(const Request& request, Completion<Hold> done) = 0;
-};
+// Makes one attempt where the locks are. Its refusals are lock_held and not_holder. It is called on
+// the service's worker, and answers there, but never at once.
+using Store = std::function<void(const Request& request, Completion<Hold> done)>;
 
 // Fenced locks. Requests that wait stand in a line per name, and only its first asks the store.
 class Service {
  public:
   // The worker must stop before this ends.
-  Service(LockStore& store, Worker& worker) : store_(store), worker_(worker) {}
+  Service(Store store, Worker& worker) : store_(std::move(store)), worker_(worker) {}
 
   // From any thread. It returns a function, for any thread too, that cuts the request's wait short.
   std::function<void()> submit(const Request& request, Completion<Hold> done);
@@ -68,7 +64,7 @@ class Service {
   void ask_for_first(Line& line);
   void finish(const Caller& caller, const Result<Hold>& outcome);
 
-  LockStore& store_;
+  const Store store_;
   Worker& worker_;
   std::unordered_map<std::string, Line> lines_;
   std::atomic<std::int64_t> grants_ = 0;

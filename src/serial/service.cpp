@@ -18,12 +18,14 @@ Ids serials_of(Allotment next, const Format& format, std::int64_t count) {
 }
 
 Error why_not_yet(const std::string& name, const Format& format, const Allotment& refusal) {
+  if (refusal.cause == Allotment::Cause::restart)
+    return {ErrorCode::store_unavailable, "Redis has only just started; retry"};
   if (format.is_daily()) {
     return {ErrorCode::exhausted, fmt::format("serial {} has too few numbers left today; raise its "
                                               "width in serial.formats",
                                               in_quotes(name))};
   }
-  if (refusal.is_clock_behind) {
+  if (refusal.cause == Allotment::Cause::clock_behind) {
     return {ErrorCode::clock_behind,
             fmt::format("Redis's clock is {} ms behind the serials that may have been issued; set "
                         "it right, or wait",
@@ -55,7 +57,7 @@ void Service::draw(std::string_view name, std::int64_t count, DrawCompletion don
 
 void Service::ask(const Request& request) {
   const Format& format = format_of(request.name);
-  store_.take(request.name, format, request.count, [this, &format, request](Result<Allotment> got) {
+  store_(request.name, format, request.count, [this, &format, request](Result<Allotment> got) {
     if (!got) return request.done(got.error());
     if (got->wait <= 0ms) {
       issued_ += request.count;

@@ -9,37 +9,31 @@
 namespace leafd::serial {
 
 struct Allotment {
-  // If positive, nothing was taken: the serials need a period that is this long in coming.
+  // If positive, nothing was taken, and nothing can be for this long.
   Duration wait{};
-  bool is_clock_behind = false;
+  enum class Cause { full, clock_behind, restart } cause = Cause::full;
   // The serials follow the first `used` of this period.
   std::int64_t period = 0;
   std::int64_t used = 0;
 };
 
-// Where the counters are. It is called on the service's worker, and answers there.
-class CounterStore {
- public:
-  virtual ~CounterStore() = default;
-  virtual void take(const std::string& name, const Format& format, std::int64_t count,
-                    Completion<Allotment> done) = 0;
-};
+// Takes `count` serials from where the counters are. It is called on the service's worker, and
+// answers there.
+using Store = std::function<void(const std::string& name, const Format& format, std::int64_t count,
+                                 Completion<Allotment> done)>;
 
 // Dated serial numbers. Nothing is buffered: every request goes to the store.
-class Service final : public IdSource {
+class Service {
  public:
   // The worker must stop before this ends.
-  Service(Options options, CounterStore& store, Worker& worker)
-      : options_(std::move(options)), store_(store), worker_(worker) {}
+  Service(Options options, Store store, Worker& worker)
+      : options_(std::move(options)), store_(std::move(store)), worker_(worker) {}
 
   // Any name is served, in the usual format unless it has its own.
   const Format& format_of(std::string_view name) const;
-  bool knows(std::string_view /*name*/) const override { return true; }
 
-  std::optional<Ids> try_draw(std::string_view /*name*/, std::int64_t /*count*/) override {
-    return std::nullopt;
-  }
-  void draw(std::string_view name, std::int64_t count, DrawCompletion done) override;
+  // From any thread.
+  void draw(std::string_view name, std::int64_t count, DrawCompletion done);
 
   std::int64_t issued() const { return issued_; }
 
@@ -54,7 +48,7 @@ class Service final : public IdSource {
   void ask(const Request& request);
 
   const Options options_;
-  CounterStore& store_;
+  const Store store_;
   Worker& worker_;
   std::atomic<std::int64_t> issued_ = 0;
 };

@@ -41,6 +41,9 @@ TEST_CASE("a bad config file is refused with its cause, and without its password
       {R"({"listen": "mysql://me:hunter2@db/ids"})", "HOST:PORT"},
       {R"({"db_password_file": "/missing"})", "/missing"},
       {"{\n\"db\": \"mysql://me:hunter2@db/ids\n}", "line 2"},
+      {R"({"db": "mysql://me@db/ids", "db_require_tls": true, "segment": {"source": "stub"},
+           "stub": {"servers": "mysql://me@odd/ids?ssl-ca=ca.pem"}})",
+       "db_ssl_ca"},
       {"[]", "object"},
   }));
   const Result<app::Settings> settings = settings_from(content);

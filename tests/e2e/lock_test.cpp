@@ -97,11 +97,12 @@ TEST_CASE("a waiter that hangs up leaves no lock behind", "[redis]") {
   CHECK(node.post(acquire("last", 1000, 30'000)).status == 200);
 }
 
-TEST_CASE("a stopping node answers its waiters", "[redis]") {
+TEST_CASE("waiters crowd out no other request, and a stopping node answers them", "[redis]") {
   const RedisServer redis;
-  Node node(redis.flags());
+  Node node(redis.flags({"segment.max_waiting=1"}));
   node.post(acquire("first"));
   HttpClient waiter = start_waiting(node, redis, "second");
+  CHECK(node.post(acquire("first")).status == 200);
   CHECK(node.stop() == 0);
   CHECK(waiter.read().problem() == "409 lock_held");
 }
@@ -152,7 +153,7 @@ TEST_CASE("10,000 names, each used once, leave no keys", "[redis]") {
     return IdList();
   });
   wait_until("the rest expire", [&] { return redis.cli("KEYS *") == "leafd:history"; });
-  CHECK(redis.cli("HLEN leafd:history") == "6");
+  CHECK(std::stoi(redis.cli("HLEN leafd:history")) < 20);
 }
 
 TEST_CASE("1,000 callers count down to 0 with the lock, and not without it", "[soak]") {

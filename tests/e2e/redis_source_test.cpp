@@ -100,6 +100,52 @@ TEST_CASE("a crash of Redis costs the safety gap only if it may have lost writes
   CHECK(first.next_id("order") == (is_synced ? 3 : 10'000'002));
 }
 
+TEST_CASE("a slow load after a clean restart is no loss", "[redis]") {
+  RedisServer redis(RedisServer::synced);
+  const Args flags = as_source(redis, {"segment.strict_order=true", "segment.auto_create=true"});
+  const Node node(flags);
+  CHECK(node.next_id("order") == 1);
+  redis.cli(R"(EVAL "for i = 1, 5000 do redis.call('SET', i, i) end" 0)");
+  redis.cli("BGREWRITEAOF");
+  wait_until("the log is rewritten", [&] {
+    return redis.cli("INFO persistence").find("aof_rewrite_in_progress:0") != std::string::npos;
+  });
+  redis.process().kill();
+  Response reply;
+  std::jthread caller([&] {
+    wait_until("there is an ID", [&] { return (reply = node.draw("order")).status == 200; });
+  });
+  redis.start({"--key-load-delay", "100", "--loading-process-events-interval-bytes", "1024"});
+  caller.join();
+  CHECK(reply.ids().at(0) < 1000);
+}
+
+TEST_CASE("a promoted replica costs the safety gap, however it is promoted", "[redis]") {
+  const bool is_restarted = GENERATE(true, false);
+  const RedisServer primary(RedisServer::synced + Args{"--repl-diskless-sync-delay", "0"});
+  RedisServer replica(RedisServer::synced);
+  const Args strict{"segment.strict_order=true", "segment.auto_create=true"};
+  replica.cli(fmt::format("REPLICAOF 127.0.0.1 {}", primary.port()));
+  wait_until("the replica keeps a log", [&] {
+    const std::string info = replica.cli("INFO");
+    return info.find("master_link_status:up") != info.npos &&
+           info.find("aof_rewrite_in_progress:0") != info.npos;
+  });
+  const TempDir state;
+  const auto next_id_on = [&](const RedisServer& server) {
+    const Node node(as_source(server, strict + Args{"state_dir=" + state.path()}));
+    node.wait_for_status(segment_route + "order", 200);
+    return node.next_id("order");
+  };
+  CHECK(next_id_on(primary) == 2);
+  wait_until("it has arrived", [&] {
+    return replica.cli("HGET leafd:history tick") == primary.cli("HGET leafd:history tick");
+  });
+  CHECK_THAT(run_leafd(as_source(replica) + Args{"doctor"}).output, has("it is a replica"));
+  is_restarted ? replica.crash_and_restart() : static_cast<void>(replica.cli("REPLICAOF NO ONE"));
+  CHECK(next_id_on(replica) > 10'000'000);
+}
+
 TEST_CASE("a hostile tag stays text in Redis, and in advice that works", "[redis]") {
   const RedisServer redis(RedisServer::synced);
   REQUIRE(tag_command(as_source(redis), {"add", hostile_tag, "--step", "10"}) == 0);

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <atomic>
 #include <nlohmann/json.hpp>
 
@@ -13,12 +15,18 @@ const Args daily_invoices{
     R"(serial.formats=[{"name": "invoice", "prefix": "INV", "period": "day", "utc_offset": "+08:00"}])"};
 
 // Retries a 503, as a caller would.
-IdList serials(const Node& node, int count) {
+Response get_patiently(const Node& node, const std::string& target) {
   Response reply;
-  wait_until("there are serials", [&] {
-    return (reply = node.get(serial_route + "?count=" + std::to_string(count))).status != 503;
-  });
-  return reply.ids();
+  wait_until(target + " is answered", [&] { return (reply = node.get(target)).status != 503; });
+  return reply;
+}
+
+Response next_invoice(const Node& node) {
+  return get_patiently(node, invoice_route);
+}
+
+IdList serials(const Node& node, int count) {
+  return get_patiently(node, serial_route + "?count=" + std::to_string(count)).ids();
 }
 
 void add(const IdList& more, IdList& ids) {
@@ -71,9 +79,12 @@ TEST_CASE("serials never go back with Redis's clock, even if it restarts empty",
 
 TEST_CASE("a day begins at its fixed offset, whatever the time zone does", "[faketime]") {
   const FakeClock clock;
-  clock.set("2026-10-24 15:59:59");
+  clock.set("2026-10-24 15:59:00");
   const RedisServer redis({}, clock.launcher());
-  const Node node(redis.flags(daily_invoices), {"env", "TZ=Europe/Berlin"});
+  const Node node(redis.flags(daily_invoices + Args{"segment.wait_ms=100"}),
+                  {"env", "TZ=Europe/Berlin"});
+  CHECK(node.get(invoice_route).problem() == "503 store_unavailable");
+  clock.set("2026-10-24 15:59:59");
   CHECK(node.get(invoice_route + "?count=2").body == "INV202610240001\nINV202610240002\n");
   clock.set("2026-10-24 16:00:00");
   CHECK(node.get(invoice_route + "?format=json").body == R"({"ids":["INV202610250001"]})");
@@ -90,33 +101,45 @@ TEST_CASE("a day begins at its fixed offset, whatever the time zone does", "[fak
 }
 
 TEST_CASE("after a loss, a day is refused until the operator resumes it or it ends", "[faketime]") {
-  const std::string loss = GENERATE("none", "everything", "since the snapshot", "flush");
+  const std::string loss = GENERATE("none", "everything", "since the snapshot", "flush", "restore");
   CAPTURE(loss);
   const FakeClock clock;
-  clock.set("2026-12-25 04:00:00");
-  RedisServer redis(loss == "none" ? RedisServer::synced : Args(), clock.launcher());
+  clock.set(
+      fmt::format("{:+}", 1'798'171'200 - unix_ms() / 1000));  // Noon on 2026-12-25, at +08:00.
+  RedisServer redis(loss == "none" || loss == "restore" ? RedisServer::synced : Args(),
+                    clock.launcher());
   Node node(redis.flags(daily_invoices));
-  CHECK(node.get(invoice_route).body == "INV202612250001");
+  CHECK(next_invoice(node).body == "INV202612250001");
+  const TempDir backup;
   if (loss == "since the snapshot") redis.cli("SAVE");
-  CHECK(node.get(invoice_route).body == "INV202612250002");
-  node.kill();
-  clock.set("2026-12-25 05:00:00");
-  loss == "flush" ? static_cast<void>(redis.cli("FLUSHALL")) : redis.crash_and_restart();
+  if (loss == "restore") must_run({"cp", "-rT", redis.dir(), backup.path()});
+  CHECK(next_invoice(node).body == "INV202612250002");
+  node.stop();
+  if (loss == "flush") {
+    redis.cli("FLUSHALL");
+  } else {
+    redis.process().kill();
+    must_run({"cp", "-rT", backup.path(), redis.dir()});
+    redis.start();
+  }
+  // One that knows nothing comes first.
+  Node(redis.flags()).post("/api/lock/acquire/a?owner=o&ttl_ms=1");
   node.start();
 
   if (loss != "none") {
-    const Response refusal = node.get(invoice_route);
+    const Response refusal = next_invoice(node);
     REQUIRE(refusal.problem() == "409 store_behind");
-    CHECK(Node(redis.flags(daily_invoices)).get(invoice_route).status == 409);
+    CHECK(next_invoice(Node(redis.flags(daily_invoices))).status == 409);
     std::string remedy = nlohmann::json::parse(refusal.body)["detail"];
-    remedy.erase(0, remedy.find("HSET"));
+    redis.cli(remedy.erase(0, remedy.find("HSET")));
+    CHECK(next_invoice(node).status == 409);
     redis.cli(remedy.replace(remedy.find(" N "), 3, " 2 "));
   }
-  CHECK(node.get(invoice_route).body == "INV202612250003");
+  CHECK(next_invoice(node).body == "INV202612250003");
   redis.cli("FLUSHALL");
-  CHECK(node.get(invoice_route).status == 409);
+  CHECK(next_invoice(node).status == 409);
   clock.set("2026-12-26 04:00:00");
-  CHECK(node.get(invoice_route).body == "INV202612260001");
+  CHECK(next_invoice(node).body == "INV202612260001");
 }
 
 TEST_CASE("a new node repeats nothing on a Redis that has just restarted empty", "[redis]") {

@@ -102,6 +102,16 @@ TEST_CASE("a ceiling file that is damaged, or of another layout, stops the start
   CHECK_THAT(run_leafd(same_dir).output, has("snowflake.ceiling") && has("damaged"));
 }
 
+TEST_CASE("a node without segments can be set up and checked on SQLite") {
+  for (const std::string command : {"init-db", "doctor"}) {
+    const TempDir dir;
+    const Finished done =
+        run_leafd({command, "--state-dir", dir / "new", "--set=segment.source=off"});
+    CHECK(done.exit_code == 0);
+    CHECK(std::filesystem::exists(dir / "new/leafd.sqlite"));
+  }
+}
+
 TEST_CASE("leaf-load checks time-based IDs") {
   const std::string route =
       GENERATE(as<std::string>(), snowflake_route, "/api/uuid/get/v4", "/api/uuid/get/v7");

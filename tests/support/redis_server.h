@@ -17,13 +17,13 @@ class RedisServer {
     start();
   }
 
-  void start() {
+  void start(const Args& more_options = {}) {
     // The two are one program, and the package of the second starts no system service.
     process_.emplace(launcher_ +
                      Args{"bash", "-c", R"(exec -a redis-server redis-check-rdb "$@")", "-",
                           "--bind", "127.0.0.1", "--port", std::to_string(port_), "--dir",
                           dir_.path(), "--save", ""} +
-                     options_);
+                     options_ + more_options);
     wait_until("Redis is ready", [&] {
       if (process_->has_ended()) throw std::runtime_error("Redis ended: " + process_->output());
       return process_->output().find("Ready to accept") != std::string::npos;
@@ -33,6 +33,7 @@ class RedisServer {
     process_->kill();
     start();
   }
+  const std::string& dir() const { return dir_.path(); }
   Process& process() { return *process_; }
 
   std::uint16_t port() const { return port_; }

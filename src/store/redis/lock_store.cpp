@@ -21,36 +21,26 @@ Error not_holder(std::string_view name) {
                       in_quotes(name))};
 }
 
-class LockStore final : public lock::LockStore {
- public:
-  explicit LockStore(Pipeline& pipeline) : pipeline_(pipeline) {}
-
-  void apply(const lock::Request& request, Completion<lock::Hold> done) override {
-    constexpr std::array actions{"acquire", "renew", "release", "abandon"};
-    const bool acquires = request.action == lock::Action::acquire;
-    pipeline_.submit(
-        {lock_script,
-         {pipeline_.key("lock", request.name), pipeline_.key("next", request.name)},
-         {actions.at(static_cast<std::size_t>(request.action)),
-          acquires ? new_token() : request.token, request.owner, std::to_string(request.ttl_ms),
-          request.wait_ms > 0 ? node_ : ""}},
-        [acquires, name = request.name, done = std::move(done)](const Result<Reply>& reply) {
-          if (!reply) return done(reply.error());
-          if (reply->empty())
-            return done(acquires ? lock::held_by_another(name) : not_holder(name));
-          done(lock::Hold{reply->at(0), std::stoll(reply->at(1))});
-        });
-  }
-
- private:
-  Pipeline& pipeline_;
-  const std::string node_ = new_token();
-};
-
 }  // namespace
 
-std::unique_ptr<lock::LockStore> lock_store(Pipeline& pipeline) {
-  return std::make_unique<LockStore>(pipeline);
+lock::Store lock_store(Pipeline& pipeline) {
+  return
+      [&pipeline, node = new_token()](const lock::Request& request, Completion<lock::Hold> done) {
+        constexpr std::array actions{"acquire", "renew", "release", "abandon"};
+        const bool acquires = request.action == lock::Action::acquire;
+        pipeline.submit(
+            {lock_script,
+             {pipeline.key("lock", request.name), pipeline.key("next", request.name)},
+             {actions.at(static_cast<std::size_t>(request.action)),
+              acquires ? new_token() : request.token, request.owner, std::to_string(request.ttl_ms),
+              request.wait_ms > 0 ? node : ""}},
+            [acquires, name = request.name, done = std::move(done)](const Result<Reply>& reply) {
+              if (!reply) return done(reply.error());
+              if (reply->empty())
+                return done(acquires ? lock::held_by_another(name) : not_holder(name));
+              done(lock::Hold{reply->at(0), std::stoll(reply->at(1))});
+            });
+      };
 }
 
 }  // namespace leafd::redis

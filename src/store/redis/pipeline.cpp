@@ -32,7 +32,8 @@ Result<Sighting> read_sighting(const std::filesystem::path& file) {
 Result<std::unique_ptr<Pipeline>> Pipeline::open(const RedisUrl& url,
                                                  const std::filesystem::path& state_dir,
                                                  Worker& worker) {
-  const std::filesystem::path file = state_dir / "redis.seen";
+  const std::filesystem::path file =
+      state_dir / fmt::format("redis-{}-{:08x}", url.database, checksum(url.prefix));
   const Result<Sighting> seen = read_sighting(file);
   if (!seen) return seen.error();
   return std::make_unique<Pipeline>(url, file, *seen, worker);

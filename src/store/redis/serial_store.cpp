@@ -14,10 +14,14 @@ Result<serial::Allotment> to_allotment(const Result<Reply>& reply, const std::st
   if (!reply) return reply.error();
   const std::string& outcome = reply->at(0);
   const std::int64_t first = std::stoll(reply->at(1));
-  const std::int64_t second = std::stoll(reply->at(2));
-  if (outcome == "taken") return serial::Allotment{.period = first, .used = second};
-  if (outcome == "wait")
-    return serial::Allotment{.wait = first * 1us, .is_clock_behind = second == 1};
+  const std::string& second = reply->at(2);
+  if (outcome == "taken") return serial::Allotment{.period = first, .used = std::stoll(second)};
+  if (outcome == "wait") {
+    using enum serial::Allotment::Cause;
+    return serial::Allotment{first * 1us, second == "clock"     ? clock_behind
+                                          : second == "restart" ? restart
+                                                                : full};
+  }
   return Error{ErrorCode::store_behind,
                fmt::format("Redis may have lost writes today, so this serial stops until tomorrow. "
                            "To go on, take an N at or above today's highest counter, and run in "
@@ -25,15 +29,14 @@ Result<serial::Allotment> to_allotment(const Result<Reply>& reply, const std::st
                            in_quotes(key), first, second)};
 }
 
-class SerialStore final : public serial::CounterStore {
- public:
-  explicit SerialStore(Pipeline& pipeline) : pipeline_(pipeline) {}
+}  // namespace
 
-  void take(const std::string& name, const serial::Format& format, std::int64_t count,
-            Completion<serial::Allotment> done) override {
+serial::Store serial_store(Pipeline& pipeline) {
+  return [&pipeline](const std::string& name, const serial::Format& format, std::int64_t count,
+                     Completion<serial::Allotment> done) {
     using std::to_string;
-    const std::string key = pipeline_.key(format.is_daily() ? "daily" : "serial", name);
-    pipeline_.submit(
+    const std::string key = pipeline.key(format.is_daily() ? "daily" : "serial", name);
+    pipeline.submit(
         {serial_script,
          {key},
          {to_string(count), to_string(format.period_seconds), to_string(format.utc_offset_seconds),
@@ -41,16 +44,7 @@ class SerialStore final : public serial::CounterStore {
         [key, done = std::move(done)](const Result<Reply>& reply) {
           done(to_allotment(reply, key));
         });
-  }
-
- private:
-  Pipeline& pipeline_;
-};
-
-}  // namespace
-
-std::unique_ptr<serial::CounterStore> serial_store(Pipeline& pipeline) {
-  return std::make_unique<SerialStore>(pipeline);
+  };
 }
 
 }  // namespace leafd::redis

@@ -54,6 +54,9 @@ Result<Server> inspect(Connection& connection) {
   }
   if (!replies[0]) return replies[0].error();
   const std::string& info = replies[0]->at(0);
+  // Until it has loaded its log, it says that it keeps none.
+  if (field_of(info, "loading") == "1")
+    return Error{ErrorCode::store_unavailable, "Redis is loading its data; retry"};
   const auto is_set = [&](int index, std::string_view value) {
     return replies[index] && !replies[index]->empty() && replies[index]->back() == value;
   };

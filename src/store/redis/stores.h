@@ -9,7 +9,7 @@
 namespace leafd::redis {
 
 TagStoreFactory tag_stores(const RedisUrl& url, std::int64_t default_step);
-std::unique_ptr<serial::CounterStore> serial_store(Pipeline& pipeline);
-std::unique_ptr<lock::LockStore> lock_store(Pipeline& pipeline);
+serial::Store serial_store(Pipeline& pipeline);
+lock::Store lock_store(Pipeline& pipeline);
 
 }  // namespace leafd::redis

@@ -2,6 +2,7 @@
 -- microseconds, which a Lua number holds exactly until the year 2255.
 --   now    Redis's clock.
 --   tick   The same, except that it rises with every call.
+--   began  The first tick of this run of Redis.
 --   since  The tick from which no write is known to be missing. All that came before is below it.
 --   lost   Whether anything came before.
 local script = ...
@@ -13,20 +14,27 @@ local margin = 2e6
 
 local function text(number) return string.format('%.0f', number) end
 
-local version, last_run, was_synced, since, last_tick, lost =
-  unpack(redis.call('HMGET', KEYS[1], 'version', 'run', 'synced', 'since', 'tick', 'lost'))
-if version and version ~= '1' then
+local past, fields = {}, redis.call('HGETALL', KEYS[1])
+for i = 1, #fields, 2 do past[fields[i]] = fields[i + 1] end
+if past.version and past.version ~= '1' then
   return redis.error_reply('FORMAT the keys are of a later version; upgrade leafd')
 end
-since, last_tick, lost = tonumber(since), tonumber(last_tick) or 0, lost == '1'
+local since, last_tick, lost = tonumber(past.since), tonumber(past.tick) or 0, past.lost == '1'
 
 local time = redis.call('TIME')
 local now = time[1] * 1e6 + time[2]
 local tick = math.max(now, last_tick + 1)
 
-local kept_all = run == last_run or (was_synced == '1' and is_synced == '1' and not is_promoted)
-local is_rewound = seen_since == since and seen_tick > last_tick
-local is_doubtful = not since or not kept_all or is_rewound
+-- `ended` is the last tick that has survived from the run before.
+local ended, began, is_doubtful = tonumber(past.ended), tonumber(past.began), false
+if run ~= past.run then
+  local was_replica = is_promoted or past.own_tick ~= past.tick
+  ended, began, is_doubtful = last_tick, tick, was_replica or past.synced ~= '1' or is_synced ~= '1'
+end
+-- The node has seen a tick that Redis has not, so this is a restored copy.
+if seen_since == since and (seen_tick > last_tick or (ended < seen_tick and seen_tick < began)) then
+  is_doubtful = true
+end
 if is_doubtful then since, lost = tick, since ~= nil end
 
 if seen_tick > 0 and (is_doubtful or seen_since ~= since) then
@@ -37,7 +45,12 @@ if seen_tick > 0 and (is_doubtful or seen_since ~= since) then
   end
 end
 
-redis.call('HSET', KEYS[1], 'version', '1', 'run', run, 'synced', is_synced,
-  'since', text(since), 'tick', text(tick), 'lost', lost and '1' or '0')
-local history = {now = now, tick = tick, since = since, lost = lost, text = text}
+redis.call('HSET', KEYS[1], 'version', '1', 'run', run, 'synced', is_synced, 'tick', text(tick),
+  'ended', text(ended), 'began', text(began), 'since', text(since), 'lost', lost and '1' or '0')
+-- Replicas do not get this one, which gives away one that is restarted as a primary.
+redis.set_repl(redis.REPL_AOF)
+redis.call('HSET', KEYS[1], 'own_tick', text(tick))
+redis.set_repl(redis.REPL_ALL)
+
+local history = {now = now, tick = tick, began = began, since = since, lost = lost, text = text}
 return {text(since), text(tick), script(history, unpack(ARGV, 6))}

@@ -1,6 +1,7 @@
 -- KEYS[2] is the lock: "<token> <fence> <once|again> <owner>". KEYS[3] names the node whose waiter
 -- is next. It returns the token and the fence, or nothing for a refusal.
 local history, action, token, owner, ttl_ms, waiting_node = ...
+local turn_ms = 100
 local held_token, fence, grants, holder =
   (redis.call('GET', KEYS[2]) or ''):match('^(%x+) (%d+) (%a+) (.*)$')
 
@@ -13,8 +14,10 @@ local function acquire()
   end
   if waiting_node ~= '' then
     -- Nodes take turns, or one with a long line would keep the lock to itself.
-    if (redis.call('GET', KEYS[3]) or waiting_node) ~= waiting_node then return {} end
-    if holder then redis.call('SET', KEYS[3], waiting_node, 'PX', 100) else redis.call('DEL', KEYS[3]) end
+    -- A turn with more time left than it was given is from before the clock went back.
+    local next_node = redis.call('PTTL', KEYS[3]) <= turn_ms and redis.call('GET', KEYS[3])
+    if next_node and next_node ~= waiting_node then return {} end
+    if holder then redis.call('SET', KEYS[3], waiting_node, 'PX', turn_ms) else redis.call('DEL', KEYS[3]) end
   end
   fence = history.text(history.tick)
   local value = table.concat({token, fence, 'once', owner}, ' ')
