@@ -13,8 +13,10 @@ constexpr Duration poll_interval = 10ms;
 }  // namespace
 
 std::function<void()> Service::submit(const Request& request, Completion<Hold> done) {
-  const auto caller =
-      std::make_shared<Caller>(request, std::move(done), Clock::now() + request.wait_ms * 1ms);
+  const auto caller = std::make_shared<Caller>();
+  caller->request = request;
+  caller->done = std::move(done);
+  caller->deadline = Clock::now() + request.wait_ms * 1ms;
   // Even if there is a line: this owner may hold the lock already.
   const auto ask = [this, caller] {
     store_(caller->request, std::bind_front(&Service::on_first_answer, this, caller));

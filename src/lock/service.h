@@ -48,8 +48,8 @@ class Service {
 
  private:
   struct Caller {
-    const Request request;
-    const Completion<Hold> done;
+    Request request;
+    Completion<Hold> done;
     std::atomic<Time> deadline;
   };
 

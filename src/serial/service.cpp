@@ -51,8 +51,8 @@ void Service::draw(std::string_view name, std::int64_t count, DrawCompletion don
     return done(Error{ErrorCode::bad_request,
                       fmt::format("count can be {} at most with this serial's width", most)});
   }
-  const Request request{std::string(name), count, Clock::now() + options_.wait, done};
-  if (!worker_.post([this, request] { ask(request); })) done(too_many_waiting());
+  const Request request{std::string(name), count, Clock::now() + options_.wait, std::move(done)};
+  if (!worker_.post([this, request] { ask(request); })) request.done(too_many_waiting());
 }
 
 void Service::ask(const Request& request) {

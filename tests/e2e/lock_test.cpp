@@ -19,8 +19,8 @@ std::string acquire(const std::string& owner, int ttl_ms = 600'000, int wait_ms 
                      wait_ms);
 }
 
-struct Grant {
-  explicit Grant(const Response& reply) {
+struct Held {
+  explicit Held(const Response& reply) {
     if (reply.status != 200) throw std::runtime_error("no grant: " + reply.body);
     const auto fields = nlohmann::json::parse(reply.body);
     token = fields.at("token");
@@ -51,12 +51,12 @@ HttpClient start_waiting(const Node& node, const RedisServer& redis, const std::
 TEST_CASE("only the holder renews or releases, also after an expiry", "[redis]") {
   const RedisServer redis;
   const Node node(redis.flags());
-  const Grant a(node.post(acquire("a")));
+  const Held a(node.post(acquire("a")));
   CHECK(node.post(acquire("b")).problem() == "409 lock_held");
   CHECK(node.post(acquire("b", 1000, 50)).problem() == "409 lock_held");
   CHECK(node.post(a.renew(30)).status == 200);
 
-  const Grant b(node.post(acquire("b", 600'000, 60'000)));
+  const Held b(node.post(acquire("b", 600'000, 60'000)));
   CHECK(b.fence > a.fence);
   CHECK(node.post(a.release()).problem() == "409 not_holder");
   CHECK(node.post(a.renew(1)).problem() == "409 not_holder");
@@ -80,7 +80,7 @@ TEST_CASE("an acquire whose reply was lost can be sent again, and one release fr
   const Response again = node.post(acquire(owner));
   CHECK(std::stoi(redis.cli("PTTL leafd:lock:stock")) > 100'000);
   CHECK(Node(redis.flags()).post(acquire(owner)).body == again.body);
-  CHECK(node.post(Grant(again).release()).status == 200);
+  CHECK(node.post(Held(again).release()).status == 200);
   CHECK(node.post(acquire("other")).status == 200);
 }
 
@@ -88,7 +88,7 @@ TEST_CASE("a waiter that hangs up leaves no lock behind", "[redis]") {
   const bool is_noticed_first = GENERATE(true, false);
   const RedisServer redis;
   const Node node(redis.flags());
-  const Grant first(node.post(acquire("first")));
+  const Held first(node.post(acquire("first")));
   HttpClient waiter = start_waiting(node, redis, "gone");
   waiter.wire().stop_sending();
   if (is_noticed_first) CHECK(waiter.read().status == 409);
@@ -111,31 +111,31 @@ TEST_CASE("a waiter on another node gets its turn before this node's line", "[re
   const RedisServer redis;
   const Node busy(redis.flags());
   const Node other(redis.flags());
-  const Grant first(busy.post(acquire("first")));
+  const Held first(busy.post(acquire("first")));
   HttpClient early = start_waiting(other, redis, "early");
   HttpClient late = start_waiting(busy, redis, "late");
   busy.post(first.release());
   // Either may have won, if the machine stalled for longer than a turn is kept.
   wait_until("one has it", [&] { return redis.cli("EXISTS leafd:lock:stock") == "1"; });
   const bool is_early = redis.cli("GET leafd:lock:stock").ends_with("early");
-  const Grant second((is_early ? early : late).read());
+  const Held second((is_early ? early : late).read());
   busy.post(second.release());
-  CHECK(Grant((is_early ? late : early).read()).fence > second.fence);
+  CHECK(Held((is_early ? late : early).read()).fence > second.fence);
 }
 
 TEST_CASE("fences rise when Redis restarts empty, even with its clock set back", "[faketime]") {
   const FakeClock clock;
   RedisServer redis({}, clock.launcher());
   Node node(redis.flags());
-  IdList fences{Grant(node.post(acquire("a"))).fence};
+  IdList fences{Held(node.post(acquire("a"))).fence};
   redis.crash_and_restart();
-  fences.push_back(Grant(Node(redis.flags()).post(acquire("b"))).fence);
+  fences.push_back(Held(Node(redis.flags()).post(acquire("b"))).fence);
   clock.set("-3600");
   for (const char* owner : {"c", "d"}) {
     node.stop();
     redis.crash_and_restart();
     node.start();
-    fences.push_back(Grant(node.post(acquire(owner))).fence);
+    fences.push_back(Held(node.post(acquire(owner))).fence);
   }
   CHECK(rises(fences));
 }
@@ -147,7 +147,7 @@ TEST_CASE("10,000 names, each used once, leave no keys", "[redis]") {
     HttpClient client(node.port());
     for (int i = 0; i < 500; ++i) {
       const std::string name = fmt::format("{}.{}", caller, i);
-      const Grant grant(client.get(acquire("a", i % 2 == 0 ? 1 : 600'000, 1000, name), "POST"));
+      const Held grant(client.get(acquire("a", i % 2 == 0 ? 1 : 600'000, 1000, name), "POST"));
       if (i % 2 == 1) client.get(grant.release(name), "POST");
     }
     return IdList();
@@ -165,7 +165,7 @@ TEST_CASE("1,000 callers count down to 0 with the lock, and not without it", "[s
   in_parallel(1000, [&](int caller) {
     HttpClient client(nodes.at(caller % 2).port());
     all_there.arrive_and_wait();
-    std::optional<Grant> grant;
+    std::optional<Held> grant;
     if (locks) grant.emplace(client.get(acquire(std::to_string(caller), 600'000, 600'000), "POST"));
     const int seen = stock;
     client.get("/healthz");  // Some work between the read and the write.

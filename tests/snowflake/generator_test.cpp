@@ -78,16 +78,16 @@ TEST_CASE("IDs borrow from the future up to a bound, and stay within the lease")
   Generator generator({.layout = layout, .max_borrow_ms = 9000}, 0, 1);
   CHECK(take(generator, 1, start_ms).empty());
   generator.set_lease(snowflake::Lease{7, 0, start_ms + 4000, Time() + 1s});
-  CHECK(take(generator, 5 * 8192 + 1, start_ms).empty());
-  CHECK(take(generator, 5 * 8192, start_ms).front() ==
+  CHECK(take(generator, 5LL * 8192 + 1, start_ms).empty());
+  CHECK(take(generator, 5LL * 8192, start_ms).front() ==
         layout.compose({layout.tick_at(start_ms), 7, 0}));
   CHECK_FALSE(generator.lease_covers(1, at(start_ms)));
 
   generator.set_lease(snowflake::Lease{7, 0, int64_max, Time() + 1s});
-  CHECK(take(generator, 5 * 8192, start_ms).size() == 5 * 8192);
+  CHECK(take(generator, 5LL * 8192, start_ms).size() == 5LL * 8192);
   CHECK(generator.latest_ms() == start_ms + 9000);
   CHECK(take(generator, 1, start_ms).empty());
-  CHECK(generator.could_take(10 * 8192 + 1, at(start_ms)).failed_with(ErrorCode::bad_request));
+  CHECK(generator.could_take(10LL * 8192 + 1, at(start_ms)).failed_with(ErrorCode::bad_request));
   CHECK_FALSE(generator.take(1, {Time() + 1s, start_ms + 1000}));
   CHECK(generator.take(1, at(start_ms + 1000)));
 }

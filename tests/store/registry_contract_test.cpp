@@ -62,7 +62,7 @@ void check_one_writer_wins(const RegistryOpener& open) {
 void check_starting_at_once(const RegistryOpener& open) {
   const std::vector<IdList> workers = in_parallel(8, [&](int node) {
     const auto registry = open(node + 1);
-    LeaseKeeper keeper({}, *registry, Moment::now, 1024 * (node + 1));  // All try one id first.
+    LeaseKeeper keeper({}, *registry, Moment::now, 1024LL * (node + 1));  // All try one id first.
     wait_until("there is a lease", [&] { return static_cast<bool>(keeper.renew(5000)); });
     return IdList{must(keeper.lease()).worker};
   });
