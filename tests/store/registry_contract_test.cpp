@@ -48,8 +48,7 @@ void check_storing(WorkerRegistry& registry) {
 void check_one_writer_wins(const RegistryOpener& open) {
   const std::array registries{open(0), open(0)};
   for (const std::int64_t token : {10, 20}) {
-    std::vector<Roster> rosters;
-    for (const auto& registry : registries) rosters.push_back(must(registry->read()));
+    const std::array rosters{must(registries[0]->read()), must(registries[1]->read())};
     const std::int64_t worker = rosters[0].assigned.value_or(5);
     std::optional<snowflake::WorkerRow> old;
     if (rosters[0].rows.contains(worker)) old = rosters[0].rows.at(worker);

@@ -18,6 +18,7 @@ TEST_CASE("a v7 begins with its time, and rises under a frozen or falling clock"
   uuid::Generator generator;
   constexpr std::int64_t time_ms = 0x017F22E279B0;  // The example of RFC 9562.
   std::vector<std::string> uuids;
+  uuids.reserve(20'000);
   for (int i = 0; i < 20'000; ++i)
     uuids.push_back(text_of(generator.next_v7(time_ms - std::max(0, i - 10'000))));
   CHECK(uuids.front().starts_with("017f22e2-79b0-7"));
