@@ -11,10 +11,11 @@ source "$(dirname "$0")/lib/project.sh"
 need_packages "${test_packages[@]}" galera-4 rsync:rsync lsof:lsof
 build release all
 
-# Only for Galera's transfer scripts. Installing this package would start a system service.
-tools=$root/build/galera
-if ! command -v wsrep_sst_rsync >/dev/null && [[ ! -d $tools/usr ]]; then
-  mkdir -p "$tools"
+# Only for Galera's transfer scripts. Installing this package would start a system service. They
+# fail in a path with a space, so they stay out of the checkout.
+tools=$(mktemp -d)
+trap 'rm -rf "$tools"' EXIT
+if ! command -v wsrep_sst_rsync >/dev/null; then
   (cd "$tools" && apt-get download -qq mariadb-server && dpkg -x mariadb-server*.deb .)
 fi
 
