@@ -44,7 +44,11 @@ Drill::Drill(std::string setup, const SqlServer& primary, const std::vector<std:
 
 void Drill::inject(const std::string& name, const std::function<void()>& fault,
                    const std::function<void()>& repair) {
+  // leaf-load counts errors in slices of 0.3 s, from its own start. With a pause on each side of
+  // this moment, no slice is shared between faults.
+  std::this_thread::sleep_for(400ms);
   const double began = std::chrono::duration<double>(Clock::now() - began_).count();
+  std::this_thread::sleep_for(200ms);
   fault();
   const Time writable = Clock::now();
   for (const Node& node : nodes_) node.wait_for_status(segment_route + "probe", 200);
@@ -69,7 +73,7 @@ void Drill::wait_for_reservations() {
   }
 }
 
-std::int64_t Drill::finish() {
+void Drill::finish() {
   struct Row {
     int faults = 0;
     std::map<std::string, std::int64_t> errors;
@@ -98,13 +102,15 @@ std::int64_t Drill::finish() {
     }
   }
   for (auto& [name, row] : rows) {
+    // Only the callers of a dead node may fail while there are IDs in the buffer.
+    INFO(name);
+    if (name != kill_a_node) CHECK(row.errors["buffered"] == 0);
     fmt::print("| {} | {} | {} | {} | {} | {} ms |\n", setup_, name, row.faults,
                row.errors["buffered"], row.errors["busy"], row.slowest_recovery / 1ms);
   }
   fmt::print("checked {} IDs through {} faults\n", results["busy"].ids + results["buffered"].ids,
              faults_.size());
   std::fflush(stdout);
-  return results["buffered"].errors;
 }
 
 bool is_writable(const SqlServer& server) {

@@ -17,6 +17,8 @@ int rounds(int weight);
 // fault. The tag `probe` is strict, so it needs the database for every ID.
 class Drill {
  public:
+  static constexpr const char* kill_a_node = "Kill a node";
+
   // Creates the database `ids` on `primary`. Nodes reach it through `ports`.
   Drill(std::string setup, const SqlServer& primary, const std::vector<std::uint16_t>& ports);
 
@@ -31,9 +33,9 @@ class Drill {
   // Returns once every node has reserved from both `busy` and `probe` anew.
   void wait_for_reservations();
 
-  // Fails the test on a duplicate, and prints a table row per kind of fault. Returns how many
-  // requests on `buffered` failed.
-  std::int64_t finish();
+  // Fails the test on a duplicate or a failed request on `buffered`, and prints a table row per
+  // kind of fault.
+  void finish();
 
  private:
   struct Fault {

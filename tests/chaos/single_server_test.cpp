@@ -20,7 +20,7 @@ TEST_CASE("one server, through crashes, freezes, cuts and restores", "[chaos][ma
       server.kill();
       server.start();
     });
-    drill.inject("Kill a node", [&] {
+    drill.inject(Drill::kill_a_node, [&] {
       drill.node(round).kill();
       drill.node(round).start();
     });
