@@ -116,6 +116,9 @@ TEST_CASE("Group Replication, through elections and a stale member",
 
 TEST_CASE("Group Replication, through the loss of its quorum", "[chaos][mysql]") {
   Group group(true);
+  // Or a member is expelled after its thaw, and the next round begins in the midst of that.
+  for (const SqlServer& member : group.members())
+    member.run({"SET GLOBAL group_replication_member_expel_timeout = 60"});
   Drill drill("Group Replication", group.members()[0], group.ports());
   for (int round = 0; round < rounds(1); ++round) {
     const SqlServer& primary = group.wait_for_primary();
@@ -124,23 +127,19 @@ TEST_CASE("Group Replication, through the loss of its quorum", "[chaos][mysql]")
         if (&member != &primary) member.signal(number);
       }
     };
-    drill.inject(
-        "Lose the quorum",
-        [&] {
-          signal_others(SIGSTOP);
-          // One of them may be gone, expelled late for the freeze of the round before.
-          wait_until("the primary misses them", [&] {
-            return primary
-                       .run({"SELECT 1 FROM performance_schema.replication_group_members WHERE "
-                             "member_state != 'UNREACHABLE'"})
-                       .size() == 1;
-          });
-          CHECK_THAT(mysql::Session(primary.url()).execute("DO 0").error().detail,
-                     has("cut off from the majority"));
-          signal_others(SIGCONT);
-          group.wait_for_primary();
-        },
-        [&] { group.mend(); });
+    drill.inject("Lose the quorum", [&] {
+      signal_others(SIGSTOP);
+      wait_until("the primary misses them", [&] {
+        return primary
+                   .run({"SELECT 1 FROM performance_schema.replication_group_members WHERE "
+                         "member_state = 'UNREACHABLE'"})
+                   .size() == 2;
+      });
+      CHECK_THAT(mysql::Session(primary.url()).execute("DO 0").error().detail,
+                 has("cut off from the majority"));
+      signal_others(SIGCONT);
+      group.wait_for_primary();
+    });
   }
   drill.finish();
   check_no_gap_was_skipped(drill);
