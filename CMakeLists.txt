@@ -4,6 +4,9 @@ project(leafd VERSION 0.1.0 LANGUAGES CXX)
 option(LEAFD_TESTS "Build the tests" OFF)
 option(LEAFD_FUZZ "Build the fuzz targets, which need Clang" OFF)
 option(LEAFD_WERROR "Treat warnings as errors" OFF)
+# Most of a file's compile time goes to the libraries' headers, so this halves a full build.
+option(CMAKE_UNITY_BUILD "Compile each folder as one file" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -5,7 +5,7 @@ set -euo pipefail
 # shellcheck source=scripts/lib/project.sh
 source "$(dirname "$0")/lib/project.sh"
 
-need_packages "${test_packages[@]}" clang libclang-rt-dev
+need_packages "${test_packages[@]}" "${sanitizer_packages[@]}"
 build fuzz fuzzers
 cd "$root/build/fuzz"
 for seed in "$root"/tests/fuzz/seeds/*; do

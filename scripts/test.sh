@@ -13,6 +13,7 @@ if [[ ${1:--} != -* ]]; then
 fi
 
 need_packages "${test_packages[@]}"
+[[ $preset == release ]] || need_packages "${sanitizer_packages[@]}"
 build "$preset" all
 ctest --test-dir "$root/build/$preset" --output-on-failure --no-tests=error --parallel 2 "$@"
 

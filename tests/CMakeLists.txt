@@ -23,10 +23,8 @@ add_executable(leafd_tests support/main.cpp chaos/drill.cpp simulation/world.cpp
 target_link_libraries(leafd_tests PRIVATE test_support)
 add_dependencies(leafd_tests programs)
 
-# Catch2's header is slow to compile and its assertions are slow to optimise.
-set_target_properties(test_support leafd_tests PROPERTIES UNITY_BUILD ON)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_compile_options(leafd_tests PRIVATE -O0)
+target_compile_options(leafd_tests PRIVATE -O0) # Catch2's assertions are slow to optimise.
 
 add_executable(delay-proxy bench/delay_proxy.cpp support/fault_proxy.cpp support/loopback.cpp)
 target_include_directories(delay-proxy PRIVATE . ../src)
