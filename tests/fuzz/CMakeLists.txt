@@ -6,6 +6,7 @@ list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/src/)
 add_library(parsers STATIC ${parsers})
 target_include_directories(parsers PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(parsers PUBLIC spdlog::spdlog)
+set_target_properties(parsers PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # Linted in their own folders.
 
 add_custom_target(fuzzers)
 foreach(input database_url properties request_target state_file)
