@@ -4,14 +4,14 @@ project(leafd VERSION 0.1.0 LANGUAGES CXX)
 option(LEAFD_TESTS "Build the tests" OFF)
 option(LEAFD_FUZZ "Build the fuzz targets, which need Clang" OFF)
 option(LEAFD_WERROR "Treat warnings as errors" OFF)
-# Most of a file's compile time goes to the libraries' headers, so this halves a full build.
-option(CMAKE_UNITY_BUILD "Compile each folder as one file" ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+# Each target is compiled as one file, because most of a file's time goes to the libraries' headers.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${LEAFD_WERROR}>:-Werror>)
 # GCC 12 sees an overread, where there is none, in every move of a Boost small_vector. In a
 # unity build it also takes each source file for a header.
