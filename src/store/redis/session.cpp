@@ -43,6 +43,7 @@ Status Session::connect_and_check() {
     Result<Connection> opened = Connection::open(url_);
     if (!opened) return opened.error();
     connection_ = std::move(*opened);
+    ++connections_;
     next_check_ = long_ago;
     digests_.clear();
   }

@@ -32,6 +32,8 @@ class Session {
   Result<Reply> run(const Call& call) { return run_all({call}).front(); }
 
   Sighting seen() const { return seen_; }
+  // How many connections it has opened so far.
+  std::int64_t connections() const { return connections_; }
 
  private:
   Status connect_and_check();
@@ -43,6 +45,7 @@ class Session {
   const Use use_;
   Sighting seen_;
   std::optional<Connection> connection_;
+  std::int64_t connections_ = 0;
   Server server_;
   Time next_check_ = long_ago;
   std::map<const char*, std::string> digests_;
