@@ -1,5 +1,5 @@
 add_library(leafd_app STATIC
-  commands.cpp doctor.cpp leaf_config.cpp log.cpp properties.cpp redis_schemes.cpp
+  commands.cpp doctor.cpp json_outline.cpp leaf_config.cpp log.cpp properties.cpp redis_schemes.cpp
   serial_formats.cpp setting_sources.cpp setting_values.cpp settings.cpp stores.cpp tag_commands.cpp
   tag_output.cpp time_schemes.cpp)
 target_link_libraries(leafd_app PUBLIC leafd_api leafd_store PRIVATE nlohmann_json::nlohmann_json)

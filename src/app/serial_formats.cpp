@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/draw_request.h"
+#include "app/json_outline.h"
 
 namespace leafd::app {
 namespace {
@@ -49,6 +50,7 @@ Reader utc_offset(std::int64_t& field) {
 }
 
 Status read_serial_formats(std::string_view text, serial::Options& options) try {
+  if (Status depth = outline_json(text).depth; !depth) return depth;
   for (const auto& object : nlohmann::json::parse(text).get<nlohmann::json::array_t>()) {
     const auto [entry, is_new] =
         options.formats.try_emplace(object.at("name").get<std::string>(), options.usual);

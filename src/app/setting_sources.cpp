@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <nlohmann/json.hpp>
-#include <set>
 
+#include "app/json_outline.h"
 #include "app/leaf_config.h"
 #include "app/setting_values.h"
 #include "base/file.h"
@@ -14,35 +14,34 @@ namespace {
 
 using Json = nlohmann::json;
 
-void flatten(const Json& object, const std::string& prefix, const std::string& origin,
+constexpr std::size_t largest_config_kib = 4096;
+constexpr std::size_t largest_password_kib = 64;
+
+// Returns false after an unknown key. One is enough to have the file refused, and many under a long
+// prefix would fill the memory.
+bool flatten(const Json& object, const std::string& prefix, const std::string& origin,
              std::vector<Assignment>& assignments) {
-  const std::vector<std::string_view> keys = setting_keys();
+  static const std::vector<std::string_view> keys = setting_keys();
   for (const auto& [name, value] : object.items()) {
+    if (value.is_null()) continue;
+    const bool is_known = std::ranges::count(keys, prefix + name) > 0;
     // Within a setting's value, a name may be a secret and must not be shown as an unknown key.
-    if (value.is_object() && std::ranges::count(keys, prefix + name) == 0) {
-      flatten(value, prefix + name + ".", origin, assignments);
-    } else if (!value.is_null()) {
-      assignments.push_back(
-          {prefix + name, value.is_string() ? value.get<std::string>() : value.dump(), origin});
+    if (value.is_object() && !is_known) {
+      if (!flatten(value, prefix + name + ".", origin, assignments)) return false;
+      continue;
     }
+    assignments.push_back(
+        {prefix + name, value.is_string() ? value.get<std::string>() : value.dump(), origin});
+    if (!is_known) return false;
   }
+  return true;
 }
 
 Result<Json> parse_object(const std::string& content, const std::string& origin) {
-  // The library would keep the last of two equal keys in silence, and lose a whole section.
-  std::vector<std::set<std::string>> open_objects;
-  std::optional<std::string> repeated;
-  const auto watch_keys = [&](int /*depth*/, Json::parse_event_t event, Json& parsed) {
-    if (event == Json::parse_event_t::object_start) open_objects.emplace_back();
-    if (event == Json::parse_event_t::object_end) open_objects.pop_back();
-    if (event == Json::parse_event_t::key && !open_objects.back().insert(parsed).second) {
-      repeated = parsed;
-    }
-    return true;
-  };
+  const auto [depth, repeated] = outline_json(content);
+  if (!depth) return invalid(fmt::format("cannot use {}: {}", origin, depth.error().detail));
   try {
-    Json json =
-        Json::parse(content, watch_keys, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+    Json json = Json::parse(content, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
     if (repeated) return invalid(fmt::format("{} has {} twice", origin, in_quotes(*repeated)));
     if (!json.is_object()) return invalid(origin + " must hold one JSON object");
     return json;
@@ -65,7 +64,7 @@ std::string variable_for(std::string_view key) {
 }  // namespace
 
 Result<std::vector<Assignment>> read_config_file(const std::filesystem::path& path) {
-  const Result<std::string> content = read_file(path);
+  const Result<std::string> content = read_file(path, largest_config_kib);
   if (!content) return content.error();
   const std::string origin = in_quotes(path.string());
   if (boost::to_lower_copy(path.extension().string()) == ".properties")
@@ -75,6 +74,10 @@ Result<std::vector<Assignment>> read_config_file(const std::filesystem::path& pa
   std::vector<Assignment> assignments;
   flatten(*json, "", origin, assignments);
   return assignments;
+}
+
+Result<std::string> read_password_file(const std::filesystem::path& path) {
+  return read_file(path, largest_password_kib);
 }
 
 std::vector<Assignment> read_environment(const char* const* environment) {

@@ -8,6 +8,9 @@ namespace leafd::app {
 // .properties.
 Result<std::vector<Assignment>> read_config_file(const std::filesystem::path& path);
 
+// The whole of a file that is small enough to be a password's.
+Result<std::string> read_password_file(const std::filesystem::path& path);
+
 // The LEAFD_* entries of a null-terminated list of NAME=VALUE.
 std::vector<Assignment> read_environment(const char* const* environment);
 

@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "app/json_outline.h"
+
 namespace leafd::app {
 namespace {
 
@@ -129,6 +131,7 @@ Reader database(DatabaseUrl& field) {
 
 Reader mysql_servers(std::vector<MysqlUrl>& field) {
   return [&field](std::string_view value) -> Status {
+    if (Status depth = outline_json(value).depth; !depth) return depth;
     field.clear();
     for (const std::string& item : split_urls(value)) {
       const Result<DatabaseUrl> url = parse_database_url(trim(item));
@@ -142,6 +145,7 @@ Reader mysql_servers(std::vector<MysqlUrl>& field) {
 
 Reader tokens(std::vector<api::Token>& field) {
   return [&field](std::string_view value) -> Status {
+    if (Status depth = outline_json(value).depth; !depth) return depth;
     field.clear();
     try {
       for (const auto& object : nlohmann::json::parse(value).get<nlohmann::json::array_t>()) {

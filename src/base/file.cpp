@@ -11,10 +11,19 @@
 
 namespace leafd {
 
-Result<std::string> read_file(const std::filesystem::path& path) {
+Result<std::string> read_file(const std::filesystem::path& path,
+                              std::optional<std::size_t> limit_kib) {
   std::ifstream file(path, std::ios::binary);
   std::string content;
-  for (char byte = 0; file.get(byte);) content += byte;
+  for (char byte = 0; file.get(byte);) {
+    if (limit_kib && content.size() == *limit_kib * 1024) {
+      return Error{
+          ErrorCode::misconfigured,
+          fmt::format("{} is larger than the limit of {} KiB; check that it is the right file",
+                      in_quotes(path.string()), *limit_kib)};
+    }
+    content += byte;
+  }
   if (file.eof()) return content;
   return Error{ErrorCode::misconfigured, fmt::format("cannot read {}: {}", in_quotes(path.string()),
                                                      std::generic_category().message(errno))};

@@ -3,6 +3,7 @@
 #include "app/setting_sources.h"
 #include "base/file.h"
 #include "support/catch.h"
+#include "support/node.h"
 #include "support/temp_dir.h"
 
 namespace leafd::test {
@@ -49,6 +50,41 @@ TEST_CASE("a bad config file is refused with its cause, and without its password
   const Result<app::Settings> settings = settings_from(content);
   REQUIRE(settings.failed_with(ErrorCode::misconfigured));
   CHECK_THAT(settings.error().detail, has(cause) && !has("hunter2"));
+}
+
+TEST_CASE("a config file that is too deep or too large exits 2, and states the limit") {
+  const TempDir dir;
+  std::string objects;
+  for (int i = 0; i < 100'000; ++i) objects += R"({"a":)";
+  objects += "1" + std::string(100'000, '}');
+  const std::string arrays = std::string(100'000, '[') + std::string(100'000, ']');
+  const std::string endless = dir / "endless.properties";
+  std::filesystem::create_symlink("/dev/zero", endless);
+  for (const auto& [file, limit] : std::vector<std::pair<std::string, std::string>>{
+           {dir.write("arrays.json", R"({"db":)" + arrays + "}"), "32 levels"},
+           {dir.write("objects.json", objects), "32 levels"},
+           {"/dev/zero", "4096 KiB"},
+           {endless, "4096 KiB"}}) {
+    // The limit on processor time ends a build that would read until memory runs out.
+    const Finished finished = run({"prlimit", "--cpu=5", "--core=0", LEAFD_PATH, "--config", file});
+    CHECK(finished.exit_code == 2);
+    CHECK_THAT(finished.output, has(file) && has(limit));
+  }
+}
+
+TEST_CASE("JSON that is too deep in a flag exits 2, and states the limit") {
+  const std::string key = GENERATE("auth.tokens", "serial.formats", "stub.servers");
+  const Finished finished =
+      run_leafd(set({key + "=" + std::string(60'000, '[') + std::string(60'000, ']')}));
+  CHECK(finished.exit_code == 2);
+  CHECK_THAT(finished.output, has(key) && has("32 levels"));
+}
+
+TEST_CASE("a password file has a limit of size, and a state file has none") {
+  CHECK_THAT(app::read_password_file("/dev/zero").error().detail, has("64 KiB"));
+  const TempDir dir;
+  CHECK(app::read_password_file(dir.write("password", std::string(65'536, 'x'))));
+  CHECK(must(read_file(dir.write("marks", std::string(5'000'000, 'x')))).size() == 5'000'000);
 }
 
 TEST_CASE("ticket servers are a list, and take the password file unless they have their own") {
