@@ -1,5 +1,6 @@
 #include "app/leaf_config.h"
 
+#include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/predicate.hpp>
 
@@ -17,15 +18,30 @@ bool asks_for_tls(const std::string& option, std::string_view value) {
          !names("stored") && !(says("false") || says("no") || says("disabled") || says("disable"));
 }
 
+constexpr const char* address_key = "leaf.snowflake.zk.address";
+constexpr const char* name_key = "leaf.name";
+constexpr const char* port_key = "leaf.snowflake.port";
+
+std::string value_in(const Properties& properties, std::string_view key) {
+  const auto entry = properties.find(key);
+  if (entry != properties.end()) return entry->second;
+  return key == name_key ? "null" : "";  // Java joins a missing name into the path as "null".
+}
+
 class LeafConfig {
  public:
-  LeafConfig(Properties properties, std::string origin)
-      : properties_(std::move(properties)), origin_(std::move(origin)) {}
+  LeafConfig(Properties as_typed, Properties as_java, std::string origin,
+             const std::vector<Assignment>& stronger)
+      : properties_(std::move(as_typed)),
+        as_java_(std::move(as_java)),
+        origin_(std::move(origin)),
+        stronger_(stronger) {}
 
   Result<std::vector<Assignment>> translate() {
     const Result<bool> has_segments = take_switch("leaf.segment.enable");
     if (!has_segments) return has_segments.error();
     if (!*has_segments) assign("segment.source", "off");
+    if (const Status plain = check_jdbc_placeholders(); !plain) return plain.error();
     const std::string url = take("leaf.jdbc.url");
     user_ = take("leaf.jdbc.username");
     password_ = take("leaf.jdbc.password");
@@ -38,6 +54,9 @@ class LeafConfig {
     for (const auto& [key, value] : properties_) {
       // Not quoted: it may be a password that slipped onto a line of its own.
       if (value.empty()) return invalid(origin_ + " has a line that is not KEY=VALUE");
+      // The readers of these two have a way to take a placeholder literally.
+      const bool is_path = key == "snowflake.name" || key == "zookeeper";
+      if (!is_path && has_placeholder(value) && !is_overridden(key)) return placeholder_in(key);
       assign(key, value);
     }
     return assignments_;
@@ -49,8 +68,41 @@ class LeafConfig {
     return entry ? entry.mapped() : otherwise;
   }
 
+  bool is_overridden(std::string_view setting) const {
+    return std::ranges::count(stronger_, setting, &Assignment::key) > 0;
+  }
+
+  bool is_given(std::string_view setting) const {
+    return properties_.contains(setting) || is_overridden(setting);
+  }
+
+  bool holds_placeholder(std::string_view key) const {
+    const auto entry = properties_.find(key);
+    return entry != properties_.end() && has_placeholder(entry->second);
+  }
+
+  // It is not expanded, because Leaf's server does not expand it, and what does may have other
+  // variables than this process. The value is not shown: its default may be a password.
+  Error placeholder_in(std::string_view key, std::string_view setting = "") const {
+    return invalid(fmt::format(
+        "{} in {} holds a ${{...}} placeholder, which leafd does not expand; write the value that "
+        "it stands for{}",
+        key, origin_, setting.empty() ? "" : fmt::format(", or set {}", setting)));
+  }
+
+  Status check_jdbc_placeholders() const {
+    if (is_given("db")) return {};
+    for (const char* key : {"leaf.jdbc.url", "leaf.jdbc.username"}) {
+      if (holds_placeholder(key)) return placeholder_in(key, "db");
+    }
+    if (holds_placeholder("leaf.jdbc.password") && !is_given("db_password_file"))
+      return placeholder_in("leaf.jdbc.password", "db_password_file");
+    return {};
+  }
+
   // As in Leaf, it is on if the key is missing.
   Result<bool> take_switch(const char* key) {
+    if (holds_placeholder(key)) return placeholder_in(key);
     const std::string value = boost::to_lower_copy(take(key, "true"));
     if (value == "true" || value == "false") return value == "true";
     return invalid(fmt::format("{} in {} must be true or false", key, origin_));
@@ -60,15 +112,41 @@ class LeafConfig {
   Status read_snowflake_keys() {
     const Result<bool> is_on = take_switch("leaf.snowflake.enable");
     if (!is_on) return is_on.error();
-    const std::string hosts = take("leaf.snowflake.zk.address");
-    const std::string name = take("leaf.name", "null");  // What Java makes of a missing one.
-    const std::string port = take("leaf.snowflake.port");
-    assign("snowflake.registry", *is_on && !hosts.empty() ? "zookeeper" : "off");
-    if (!*is_on || hosts.empty()) return {};
-    assign("zookeeper", hosts);
-    assign("snowflake.name", name);
-    if (!port.empty()) assign("snowflake.port", port);
+    const bool has_ensemble = *is_on && !value_in(properties_, address_key).empty();
+    assign("snowflake.registry", has_ensemble ? "zookeeper" : "off");
+    if (has_ensemble) {
+      if (Status read = read_ensemble_key(address_key, "zookeeper"); !read) return read;
+      if (Status read = read_ensemble_key(name_key, "snowflake.name"); !read) return read;
+      if (Status read = read_ensemble_key(port_key, "snowflake.port"); !read) return read;
+    }
+    for (const char* key : {address_key, name_key, port_key}) take(key);
     return {};
+  }
+
+  Status read_ensemble_key(std::string_view key, const char* setting) {
+    if (is_given(setting)) return {};
+    if (holds_placeholder(key)) return placeholder_in(key, setting);
+    if (Status same = check_same_path(key, setting); !same) return same;
+    const std::string value = value_in(properties_, key);
+    if (key != port_key || !value.empty()) assign(setting, value);
+    return {};
+  }
+
+  // Nodes under two paths number themselves apart, and so share worker ids. Neither reading is
+  // safe to pick: Leaf follows one, and running leafd nodes may follow the other.
+  Status check_same_path(std::string_view key, std::string_view setting) const {
+    const std::string typed(trim(value_in(properties_, key)));
+    const std::string javas = value_in(as_java_, key);
+    const bool is_name = key == name_key;
+    const bool agrees = is_name ? typed == javas
+                                : javas.empty() || cut(typed, '/').second == cut(javas, '/').second;
+    if (agrees) return {};
+    return invalid(fmt::format(
+        "{} in {} looks like {}, but Java reads {}, because it takes the file for Latin-1 and "
+        "keeps spaces and a byte-order mark; nodes that differ in it repeat each other's IDs, so "
+        "set {} to the one that the running nodes use, {}",
+        key, origin_, in_quotes(typed), in_quotes(javas), setting,
+        is_name ? "between two slashes" : "with a slash after it"));
   }
 
   void assign(std::string key, std::string value) {
@@ -114,7 +192,9 @@ class LeafConfig {
   }
 
   Properties properties_;
+  Properties as_java_;
   std::string origin_;
+  const std::vector<Assignment>& stronger_;
   std::string user_;
   std::string password_;
   std::vector<Assignment> assignments_;
@@ -122,11 +202,13 @@ class LeafConfig {
 
 }  // namespace
 
-Result<std::vector<Assignment>> parse_leaf_config(std::string_view text,
-                                                  const std::string& origin) {
-  Result<Properties> properties = parse_properties(text);
-  if (!properties) return invalid(fmt::format("in {}, {}", origin, properties.error().detail));
-  return LeafConfig(std::move(*properties), origin).translate();
+Result<std::vector<Assignment>> parse_leaf_config(std::string_view text, const std::string& origin,
+                                                  const std::vector<Assignment>& stronger) {
+  Result<Properties> as_typed = parse_properties(text, Reading::as_typed);
+  Result<Properties> as_java =
+      as_typed ? parse_properties(text, Reading::as_java) : as_typed.error();
+  if (!as_java) return invalid(fmt::format("in {}, {}", origin, as_java.error().detail));
+  return LeafConfig(std::move(*as_typed), std::move(*as_java), origin, stronger).translate();
 }
 
 }  // namespace leafd::app

@@ -63,12 +63,13 @@ std::string variable_for(std::string_view key) {
 
 }  // namespace
 
-Result<std::vector<Assignment>> read_config_file(const std::filesystem::path& path) {
+Result<std::vector<Assignment>> read_config_file(const std::filesystem::path& path,
+                                                 const std::vector<Assignment>& stronger) {
   const Result<std::string> content = read_file(path, largest_config_kib);
   if (!content) return content.error();
   const std::string origin = in_quotes(path.string());
   if (boost::to_lower_copy(path.extension().string()) == ".properties")
-    return parse_leaf_config(*content, origin);
+    return parse_leaf_config(*content, origin, stronger);
   const Result<Json> json = parse_object(*content, origin);
   if (!json) return json.error();
   std::vector<Assignment> assignments;

@@ -5,8 +5,9 @@
 namespace leafd::app {
 
 // JSON with comments, nested by the dots of the keys; or Leaf's own file, if the name ends in
-// .properties.
-Result<std::vector<Assignment>> read_config_file(const std::filesystem::path& path);
+// .properties. `stronger` holds what the environment and the flags will add.
+Result<std::vector<Assignment>> read_config_file(const std::filesystem::path& path,
+                                                 const std::vector<Assignment>& stronger = {});
 
 // The whole of a file that is small enough to be a password's.
 Result<std::string> read_password_file(const std::filesystem::path& path);

@@ -3,8 +3,10 @@
 #include <arpa/inet.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "app/json_outline.h"
+#include "app/properties.h"
 
 namespace leafd::app {
 namespace {
@@ -55,6 +57,21 @@ Result<api::Token> to_token(const nlohmann::json& object) {
   return token;
 }
 
+Status check_node_name(std::string_view name, bool is_literal) {
+  if (name.empty() || name == "." || name == "..")
+    return invalid("a name in a ZooKeeper path must not be empty, . or ..");
+  if (std::ranges::any_of(name, [](unsigned char c) { return std::iscntrl(c); }))
+    return invalid("a name in a ZooKeeper path must hold no control character");
+  // Taken literally, it would lead this node away from the others, to worker ids that they hold.
+  const bool is_mavens = name.size() > 2 && name.starts_with('@') && name.ends_with('@');
+  if (!is_literal && (has_placeholder(name) || is_mavens)) {
+    return invalid(
+        "it holds a placeholder, which leafd does not expand; write the name that it stands for, "
+        "or put a slash on each side of a name that is meant literally");
+  }
+  return {};
+}
+
 }  // namespace
 
 Reader text(std::string& field) {
@@ -96,14 +113,22 @@ Reader host_list(std::string& field) {
       if (!host) return invalid("it must be HOST:PORT, or several with commas between them");
       hosts.push_back(to_string(*host));
     }
-    field = fmt::format("{}{}{}", fmt::join(hosts, ","), path.empty() ? "" : "/", path);
+    field = fmt::format("{}", fmt::join(hosts, ","));
+    for (std::string_view rest = path; !rest.empty(); rest = cut(rest, '/').second) {
+      const std::string_view name = cut(rest, '/').first;
+      if (Status sound = check_node_name(name, path.ends_with('/')); !sound) return sound;
+      field += fmt::format("/{}", name);
+    }
     return {};
   };
 }
 
 Reader node_name(std::string& field) {
-  return [&field](std::string_view value) {
-    return value.find('/') == value.npos ? text(field)(value) : invalid("it must hold no /");
+  return [&field](std::string_view value) -> Status {
+    const bool is_literal = value.size() > 1 && value.starts_with('/') && value.ends_with('/');
+    field = is_literal ? value.substr(1, value.size() - 2) : value;
+    if (field.find('/') != field.npos) return invalid("it must hold no /, or one at each end");
+    return check_node_name(field, is_literal);
   };
 }
 
@@ -147,12 +172,12 @@ Reader tokens(std::vector<api::Token>& field) {
   return [&field](std::string_view value) -> Status {
     if (Status depth = outline_json(value).depth; !depth) return depth;
     field.clear();
+    std::set<std::string> secrets;
     try {
       for (const auto& object : nlohmann::json::parse(value).get<nlohmann::json::array_t>()) {
         const Result<api::Token> token = to_token(object);
         if (!token) return token.error();
-        if (std::ranges::count(field, token->secret, &api::Token::secret) > 0)
-          return invalid("a token is there twice");
+        if (!secrets.insert(token->secret).second) return invalid("a token is there twice");
         field.push_back(*token);
       }
     } catch (const nlohmann::json::exception&) {

@@ -24,9 +24,10 @@ Reader text(std::string& field);
 Reader boolean(bool& field);
 Reader address(HostPort& field);
 Reader ipv4_address(std::string& field);
-// HOST:PORT with commas between them, and optionally a /path to stay within.
+// HOST:PORT with commas between them, and optionally a /path to stay within. A slash after the path
+// has it taken literally.
 Reader host_list(std::string& field);
-// One part of a ZooKeeper path.
+// One part of a ZooKeeper path. Between slashes it is taken literally, with any outer spaces.
 Reader node_name(std::string& field);
 Reader layout(snowflake::Layout& field);
 Reader database(DatabaseUrl& field);

@@ -1,5 +1,7 @@
 #include "app/leaf_config.h"
 
+#include <fmt/core.h>
+
 #include "app/properties.h"
 #include "support/catch.h"
 
@@ -12,6 +14,8 @@ Result<app::Settings> from_leaf(const std::string& text) {
 }
 
 const std::string jdbc_line = "leaf.jdbc.username=leaf\nleaf.jdbc.url=jdbc:mysql://db/ids?";
+const std::string ensemble_lines =
+    "\nleaf.segment.enable=false\nleaf.snowflake.zk.address=zk:2181\n";
 
 }  // namespace
 
@@ -66,6 +70,63 @@ TEST_CASE("a JDBC option that asks for TLS is honoured or refused") {
   CHECK(std::get<MysqlUrl>(must(from_leaf(jdbc_line + option + "\ndb_ssl_ca=ca.pem")).db).ssl_ca ==
         "ca.pem");
   CHECK_FALSE(from_leaf(jdbc_line + option + "&clientCertificateKeyStoreUrl=x\ndb_ssl_ca=ca.pem"));
+}
+
+TEST_CASE("a leaf.name that Java reads otherwise is refused, with both readings") {
+  const auto [line, javas, typed] = GENERATE(table<std::string, std::string, std::string>({
+      {"leaf.name=café", "cafÃ©", "café"},
+      {"leaf.name=shop ", "shop ", "shop"},
+      {"leaf.name=shop\\u0020", "shop ", "shop"},
+      {"leaf.name=\\ shop", " shop", "shop"},
+      {"\xEF\xBB\xBFleaf.name=shop", "null", "shop"},
+  }));
+  const Result<app::Settings> settings = from_leaf(line + ensemble_lines);
+  REQUIRE(settings.failed_with(ErrorCode::misconfigured));
+  CHECK_THAT(settings.error().detail, has("leaf.name") && has("snowflake.name") &&
+                                          has('"' + javas + '"') && has('"' + typed + '"'));
+  for (const std::string& name : {javas, typed}) {
+    CHECK(must(from_leaf(fmt::format("{}{}snowflake.name=/{}/", line, ensemble_lines, name)))
+              .zookeeper.name == name);
+  }
+}
+
+TEST_CASE("a leaf.name with only one reading is taken") {
+  const auto [line, name] = GENERATE(table<std::string, std::string>({
+      {"leaf.name=caf\\u00e9", "café"},
+      {"\xEF\xBB\xBF# café \nleaf.name = my shop\r", "my shop"},
+      {"leaf.name=\fshop", "shop"},
+      {"", "null"},
+  }));
+  CHECK(must(from_leaf(line + ensemble_lines)).zookeeper.name == name);
+}
+
+TEST_CASE("a chroot that Java reads otherwise is refused") {
+  const std::string chroot = GENERATE("/café", "/ids ");
+  const std::string text = ensemble_lines + "leaf.snowflake.zk.address=zk:2181" + chroot;
+  const Result<app::Settings> settings = from_leaf(text);
+  REQUIRE_FALSE(settings);
+  CHECK_THAT(settings.error().detail, has("leaf.snowflake.zk.address"));
+  CHECK(must(from_leaf(text + "\nzookeeper=zk" + chroot + "/")).zookeeper.hosts ==
+        "zk:2181" + chroot);
+}
+
+TEST_CASE("a placeholder is refused by its key, and its default is not shown") {
+  const std::string key = GENERATE("leaf.name", "leaf.snowflake.zk.address", "leaf.snowflake.port",
+                                   "leaf.snowflake.enable", "leaf.jdbc.url", "leaf.jdbc.username",
+                                   "leaf.jdbc.password", "redis_prefix", "snowflake.name");
+  const Result<app::Settings> settings =
+      from_leaf(jdbc_line + ensemble_lines + key + "=a${VARIABLE:hush}");
+  REQUIRE(settings.failed_with(ErrorCode::misconfigured));
+  CHECK_THAT(settings.error().detail, has(key) && has("placeholder") && !has("hush"));
+}
+
+TEST_CASE("a placeholder does no harm in a key that is unused or replaced") {
+  CHECK(from_leaf(jdbc_line + "\nleaf.name=${NAME}\nleaf.jdbc.driver-class-name=${DRIVER}"));
+  CHECK(must(from_leaf(ensemble_lines + "leaf.name=${NAME}\nsnowflake.name=shop")).zookeeper.name ==
+        "shop");
+  CHECK(app::parse_leaf_config(
+      jdbc_line + ensemble_lines + "leaf.name=${NAME}\nleaf.jdbc.password=${PASSWORD}", "the test",
+      {{"snowflake.name", "shop", "a flag"}, {"db_password_file", "password", "a flag"}}));
 }
 
 }  // namespace leafd::test

@@ -46,6 +46,11 @@ TEST_CASE("a bad config file is refused with its cause, and without its password
            "stub": {"servers": "mysql://me@odd/ids?ssl-ca=ca.pem"}})",
        "db_ssl_ca"},
       {"[]", "object"},
+      {R"({"snowflake": {"name": "${LEAF_NAME:shop}"}})", "placeholder"},
+      {R"({"snowflake": {"name": "@project.name@"}})", "placeholder"},
+      {R"({"snowflake": {"name": "shop\u0000"}})", "control character"},
+      {R"({"zookeeper": "zk/${STAGE}"})", "placeholder"},
+      {R"({"zookeeper": "zk/apps//ids"})", "empty"},
   }));
   const Result<app::Settings> settings = settings_from(content);
   REQUIRE(settings.failed_with(ErrorCode::misconfigured));
