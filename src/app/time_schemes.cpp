@@ -95,7 +95,10 @@ Result<std::unique_ptr<snowflake::Service>> open_scheme(const Settings& settings
 }
 
 std::string describe_registry(const Settings& settings) {
-  if (settings.registry == Registry::zookeeper) return "ZooKeeper at " + settings.zookeeper.hosts;
+  if (settings.registry == Registry::zookeeper) {
+    return fmt::format("ZooKeeper at {}, under {}", settings.zookeeper.hosts,
+                       in_quotes(zookeeper::numbering_path(settings.zookeeper)));
+  }
   if (settings.registry == Registry::fixed)
     return "snowflake.worker_id; a restart without this state directory can repeat IDs";
   const auto* url = std::get_if<MysqlUrl>(&settings.db);
@@ -103,8 +106,18 @@ std::string describe_registry(const Settings& settings) {
 }
 
 std::vector<Finding> examine_scheme(const Settings& settings, const snowflake::Options& options) {
-  return {examine_layout(options.layout), examine_registry(settings, options),
-          examine_ceiling(settings, options)};
+  const Finding registry = examine_registry(settings, options);
+  std::vector<Finding> findings{examine_layout(options.layout), registry,
+                                examine_ceiling(settings, options)};
+  // Both schemes use one ensemble, so its servers are tried only once.
+  if (settings.registry == Registry::zookeeper && options.scheme == settings.snowflake.scheme &&
+      registry.level != Level::failure) {
+    for (const std::string& server : zookeeper::unreachable_servers(settings.zookeeper)) {
+      findings.push_back({Level::warning, "servers",
+                          server + " does not answer; bring it back before another one fails"});
+    }
+  }
+  return findings;
 }
 
 }  // namespace leafd::app

@@ -87,6 +87,46 @@ TEST_CASE("a node that replaces Leaf waits for its silence, and starts above its
   CHECK(snowflake::leaf_layout.start_of(fields.tick) > reported_ms + 6000);
 }
 
+TEST_CASE("a chroot whose parent is missing is named, and is used once that exists",
+          "[zookeeper]") {
+  Ensemble ensemble("rooted");
+  const Args flags =
+      ensemble.flags(1) +
+      set({fmt::format("zookeeper=127.0.0.1:{}/apps/ids", ZookeeperServer::shared().port()),
+           "segment.source=off"});
+  const Finished doctor = run_leafd(Args{"doctor"} + flags);
+  CHECK(doctor.exit_code == 1);
+  CHECK_THAT(doctor.output, has(R"(no node "/apps")"));
+
+  const Node node(flags);
+  CHECK_THAT(node.log(), has("/apps/ids/snowflake/rooted/forever"));
+  wait_until("it names the path",
+             [&] { return node.get("/readyz").body.find("/apps/ids") != std::string::npos; });
+  must(ensemble.client.ensure("/apps", ""));
+  next_fields(node);
+  CHECK(must(ensemble.client.get("/apps/ids" + ensemble.forever)).has_value());
+}
+
+TEST_CASE("doctor warns of a ZooKeeper server that is down, and fails if all are", "[zookeeper]") {
+  const Ensemble ensemble("degraded");
+  const std::uint16_t up = ZookeeperServer::shared().port();
+  const FaultProxy also_up(up);
+  const std::uint16_t down = free_port();
+  const auto doctor = [&](std::uint16_t second, std::uint16_t third) {
+    return run_leafd(
+        Args{"doctor"} + ensemble.flags(1) +
+        set({fmt::format("zookeeper=127.0.0.1:{},127.0.0.1:{},127.0.0.1:{}", down, second, third),
+             "segment.source=off"}));
+  };
+  // A session begins at a random server.
+  for (int i = 0; i < 5; ++i) {
+    const Finished degraded = doctor(up, also_up.port());
+    CHECK(degraded.exit_code == 0);
+    CHECK_THAT(degraded.output, has(fmt::format("WARN  servers      127.0.0.1:{} does", down)));
+  }
+  CHECK(doctor(free_port(), free_port()).exit_code == 1);
+}
+
 TEST_CASE("other addresses' nodes cost a renewal nothing, even if unreadable", "[zookeeper]") {
   Ensemble ensemble("cluttered");
   ensemble.start_leaf(1, unix_ms());

@@ -1,11 +1,15 @@
 #include "store/zookeeper/client.h"
 
 #include <fmt/core.h>
+#include <netdb.h>
 #include <zookeeper/zookeeper.h>
 
+#include <array>
 #include <mutex>
 
 #include "base/clock.h"
+#include "base/host_port.h"
+#include "base/random.h"
 #include "base/text.h"
 
 namespace leafd::zookeeper {
@@ -17,6 +21,24 @@ int size_of(const std::string& data) {
   return static_cast<int>(data.size());
 }
 
+// A name may stand for several servers, or for both an IPv4 and an IPv6 address.
+std::vector<std::string> addresses_of(const std::string& server) {
+  const HostPort named = parse_host_port(server).value_or(HostPort());
+  addrinfo hints{};
+  hints.ai_socktype = SOCK_STREAM;
+  addrinfo* found = nullptr;
+  if (::getaddrinfo(named.host.c_str(), nullptr, &hints, &found) != 0) return {};
+  std::vector<std::string> addresses;
+  for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next) {
+    std::array<char, NI_MAXHOST> host{};
+    if (::getnameinfo(entry->ai_addr, entry->ai_addrlen, host.data(), host.size(), nullptr, 0,
+                      NI_NUMERICHOST) == 0)
+      addresses.push_back(fmt::format("{}:{}", host.data(), named.port));
+  }
+  ::freeaddrinfo(found);
+  return addresses;
+}
+
 }  // namespace
 
 struct Client::Session {
@@ -24,26 +46,55 @@ struct Client::Session {
 };
 
 Client::Client(std::string hosts, std::chrono::seconds timeout)
-    : hosts_(std::move(hosts)), timeout_(timeout) {}
+    : hosts_(std::move(hosts)), timeout_(timeout), next_server_(secure_random()) {
+  for (std::string_view rest = hosts_; !rest.empty(); rest = cut(rest, ',').second)
+    servers_.emplace_back(cut(rest, ',').first);
+}
+
 Client::~Client() = default;
+
+// The C client gets one address at a time. Given a list, it fails a call if the server that it
+// tries first is down, and refuses the whole list if one name does not resolve.
+std::unique_ptr<Client::Session> Client::connect(const std::string& server) const {
+  static std::once_flag silenced;
+  std::call_once(silenced, zoo_set_debug_level, ZooLogLevel());
+  // The client gives a silent server up after two thirds of the session's timeout.
+  const auto session_ms = static_cast<int>(timeout_ / 1ms * 3 / 2);
+  for (const std::string& address : addresses_of(server)) {
+    Session session{{zookeeper_init(address.c_str(), nullptr, session_ms, nullptr, nullptr, 0),
+                     zookeeper_close}};
+    if (!session.handle) continue;
+    const int code = zoo_exists(session.handle.get(), "/", 0, nullptr);
+    if (code == ZOK || code == ZNOAUTH) return std::make_unique<Session>(std::move(session));
+  }
+  return nullptr;
+}
+
+std::vector<std::string> Client::unreachable_servers() const {
+  std::vector<std::string> unreachable;
+  for (const std::string& server : servers_) {
+    if (!connect(server)) unreachable.push_back(server);
+  }
+  return unreachable;
+}
 
 template <typename Call>
 Result<int> Client::ask(Call call) {
-  static std::once_flag silenced;
-  std::call_once(silenced, zoo_set_debug_level, ZooLogLevel());
-  if (!session_) {
-    // The client gives a silent server up after two thirds of the session's timeout.
-    const auto session_ms = static_cast<int>(timeout_ / 1ms * 3 / 2);
-    session_ = std::make_unique<Session>(
-        Session{{zookeeper_init(hosts_.c_str(), nullptr, session_ms, nullptr, nullptr, 0),
-                 zookeeper_close}});
-  }
-  const int code = session_->handle ? call(session_->handle.get()) : ZCONNECTIONLOSS;
+  for (std::size_t tried = 0; !session_ && tried < servers_.size(); ++tried)
+    session_ = connect(servers_[next_server_++ % servers_.size()]);
+  const int code = session_ ? call(session_->handle.get()) : ZCONNECTIONLOSS;
   if (code == ZOK || code == ZNONODE || code == ZNODEEXISTS || code == ZBADVERSION) return code;
   session_.reset();
   return Error{ErrorCode::store_unavailable,
                fmt::format("ZooKeeper at {}: {}; check that it is up and can be reached",
                            in_quotes(hosts_), zerror(code))};
+}
+
+Result<bool> Client::exists(const std::string& path) {
+  const Result<int> code =
+      ask([&](zhandle_t* zk) { return zoo_exists(zk, path.c_str(), 0, nullptr); });
+  if (!code) return code.error();
+  return *code == ZOK;
 }
 
 Result<std::optional<Client::Node>> Client::get(const std::string& path) {

@@ -10,8 +10,8 @@
 
 namespace leafd::zookeeper {
 
-// A session with an ensemble, opened on first use and again after a failure. The only user of
-// ZooKeeper's C client. One thread at a time uses it.
+// A session with one server of an ensemble. It is opened on first use, and after a failure with the
+// next server that answers. The only user of ZooKeeper's C client. One thread at a time uses it.
 class Client {
  public:
   struct Node {
@@ -27,9 +27,14 @@ class Client {
     std::optional<std::int32_t> version;  // The one to replace. Without it, the node must be new.
   };
 
+  // `hosts` is HOST:PORT with commas between them, and has no chroot. `timeout` is for each server.
   Client(std::string hosts, std::chrono::seconds timeout);
   ~Client();
 
+  // Tries a session with each server, and returns those that give none.
+  std::vector<std::string> unreachable_servers() const;
+
+  Result<bool> exists(const std::string& path);
   // Nothing if there is no such node.
   Result<std::optional<Node>> get(const std::string& path);
   Result<std::vector<std::string>> children(const std::string& path);
@@ -44,12 +49,17 @@ class Client {
  private:
   struct Session;
 
+  // Nothing if the server does not answer.
+  std::unique_ptr<Session> connect(const std::string& server) const;
+
   // Runs `call` on the session's handle. Its code is returned if it says something of a node.
   template <typename Call>
   Result<int> ask(Call call);
 
   const std::string hosts_;
   const std::chrono::seconds timeout_;
+  std::vector<std::string> servers_;
+  std::size_t next_server_;
   std::unique_ptr<Session> session_;
 };
 

@@ -32,15 +32,25 @@ std::int64_t timestamp_of(const Node& leaf_node) {
   return Json::parse(leaf_node.data).at("timestamp");
 }
 
+std::string servers_of(const Membership& membership) {
+  return std::string(cut(membership.hosts, '/').first);
+}
+
+// Empty, or a path that begins with a slash.
+std::string chroot_of(const Membership& membership) {
+  return membership.hosts.substr(servers_of(membership).size());
+}
+
 class ZookeeperRegistry final : public snowflake::WorkerRegistry {
  public:
   ZookeeperRegistry(const Membership& membership, const std::string& scheme)
       : address_(membership.address),
-        forever_(fmt::format("/snowflake/{}/forever", membership.name)),
-        scheme_path_(fmt::format("/snowflake/{}/leafd/{}", membership.name, scheme)),
+        chroot_(chroot_of(membership)),
+        forever_(numbering_path(membership)),
+        scheme_path_(fmt::format("{}/snowflake/{}/leafd/{}", chroot_, membership.name, scheme)),
         max_skew_ms_(membership.max_skew_ms),
         is_shared_with_leaf_(scheme == "snowflake"),
-        client_(membership.hosts, membership.timeout) {}
+        client_(servers_of(membership), membership.timeout) {}
 
   Status enrol(const std::string& layout) override {
     // Or this node's two schemes could each use up a number.
@@ -64,6 +74,8 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
     Roster roster;
     own_.reset();
     if (const Status read = read_layout_and_clock(roster); !read) return read.error();
+    if (const Status rooted = roster.layout.empty() ? check_chroot() : Status(); !rooted)
+      return rooted.error();
     // An ensemble may hold a thousand dead addresses, and each costs two round trips. They are
     // needed only to find Leaf before a layout is recorded, and for a vote on clocks.
     const bool needs_peers =
@@ -110,6 +122,21 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
 
   std::string row_path(std::int64_t worker) const {
     return fmt::format("{}/{}", scheme_path_, worker);
+  }
+
+  // Enrolling creates the chroot's last node. If more is missing, the address is likely mistyped,
+  // and would lead this node away from the others, to worker ids that they hold.
+  Status check_chroot() {
+    const std::string parent = chroot_.substr(0, chroot_.rfind('/'));
+    if (parent.empty()) return {};
+    Result<bool> found = client_.exists(chroot_);
+    if (found && !*found) found = client_.exists(parent);
+    if (!found) return found.error();
+    if (*found) return {};
+    return Error{ErrorCode::misconfigured,
+                 fmt::format("ZooKeeper has no node {} to hold the chroot {}; correct the path in "
+                             "the setting zookeeper, or create that node",
+                             in_quotes(parent), in_quotes(chroot_))};
   }
 
   // ZooKeeper tells its time only by stamping a write. That also brings our server up to date.
@@ -174,6 +201,7 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
   }
 
   const HostPort address_;
+  const std::string chroot_;
   const std::string forever_;
   const std::string scheme_path_;
   const std::int64_t max_skew_ms_;
@@ -183,6 +211,14 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
 };
 
 }  // namespace
+
+std::string numbering_path(const Membership& membership) {
+  return fmt::format("{}/snowflake/{}/forever", chroot_of(membership), membership.name);
+}
+
+std::vector<std::string> unreachable_servers(const Membership& membership) {
+  return Client(servers_of(membership), membership.timeout).unreachable_servers();
+}
 
 std::unique_ptr<snowflake::WorkerRegistry> worker_registry(const Membership& membership,
                                                            const std::string& scheme) {
