@@ -53,6 +53,13 @@ Finding examine_registry(const Settings& settings, const snowflake::Options& opt
   if (roster.failed_with(ErrorCode::disabled))
     return {Level::warning, "registry", roster.error().detail};
   if (!roster) return {Level::failure, "registry", roster.error().detail};
+  if (const std::int64_t worker = roster->assigned.value_or(roster->next_worker);
+      settings.registry == Registry::zookeeper && worker >= options.layout.workers()) {
+    return {Level::failure, "registry",
+            fmt::format("this node gets the number {}, and the layout has only {} worker ids; see "
+                        "ZooKeeper in docs/time-based-ids.md",
+                        worker, options.layout.workers())};
+  }
   if (roster->layout.empty()) return {Level::ok, "registry", "this node will enrol on first use"};
   if (roster->layout != to_string(options.layout)) {
     return {Level::failure, "registry",

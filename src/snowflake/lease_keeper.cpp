@@ -88,7 +88,7 @@ Result<std::int64_t> LeaseKeeper::choose_worker(const Roster& roster, std::int64
   if (roster.assigned >= options_.layout.workers()) {
     return Error{ErrorCode::exhausted,
                  fmt::format("this node has the number {}, and the layout only {} worker ids; "
-                             "give it the snowflake.ip and snowflake.port of a retired node",
+                             "give it the snowflake.ip and snowflake.port of a retired leafd node",
                              *roster.assigned, options_.layout.workers())};
   }
   const std::int64_t per_datacenter = options_.layout.workers_per_datacenter();

@@ -24,6 +24,7 @@ struct Roster {
   // With `assigned`, the others may be left out while this node's clock agrees with the registry's.
   std::map<std::int64_t, WorkerRow> rows;
   std::optional<std::int64_t> assigned;  // If set, this node may take no other worker id.
+  std::int64_t next_worker = 0;          // Enrolling assigns no lower id than this.
 };
 
 // Where one scheme's worker ids are kept. It only stores; LeaseKeeper has the rules. Calls block,

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "snowflake/ceiling_file.h"
 #include "snowflake/layout.h"
 #include "store/zookeeper/client.h"
 #include "support/catch.h"
@@ -31,15 +32,30 @@ struct Ensemble {
         fmt::format(R"({{"ip":"10.0.0.1","port":"{}","timestamp":{}}})", port, its_time_ms)));
   }
 
+  // The nodes that commit 01a9a6b leaves at 10.0.0.1:1 when it is killed, with other times.
+  void crash_released_node(const std::string& layout, std::int64_t ceiling_ms) {
+    start_leaf(1, ceiling_ms);
+    const std::string row = fmt::format(
+        R"({{"version":1,"token":949161708688466804,"ceiling_ms":{},"expires_ms":{},"clock_offset_ms":0}})",
+        ceiling_ms, unix_ms());
+    const std::string ours = "/snowflake/" + name + "/leafd";
+    must(client.ensure(ours + "/snowflake", layout));
+    must(client.ensure(ours + "/snowflake/0", row));
+    must(client.ensure(ours + "/uid", "31s/19/13@1767225600000"));
+    must(client.ensure(ours + "/uid/0", row));
+  }
+
   std::string name;
   std::string forever;
   zookeeper::Client client{fmt::format("127.0.0.1:{}", ZookeeperServer::shared().port()), 10s};
 };
 
-snowflake::Layout::Fields next_fields(const Node& node) {
+snowflake::Layout::Fields next_fields(const Node& node,
+                                      const snowflake::Layout& layout = snowflake::leaf_layout,
+                                      const std::string& route = snowflake_route) {
   Response reply;
-  wait_until("it issues", [&] { return (reply = node.get(snowflake_route)).status == 200; });
-  return snowflake::leaf_layout.split(reply.ids().at(0));
+  wait_until("it issues", [&] { return (reply = node.get(route)).status == 200; });
+  return layout.split(reply.ids().at(0));
 }
 
 }  // namespace
@@ -56,35 +72,77 @@ TEST_CASE("leafd and Leaf number their nodes together, in Leaf's format", "[zook
                              "leaf.snowflake.zk.address=127.0.0.1:{}\r\nsnowflake.ip=10.0.0.1",
                              ZookeeperServer::shared().port()))});
   node.wait_for_status("/readyz", 200);
-  const auto fields = next_fields(node);
-  CHECK(fields.worker == 1);
+  CHECK_THAT(node.log(), has("/snowflake/together/forever"));
+  CHECK(next_fields(node).worker == 1);
   CHECK(snowflake::uid_layout.split(node.get(uid_route).ids().at(0)).worker == 1);
   ensemble.start_leaf(3, unix_ms());
   node.stop();
 
-  // Leaf starts at this address only if the timestamp has passed.
+  // Leaf starts only if a number follows the first hyphen of every name.
   std::vector<std::string> names = must(ensemble.client.children(ensemble.forever));
   std::ranges::sort(names);
-  CHECK(names == Args{"10.0.0.1:1-0000000000", "10.0.0.1:2-0000000001", "10.0.0.1:3-0000000002"});
+  CHECK(names ==
+        Args{"10.0.0.1:1-0000000000", "10.0.0.1:3-0000000002", "leafd@10.0.0.1:2-0000000001"});
   CHECK(nlohmann::json::parse(
-            must(must(ensemble.client.get(ensemble.forever + "/" + names[1]))).data) ==
-        nlohmann::json{{"ip", "10.0.0.1"},
-                       {"port", "2"},
-                       {"timestamp", snowflake::leaf_layout.start_of(fields.tick)}});
+            must(must(ensemble.client.get(ensemble.forever + "/" + names[2]))).data) ==
+        nlohmann::json{{"ip", "10.0.0.1"}, {"port", "2"}, {"timestamp", 0}});
   node.start();
   CHECK(next_fields(node).worker == 1);
 }
 
-TEST_CASE("a node that replaces Leaf waits for its silence, and starts above its clock",
+TEST_CASE("a node at Leaf's address leaves Leaf its worker id, and starts above its clock",
           "[zookeeper]") {
   Ensemble ensemble("replacing");
   const std::int64_t reported_ms = unix_ms() + 2000;
+  ensemble.start_leaf(9, unix_ms());
   ensemble.start_leaf(1, reported_ms);
   CHECK(Node(ensemble.flags(2) + set({"snowflake.layout=js53"})).get(snowflake_route).problem() ==
         "409 layout_mismatch");
   const auto fields = next_fields(Node(ensemble.flags(1)));
-  CHECK(fields.worker == 0);
-  CHECK(snowflake::leaf_layout.start_of(fields.tick) > reported_ms + 6000);
+  CHECK(fields.worker == 2);
+  CHECK(snowflake::leaf_layout.start_of(fields.tick) > reported_ms);
+  CHECK(must(must(ensemble.client.get(ensemble.forever + "/10.0.0.1:1-0000000001"))).version == 0);
+}
+
+TEST_CASE("the first node leaves worker id 0 to a Leaf that starts at the same moment",
+          "[zookeeper]") {
+  CHECK(next_fields(Node(Ensemble("first").flags(1))).worker == 1);
+}
+
+TEST_CASE("an upgraded node gives up a worker id that Leaf may hold, and its IDs still rise",
+          "[zookeeper]") {
+  const auto [recorded, worker] = GENERATE(table<std::string, std::int64_t>(
+      {{"41/10/12@1288834974657", 1}, {"41/5/7@1767225600000", 0}}));
+  const snowflake::Layout layout = must(snowflake::parse_layout(recorded));
+  Ensemble ensemble(fmt::format("upgraded{}", worker));
+  const std::int64_t ceiling_ms = unix_ms() + 2500;
+  ensemble.crash_released_node(recorded, ceiling_ms);
+
+  // Its state directory is empty, so only ZooKeeper knows how far it had got.
+  const Node node(ensemble.flags(1) + set({"snowflake.layout=" + recorded}));
+  const auto fields = next_fields(node, layout);
+  CHECK(fields.worker == worker);
+  CHECK(layout.start_of(fields.tick) > ceiling_ms);
+  const auto uid = next_fields(node, snowflake::uid_layout, uid_route);
+  CHECK(uid.worker == 0);
+  CHECK(snowflake::uid_layout.start_of(uid.tick) > ceiling_ms);
+}
+
+TEST_CASE("a ceiling file of commit 01a9a6b is read") {
+  const TempDir dir;
+  dir.write("snowflake.ceiling",
+            "39d89b65 leafd ceiling 1\n8fdd954f 41/10/12@1288834974657\n"
+            "59bc1fe0 1798305478067\nfda4be70 sealed\n");
+  CHECK(must(snowflake::CeilingFile(dir.path(), {}).read()) == 1'798'305'478'067);
+}
+
+TEST_CASE("doctor fails if the next worker id does not fit the layout", "[zookeeper]") {
+  Ensemble ensemble("full");
+  must(ensemble.client.ensure(ensemble.forever + "/10.0.0.1:1-0000001023", ""));
+  const Finished doctor =
+      run_leafd(Args{"doctor"} + ensemble.flags(1) + set({"segment.source=off"}));
+  CHECK(doctor.exit_code == 1);
+  CHECK_THAT(doctor.output, has("number 1024"));
 }
 
 TEST_CASE("a chroot whose parent is missing is named, and is used once that exists",

@@ -1,7 +1,12 @@
 // Under /snowflake/<name>:
-//   forever/<ip>:<port>-<worker id>  Leaf's node. For snowflake IDs, its timestamp is our ceiling.
-//   leafd/<scheme>                   The layout.
-//   leafd/<scheme>/<worker id>       The WorkerRow, for which Leaf's node has no room.
+//   forever/<ip>:<port>-<worker id>        Leaf's node. Some versions of leafd enrol so too.
+//   forever/leafd@<ip>:<port>-<worker id>  Our node, which only reserves the number.
+//   leafd/<scheme>                         The layout.
+//   leafd/<scheme>/<worker id>             The WorkerRow.
+//
+// Leaf takes the number of the node that bears its address, and caches it on disk. Whenever its
+// start fails, it issues with the cached number and tells ZooKeeper nothing. So no lease can keep
+// Leaf from such a number, and IDs that could equal Leaf's must never bear one.
 #include "store/zookeeper/registry.h"
 
 #include <fmt/core.h>
@@ -27,9 +32,14 @@ constexpr std::int64_t leaf_token = -1;
 // Leaf reports every 3 s. Two missed reports and a margin mean that it has stopped.
 constexpr std::int64_t leaf_silence_ms = 7000;
 
-// 0 in a node that has had no IDs.
+// 0 in a node that leafd has made and left alone.
 std::int64_t timestamp_of(const Node& leaf_node) {
   return Json::parse(leaf_node.data).at("timestamp");
+}
+
+// Whatever the epoch, which many users of Leaf change.
+bool has_leafs_fields(const std::string& layout) {
+  return cut(layout, '@').first == cut(to_string(snowflake::leaf_layout), '@').first;
 }
 
 std::string servers_of(const Membership& membership) {
@@ -45,6 +55,8 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
  public:
   ZookeeperRegistry(const Membership& membership, const std::string& scheme)
       : address_(membership.address),
+        leaf_name_(to_string(address_)),
+        own_name_("leafd@" + leaf_name_),
         chroot_(chroot_of(membership)),
         forever_(numbering_path(membership)),
         scheme_path_(fmt::format("{}/snowflake/{}/leafd/{}", chroot_, membership.name, scheme)),
@@ -67,12 +79,13 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
     if (!status || own_ || recorded != layout) return status;
     status = client_.ensure(forever_, "");
     if (!status) return status;
-    return client_.create_numbered(fmt::format("{}/{}-", forever_, to_string(address_)), report(0));
+    return client_.create_numbered(fmt::format("{}/{}-", forever_, own_name_), endpoint());
   }
 
   Result<Roster> read() override {
     Roster roster;
     own_.reset();
+    address_ceiling_ms_ = 0;
     if (const Status read = read_layout_and_clock(roster); !read) return read.error();
     if (const Status rooted = roster.layout.empty() ? check_chroot() : Status(); !rooted)
       return rooted.error();
@@ -83,10 +96,18 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
     const Result<std::vector<std::string>> names = client_.children(forever_);
     if (!names) return names.error();
     for (const std::string& name : *names) {
-      if (!needs_peers && !is_own(name)) continue;
-      if (const Status read = read_worker(name, roster); !read) return read.error();
+      const std::optional<std::int64_t> worker = parse_integer(cut(name, '-').second);
+      if (!worker) continue;
+      roster.next_worker = std::max(roster.next_worker, *worker + (*worker < int64_max ? 1 : 0));
+      if (!needs_peers && !is_at_own_address(name)) continue;
+      if (const Status read = read_worker(name, *worker, roster); !read) return read.error();
     }
     roster.is_enrolled = own_.has_value();
+    if (own_) {
+      roster.assigned = own_->worker;
+      // So IDs at one address rise when its worker id changes, even without a state directory.
+      roster.rows[own_->worker].ceiling_ms = address_ceiling_ms_;
+    }
     return roster;
   }
 
@@ -97,28 +118,33 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
                       {"ceiling_ms", row.ceiling_ms},
                       {"expires_ms", row.expires_ms},
                       {"clock_offset_ms", row.clock_offset_ms}};
-    std::vector<Client::Write> writes{{row_path(worker), fields.dump(), own_.value().row_version}};
-    if (is_shared_with_leaf_)
-      writes.push_back({own_->leaf_path, report(row.ceiling_ms), own_->leaf_version});
-    return client_.write(writes);
+    return client_.write({{row_path(worker), fields.dump(), own_.value().row_version}});
   }
 
  private:
-  // This address's two nodes, as last read.
   struct Own {
-    std::string leaf_path;
-    std::int32_t leaf_version;
+    std::int64_t worker;
     std::optional<std::int32_t> row_version;
   };
 
-  // Leaf rejects any further field.
-  std::string report(std::int64_t timestamp) const {
-    return Json{
-        {"ip", address_.host}, {"port", std::to_string(address_.port)}, {"timestamp", timestamp}}
+  // The data of a node, in Leaf's format.
+  std::string endpoint() const {
+    return Json{{"ip", address_.host}, {"port", std::to_string(address_.port)}, {"timestamp", 0}}
         .dump();
   }
 
-  bool is_own(std::string_view name) const { return cut(name, '-').first == to_string(address_); }
+  bool is_at_own_address(std::string_view name) const {
+    return cut(name, '-').first == own_name_ || cut(name, '-').first == leaf_name_;
+  }
+
+  bool may_use(std::string_view name, std::int64_t worker, bool has_row,
+               const std::string& layout) const {
+    const bool could_equal_leafs = is_shared_with_leaf_ && has_leafs_fields(layout);
+    // A Leaf that finds no `forever_` takes 0, even if another node gets that number first.
+    if (cut(name, '-').first == own_name_) return worker != 0 || !could_equal_leafs;
+    // Where it is safe, an address keeps the number that it has used: a layout may have only 32.
+    return cut(name, '-').first == leaf_name_ && has_row && !could_equal_leafs;
+  }
 
   std::string row_path(std::int64_t worker) const {
     return fmt::format("{}/{}", scheme_path_, worker);
@@ -153,29 +179,28 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
     return {};
   }
 
-  Status read_worker(const std::string& name, Roster& roster) {
+  Status read_worker(const std::string& name, std::int64_t worker, Roster& roster) {
     const std::string leaf_path = forever_ + "/" + name;
-    const std::optional<std::int64_t> worker = parse_integer(cut(name, '-').second);
     const Result<std::optional<Node>> leaf_node = client_.get(leaf_path);
     if (!leaf_node) return leaf_node.error();
-    if (!worker || !*leaf_node) return {};
-    const Result<std::optional<Node>> row_node = client_.get(row_path(*worker));
+    if (!*leaf_node) return {};
+    const Result<std::optional<Node>> row_node = client_.get(row_path(worker));
     if (!row_node) return row_node.error();
+    const bool is_usable = may_use(name, worker, row_node->has_value(), roster.layout);
     try {
-      roster.rows[*worker] = to_row(**leaf_node, *row_node, roster.clock_ms);
+      roster.rows[worker] = to_row(**leaf_node, *row_node, roster.clock_ms);
     } catch (const std::exception&) {
-      if (!is_own(name)) return {};
+      if (!is_usable) return {};
       return Error{ErrorCode::misconfigured,
                    fmt::format("{} or {} has an unknown format; repair it, or upgrade leafd",
-                               in_quotes(leaf_path), in_quotes(row_path(*worker)))};
+                               in_quotes(leaf_path), in_quotes(row_path(worker)))};
     }
+    if (is_at_own_address(name))
+      address_ceiling_ms_ = std::max(address_ceiling_ms_, roster.rows[worker].ceiling_ms);
 
     // Two processes that enrol one address at once make two nodes. Both then go by the first.
-    if (is_own(name) && (!own_ || *worker < roster.assigned)) {
-      roster.assigned = worker;
-      own_ = {leaf_path, (*leaf_node)->version,
-              *row_node ? std::optional((*row_node)->version) : std::nullopt};
-    }
+    if (is_usable && (!own_ || worker < own_->worker))
+      own_ = {worker, *row_node ? std::optional((*row_node)->version) : std::nullopt};
     return {};
   }
 
@@ -192,22 +217,28 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
                                  (!row_node || leaf_node.change_id > row_node->change_id);
     if (!leaf_wrote_last) return row;
 
-    // Leaf goes on issuing when it cannot report, so its IDs may reach what its clock says now.
+    // Leaf may have issued IDs for as long after its last report as it counts as live.
     const std::int64_t offset_ms = timestamp_of(leaf_node) - leaf_node.changed_ms;
+    const std::int64_t expires_ms = leaf_node.changed_ms + leaf_silence_ms;
     return {.token = leaf_token,
-            .ceiling_ms = std::max(row.ceiling_ms, clock_ms + offset_ms),
-            .expires_ms = leaf_node.changed_ms + leaf_silence_ms,
+            .ceiling_ms = std::max(row.ceiling_ms, std::min(clock_ms, expires_ms) + offset_ms),
+            .expires_ms = expires_ms,
             .clock_offset_ms = offset_ms};
   }
 
   const HostPort address_;
+  const std::string leaf_name_;
+  // Leaf fails at its start if any name in `forever_` has a hyphen before that of the number.
+  const std::string own_name_;
   const std::string chroot_;
   const std::string forever_;
   const std::string scheme_path_;
   const std::int64_t max_skew_ms_;
   const bool is_shared_with_leaf_;
   Client client_;
+  // As of the last read().
   std::optional<Own> own_;
+  std::int64_t address_ceiling_ms_ = 0;  // The highest of all worker ids at this address.
 };
 
 }  // namespace

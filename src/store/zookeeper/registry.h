@@ -22,7 +22,8 @@ std::string numbering_path(const Membership& membership);
 // The servers of the ensemble that give no session.
 std::vector<std::string> unreachable_servers(const Membership& membership);
 
-// Worker ids in Leaf's own nodes, so that Leaf and leafd can share them. It connects on first use.
+// Worker ids from the sequence that numbers Leaf's nodes, so that Leaf and leafd never have the
+// same one. It connects on first use.
 std::unique_ptr<snowflake::WorkerRegistry> worker_registry(const Membership& membership,
                                                            const std::string& scheme);
 
