@@ -1,6 +1,8 @@
 #include "http/connection.h"
 
+#include <linux/sockios.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 
 #include "base/check.h"
 #include "http/loop.h"
@@ -154,15 +156,13 @@ void Connection::await_bytes() {
 void Connection::check_deadline() {
   if (hurry_ && (loop_.is_draining() || has_hung_up())) std::exchange(hurry_, nullptr)();
   if (awaiting_ == Awaiting::nothing) return;  // The handler keeps its own deadlines.
-  Duration patience = loop_.limits().transfer;
-  if (awaiting_ == Awaiting::request) patience = loop_.limits().idle;
-  if (awaiting_ == Awaiting::hangup) patience = linger;
-  if (awaiting_ == Awaiting::room_to_send && (loop_.is_over_budget() || loop_.is_draining())) {
-    patience = linger;
+  // A client that keeps up costs no system call here, and a slow one cannot prolong a drain.
+  if (awaiting_ != Awaiting::rest_of_request && !loop_.is_draining() &&
+      (awaiting_ == Awaiting::room_to_send || untaken_bytes_ > 0 || is_overdue())) {
+    note_progress();
   }
 
-  // Strictly more, because both times are those of a tick.
-  if (loop_.now() - awaiting_since_ > patience + Loop::tick_interval / 2) {
+  if (is_overdue()) {
     if (awaiting_ == Awaiting::rest_of_request && socket_.is_open()) {
       refuse({408, "the request took too long to arrive"});
       send();
@@ -174,6 +174,25 @@ void Connection::check_deadline() {
   } else if (awaiting_ == Awaiting::request && loop_.now() - awaiting_since_ > linger) {
     output_.shrink_to_fit();
   }
+}
+
+bool Connection::is_overdue() const {
+  Duration patience = loop_.limits().transfer;
+  if (awaiting_ == Awaiting::request) patience = loop_.limits().idle;
+  if (awaiting_ == Awaiting::hangup && untaken_bytes_ == 0) patience = linger;
+  if (awaiting_ == Awaiting::room_to_send && (loop_.is_over_budget() || loop_.is_draining())) {
+    patience = linger;
+  }
+  // Strictly more, because both times are those of a tick.
+  return loop_.now() - awaiting_since_ > patience + Loop::tick_interval / 2;
+}
+
+// Restarts the clock if the client has taken anything. The kernel queues megabytes, and reports
+// room only once a third of them has gone, so writes alone do not show a slow client's progress.
+void Connection::note_progress() {
+  int untaken = 0;
+  if (::ioctl(socket_.native_handle(), SIOCOUTQ, &untaken) != 0) return;
+  if (std::exchange(untaken_bytes_, untaken) != untaken) awaiting_since_ = loop_.now();
 }
 
 void Connection::drop() {

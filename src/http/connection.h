@@ -39,6 +39,8 @@ class Connection final : public Exchange {
   void send();
   void await_room();
   void await_bytes();
+  bool is_overdue() const;
+  void note_progress();
   void drop();
   void note_stalled(std::size_t bytes);
 
@@ -48,6 +50,7 @@ class Connection final : public Exchange {
   ReplyStyle style_;
   std::string output_;
   std::size_t stalled_bytes_ = 0;  // Our share of the loop's budget.
+  int untaken_bytes_ = 0;          // In the kernel's send queue, as of the last note_progress().
 
   std::function<void()> hurry_;
   Awaiting awaiting_ = Awaiting::nothing;

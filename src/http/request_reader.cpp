@@ -2,6 +2,7 @@
 
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/basic_parser.hpp>
+#include <boost/beast/http/rfc7230.hpp>
 #include <optional>
 #include <string>
 
@@ -41,6 +42,7 @@ class Parser final : public beast::http::basic_parser<true> {
   Method method = Method::other;
   int version = 0;  // Zero until the request line is parsed.
   bool expects_continue = false;
+  bool has_transfer_encoding = false;
 
  private:
   void on_request_impl(beast::http::verb verb, Text, Text target, int http, Code&) override {
@@ -48,17 +50,27 @@ class Parser final : public beast::http::basic_parser<true> {
     version = http;
     text_.target.assign(target.data(), target.size());
   }
-  void on_field_impl(beast::http::field name, Text, Text value, Code&) override {
+  void on_field_impl(beast::http::field name, Text, Text value, Code& error) override {
+    if (name == beast::http::field::transfer_encoding) {
+      has_transfer_encoding = true;
+      // Beast stops reading at a malformed coding, and so may take an earlier one for the last.
+      if (!beast::http::validate_list(beast::http::opt_token_list(value)))
+        error = beast::http::error::bad_transfer_encoding;
+    }
     if (name == beast::http::field::authorization)
       text_.authorization.assign(value.data(), value.size());
     if (name != beast::http::field::expect) return;
     expects_continue = version == 11 && beast::iequals(value, "100-continue");
   }
+  // RFC 9112, section 6.3: unless the last coding is chunked, the body's length is unknown. Beast
+  // would assume that there is no body, and read it as the next request.
+  void on_header_impl(Code& error) override {
+    if (has_transfer_encoding && !chunked()) error = beast::http::error::bad_transfer_encoding;
+  }
   std::size_t on_body_impl(Text body, Code&) override { return body.size(); }
   std::size_t on_chunk_body_impl(std::uint64_t, Text body, Code&) override { return body.size(); }
 
   void on_response_impl(int, Text, int, Code&) override {}
-  void on_header_impl(Code&) override {}
   void on_body_init_impl(const boost::optional<std::uint64_t>&, Code&) override {}
   void on_chunk_header_impl(std::uint64_t, Text, Code&) override {}
   void on_finish_impl(Code&) override {}
@@ -134,6 +146,8 @@ RequestReader::Outcome RequestReader::State::refuse(const Code& error) {
   const std::string_view unparsed(static_cast<const char*>(input.data().data()), input.size());
   if (error == beast::http::error::body_limit) {
     refusal = {413, "the request body is larger than 64 KiB; no route needs one"};
+  } else if (error == beast::http::error::bad_transfer_encoding) {
+    refusal = {400, "Transfer-Encoding must end in chunked, and cannot go with Content-Length"};
   } else if (error != beast::http::error::header_limit) {
     refusal = {400, "the request is not valid HTTP/1.0 or HTTP/1.1"};
   } else if (parser->version == 0 && unparsed.find('\n') >= max_header_bytes) {
@@ -154,7 +168,9 @@ Request RequestReader::request() const {
 
 ReplyStyle RequestReader::style() const {
   const Parser& parser = *state_->parser;
-  return {.keep_alive = parser.is_done() && parser.keep_alive(),
+  // RFC 9112, section 6.1: HTTP/1.0 has no transfer codings, so what follows cannot be trusted.
+  const bool is_framing_sound = parser.version != 10 || !parser.has_transfer_encoding;
+  return {.keep_alive = parser.is_done() && parser.keep_alive() && is_framing_sound,
           .is_http_1_0 = parser.version == 10,
           .without_body = parser.method == Method::head};
 }

@@ -56,6 +56,19 @@ TEST_CASE("an oversized request gets its refusal before the connection ends") {
   CHECK(client.hangs_up());
 }
 
+TEST_CASE("nothing is read after a body whose end is in doubt") {
+  const Node node;
+  for (const auto& [rest, status] :
+       {std::pair("1.1\r\nTransfer-Encoding: gzip\r\n\r\n", 400),
+        std::pair("1.0\r\nConnection: keep-alive\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n",
+                  200)}) {
+    HttpClient client(node.port());
+    client.wire().send("GET /healthz HTTP/" + (rest + pipelined(sample_route, 1)));
+    CHECK(client.read().status == status);
+    CHECK(client.hangs_up());
+  }
+}
+
 TEST_CASE("slow and idle clients are let go") {
   const Node node(set({"http.transfer_seconds=1", "http.idle_seconds=1"}));
   const HttpClient idle(node.port());
@@ -64,6 +77,19 @@ TEST_CASE("slow and idle clients are let go") {
   wait_until("the trickle is cut off", [&] { return !slow.wire().send("x"); });
   CHECK(slow.read().status == 408);
   CHECK(idle.hangs_up());
+}
+
+TEST_CASE("a client that reads slowly but steadily gets all its replies") {
+  const Node node(set({"http.transfer_seconds=2"}));
+  const std::unique_ptr<Wire> wire = Wire::connect(node.port(), /*segment_bytes=*/0);
+  wire->send(pipelined(sample_route + "?count=100000", 12) + "GET " + sample_route +
+             " HTTP/1.0\r\n\r\n");
+  std::string received = wire->receive();
+  // At this pace, the kernel reports no room for a write within the limit.
+  for (const Time end = Clock::now() + 3s; Clock::now() < end; std::this_thread::sleep_for(100ms))
+    received += wire->receive();
+  for (std::string more; !(more = wire->receive()).empty();) received += more;
+  CHECK(received.ends_with("\r\n\r\n1200001"));
 }
 
 TEST_CASE("a client that never reads is not read from, and is dropped") {

@@ -63,6 +63,16 @@ TEST_CASE("limits hold however the bytes are split") {
   CHECK(read(chunked + "1;" + std::string(200'000, 'x')) == Events{"413"});
 }
 
+TEST_CASE("a body of unknown length is refused, and is not read as a request") {
+  const std::string codings =
+      GENERATE("gzip", "chunked, gzip", "chunked;q=1, gzip", "", "gzip\r\nContent-Length: 5",
+               "chunked\r\nTransfer-Encoding: gzip", "chunked\r\nContent-Length: 5");
+  CAPTURE(codings);
+  CHECK(read_in_parts("POST /a HTTP/1.1\r\nTransfer-Encoding: " + codings +
+                          "\r\n\r\n0\r\n\r\nGET /b HTTP/1.1\r\n\r\n",
+                      1000) == Events{"400"});
+}
+
 TEST_CASE("what is not HTTP/1 is refused") {
   const char* bytes = GENERATE("hello\r\n\r\n", "GET / HTTP/2.0\r\n\r\n", "\x16\x03\x01 hi\r\n\r\n",
                                "POST / HTTP/1.1\r\nContent-Length: -1\r\n\r\n");

@@ -29,10 +29,9 @@ Wire::~Wire() {
   ::close(descriptor_);
 }
 
-std::unique_ptr<Wire> Wire::connect(std::uint16_t port) {
+std::unique_ptr<Wire> Wire::connect(std::uint16_t port, int segment_bytes) {
   auto wire = std::make_unique<Wire>(::socket(AF_INET, SOCK_STREAM, 0));
-  const int segment = 1460;  // As on Ethernet. Loopback's own lets megabytes through in one write.
-  ::setsockopt(wire->descriptor_, IPPROTO_TCP, TCP_MAXSEG, &segment, sizeof segment);
+  ::setsockopt(wire->descriptor_, IPPROTO_TCP, TCP_MAXSEG, &segment_bytes, sizeof segment_bytes);
   const timeval timeout{patience / 1s, 0};
   ::setsockopt(wire->descriptor_, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
   ::setsockopt(wire->descriptor_, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);

@@ -11,7 +11,9 @@ namespace leafd::test {
 class Wire {
  public:
   // If nobody listens, the wire is made all the same, and is one that has ended.
-  static std::unique_ptr<Wire> connect(std::uint16_t port);
+  // Segments are as on Ethernet. Loopback's own, which 0 selects, let megabytes through in one
+  // write.
+  static std::unique_ptr<Wire> connect(std::uint16_t port, int segment_bytes = 1460);
   // Nothing if the port is taken.
   static std::unique_ptr<Wire> listen(std::uint16_t port);
 
