@@ -5,10 +5,16 @@
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
 
+#include <cstdio>
+#include <cstdlib>
+
 #include "base/text.h"
+#include "base/worker.h"
 
 namespace leafd::app {
 namespace {
+
+constexpr Duration last_lines_patience = 2s;
 
 class QuotedMessage final : public spdlog::custom_flag_formatter {
  public:
@@ -31,6 +37,18 @@ void start_log(const Settings& settings) {
                            : "%Y-%m-%dT%T.%e%z %^%l%$ %v");
   spdlog::set_formatter(std::move(formatter));
   spdlog::set_level(settings.log_level);
+}
+
+void end_log(std::string_view last_words, int exit_code) {
+  // A command's results come first, and have no time limit: a pager may be reading them.
+  std::fflush(stdout);
+  // A write to a full pipe cannot be cancelled, so another thread has to end the process.
+  Worker watchdog(0);
+  watchdog.post_at(Clock::now() + last_lines_patience, [exit_code] { std::_Exit(exit_code); });
+  // Held until its thread has ended: TSan cannot see the library count its references.
+  const std::shared_ptr<spdlog::logger> logger = spdlog::default_logger();
+  spdlog::shutdown();
+  if (!last_words.empty()) std::fwrite(last_words.data(), 1, last_words.size(), stderr);
 }
 
 }  // namespace leafd::app

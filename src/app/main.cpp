@@ -3,9 +3,11 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 
 #include "app/commands.h"
 #include "app/doctor.h"
+#include "app/log.h"
 #include "app/setting_sources.h"
 #include "app/tag_commands.h"
 #include "base/text.h"
@@ -95,8 +97,10 @@ Result<Settings> load_settings(const Flags& flags) {
 }
 
 int fail(const Error& error) {
-  fmt::print(stderr, "leafd: {}\n", error.detail);
-  return error.code == ErrorCode::misconfigured ? 2 : 1;
+  // The service unit never restarts after a 2, so that is only for what a retry cannot cure.
+  const int exit_code = error.code == ErrorCode::misconfigured ? 2 : 1;
+  end_log(fmt::format("leafd: {}\n", error.detail), exit_code);
+  return exit_code;
 }
 
 int run(int argc, char** argv) {
@@ -123,20 +127,24 @@ int run(int argc, char** argv) {
   // Other commands print their results, and a store's log lines must not get in between.
   spdlog::set_level(spdlog::level::off);
   const Status status = command(*settings);
-  // Held until its thread has ended: TSan cannot see the library count its references.
-  const std::shared_ptr<spdlog::logger> logger = spdlog::default_logger();
-  spdlog::shutdown();  // Writes out the log, so that the error stands last.
-  return status ? 0 : fail(status.error());
+  if (!status) return fail(status.error());
+  if (std::fflush(stdout) != 0) {
+    return fail({ErrorCode::store_unavailable,
+                 "cannot write to standard output: " + std::generic_category().message(errno)});
+  }
+  end_log("", 0);
+  return 0;
 }
 
 }  // namespace
 }  // namespace leafd::app
 
 int main(int argc, char** argv) {
+  // A write beyond `ulimit -f` then fails, as on a full disk, and does not kill the process.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     return leafd::app::run(argc, argv);
   } catch (const std::exception& failure) {
-    std::cerr << "leafd: " << failure.what() << '\n';
-    return 1;
+    return leafd::app::fail({leafd::ErrorCode::store_unavailable, failure.what()});
   }
 }

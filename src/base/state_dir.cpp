@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 
 #include "base/file.h"
@@ -12,7 +14,10 @@ namespace leafd {
 namespace {
 
 Error unusable(const std::filesystem::path& path, const std::error_code& cause) {
-  return {ErrorCode::misconfigured,
+  // A shortage or a failing disk may pass, and is no fault of the setting.
+  constexpr std::array passing{ENOSPC, EDQUOT, EIO, EMFILE, ENFILE, ENOMEM, ENOLCK, EINTR, ESTALE};
+  const bool may_pass = std::ranges::find(passing, cause.value()) != passing.end();
+  return {may_pass ? ErrorCode::store_unavailable : ErrorCode::misconfigured,
           fmt::format("cannot use the state directory {}: {}; make it writable, or name another "
                       "with --state-dir",
                       in_quotes(path.string()), cause.message())};
@@ -40,7 +45,8 @@ Result<StateDirLock> StateDirLock::acquire(const std::filesystem::path& path,
     return StateDirLock(std::move(file));
   }
   if (errno != EWOULDBLOCK) return unusable(path, {errno, std::generic_category()});
-  return Error{ErrorCode::misconfigured,
+  // This may pass too: the other process may be a node that is still stopping.
+  return Error{ErrorCode::store_unavailable,
                fmt::format("another leafd is using the state directory {}; {}",
                            in_quotes(path.string()), remedy)};
 }

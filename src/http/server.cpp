@@ -103,6 +103,14 @@ class AsioServer final : public Server {
   std::thread thread_;
 };
 
+// Other failures may pass: a port may be held by a node that is still stopping, and at boot an
+// address or the name server may not be up yet.
+bool is_bad_address(const IoError& error) {
+  return error == asio::error::host_not_found || error == asio::error::access_denied ||
+         error == asio::error::address_family_not_supported ||
+         error == asio::error::invalid_argument;
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Server>> Server::listen(const HostPort& address) {
@@ -110,9 +118,10 @@ Result<std::unique_ptr<Server>> Server::listen(const HostPort& address) {
   try {
     server->bind(address);
   } catch (const boost::system::system_error& failure) {
-    return Error{ErrorCode::misconfigured,
-                 fmt::format("cannot listen on {}: {}; name another address with --listen",
-                             to_string(address), failure.code().message())};
+    return Error{
+        is_bad_address(failure.code()) ? ErrorCode::misconfigured : ErrorCode::store_unavailable,
+        fmt::format("cannot listen on {}: {}; name another address with --listen",
+                    to_string(address), failure.code().message())};
   }
   return std::unique_ptr<Server>(std::move(server));
 }

@@ -13,7 +13,8 @@ namespace leafd::http {
 // Accepts connections and shares them out among the network threads.
 class Server {
  public:
-  // Takes the address. Clients queue up until start().
+  // Takes the address. Clients queue up until start(). The error is `misconfigured` only if
+  // trying again cannot help.
   static Result<std::unique_ptr<Server>> listen(const HostPort& address);
   virtual ~Server() = default;
 

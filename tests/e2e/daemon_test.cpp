@@ -1,6 +1,12 @@
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <csignal>
 
 #include "support/catch.h"
+#include "support/redis_server.h"
 #include "support/site.h"
 
 namespace leafd::test {
@@ -37,10 +43,71 @@ TEST_CASE("a bad start exits with 2 and names the cause") {
   check_refused({"mysql://me:hunter2@127.0.0.1/ids"}, "unknown argument");
   check_refused({"--config", "/missing.json"}, "/missing.json");
   CHECK_THAT(run({"env", "LEAFD_TYPO=1", LEAFD_PATH}).output, has("LEAFD_TYPO"));
+  check_refused({"--state-dir", "/dev/null/state"}, "state directory");
+}
 
+TEST_CASE("a start that may succeed later exits with 1") {
   const Node running;
-  check_refused({"--state-dir", running.state_dir()}, "another leafd");
-  check_refused({"--listen", "127.0.0.1:" + std::to_string(running.port())}, "cannot listen");
+  for (const auto& [flag, cause] :
+       {std::pair("--state-dir=" + running.state_dir(), "another leafd"),
+        std::pair("--listen=127.0.0.1:" + std::to_string(running.port()), "cannot listen")}) {
+    const Finished finished = run_leafd({flag});
+    CHECK(finished.exit_code == 1);
+    CHECK_THAT(finished.output, has(cause));
+  }
+}
+
+TEST_CASE("a node that starts while Redis is busy waits for it", "[redis]") {
+  const RedisServer redis(RedisServer::synced + Args{"--lua-time-limit", "1"});
+  const std::unique_ptr<Wire> hog = Wire::connect(redis.port());
+  hog->send("EVAL 'while true do end' 0\r\n");
+  wait_until("Redis is busy", [&] { return redis.cli("PING").starts_with("BUSY"); });
+  const Node node(redis.flags({"segment.source=redis", "segment.auto_create=true"}));
+  const Response unready = node.get("/readyz");
+  CHECK(unready.status == 503);
+  CHECK_THAT(unready.body, has("BUSY"));
+  redis.cli("SCRIPT KILL");
+  node.wait_for_status(segment_route + "order", 200);
+}
+
+TEST_CASE("a node exits even if nobody reads its standard error") {
+  const TempDir dir;
+  const std::string path = dir / "pipe";
+  REQUIRE(::mkfifo(path.c_str(), 0600) == 0);
+  const int unread = ::open(path.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC);
+  while (::write(unread, "x", 1) == 1) continue;
+  const std::uint16_t port = free_port();
+  const Args command{"sh",          "-c",       R"(exec "$@" 2>"$0")",
+                     path,          LEAFD_PATH, "--state-dir",
+                     dir / "state", "--listen", "127.0.0.1:" + std::to_string(port)};
+  Process refused(command + Args{"--threads", "many"});
+  Process node(command);
+  wait_until("it serves", [&] { return HttpClient(port).get("/healthz").status == 200; });
+  node.signal(SIGTERM);
+  CHECK(node.wait() == 0);
+  CHECK(refused.wait() == 2);
+  ::close(unread);
+}
+
+TEST_CASE("the limit on the size of files acts as a full disk") {
+  Node node(set({"segment.wait_ms=200", "segment.prefetch=false"}));
+  node.wait_for_status(segment_route + "leaf-segment-test", 200);
+  const std::string beyond_the_buffer = segment_route + "leaf-segment-test?count=100000";
+  rlimit before{};
+  REQUIRE(::getrlimit(RLIMIT_FSIZE, &before) == 0);
+  const rlimit none{0, before.rlim_max};
+  REQUIRE(::prlimit(node.process().id(), RLIMIT_FSIZE, &none, nullptr) == 0);
+  REQUIRE(node.get(beyond_the_buffer).status == 503);
+  REQUIRE(::prlimit(node.process().id(), RLIMIT_FSIZE, &before, nullptr) == 0);
+  node.wait_for_status(beyond_the_buffer, 200);
+}
+
+TEST_CASE("a command fails if its results cannot be written") {
+  const TempDir dir;
+  const Finished finished = run({"sh", "-c", R"(exec "$@" >/dev/full)", "-", LEAFD_PATH, "init-db",
+                                 "--state-dir", dir.path()});
+  CHECK(finished.exit_code == 1);
+  CHECK_THAT(finished.output, has("standard output"));
 }
 
 TEST_CASE("the embedded store carries on above every ID after kill -9") {

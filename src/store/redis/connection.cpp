@@ -4,6 +4,11 @@
 #include <hiredis/hiredis.h>
 #include <poll.h>
 
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+
 namespace leafd::redis {
 namespace {
 
@@ -19,6 +24,23 @@ void flatten(const redisReply& reply, Reply& items) {
                         ? std::to_string(reply.integer)
                         : std::string(reply.str, reply.str + reply.len));
   }
+}
+
+// Any other refusal, such as BUSY, LOADING or MASTERDOWN, may pass by itself.
+bool is_wrong_login(std::string_view refusal) {
+  constexpr std::array beginnings{"WRONGPASS",
+                                  "NOAUTH",
+                                  "NOPERM",
+                                  "DENIED",
+                                  "ERR invalid",
+                                  "ERR AUTH",
+                                  "ERR Client sent AUTH",
+                                  "ERR DB index",
+                                  "ERR SELECT",
+                                  "ERR unknown command",
+                                  "ERR wrong number"};
+  return std::ranges::any_of(beginnings,
+                             [&](const char* text) { return refusal.starts_with(text); });
 }
 
 }  // namespace
@@ -45,8 +67,14 @@ Result<Connection> Connection::open(const RedisUrl& url) {
   if (reply) return connection;
   if (!reply.failed_with(ErrorCode::bad_request)) return reply.error();
   // Not Redis's own words, which may quote the password.
-  if (reply.error().detail.starts_with("ERR max number of clients"))
+  const std::string& refusal = reply.error().detail;
+  if (refusal.starts_with("ERR max number of clients"))
     return Error{ErrorCode::store_unavailable, describe(url) + " has too many clients"};
+  if (!is_wrong_login(refusal)) {
+    return Error{ErrorCode::store_unavailable,
+                 fmt::format("{} is not ready: it said {}; retry", describe(url),
+                             in_quotes(cut(refusal, ' ').first))};
+  }
   return Error{ErrorCode::misconfigured,
                describe(url) + " refused the login; check the password and the database number"};
 }

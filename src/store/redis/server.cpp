@@ -50,7 +50,11 @@ Result<Server> inspect(Connection& connection) {
   const auto replies = connection.run_all(
       {{"INFO"}, {"CONFIG", "GET", "appendfsync"}, {"CONFIG", "GET", "no-appendfsync-on-rewrite"}});
   for (const Result<Reply>& reply : replies) {
-    if (reply.failed_with(ErrorCode::store_unavailable)) return reply.error();
+    // A server may forbid or lack CONFIG. Any other failure, such as BUSY, says nothing of its
+    // set-up, and must not pass for a server that does not sync.
+    if (reply) continue;
+    const std::string_view kind = cut(reply.error().detail, ' ').first;
+    if (kind != "NOPERM" && kind != "ERR") return reply.error();
   }
   if (!replies[0]) return replies[0].error();
   const std::string& info = replies[0]->at(0);
