@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <atomic>
+#include <boost/algorithm/string/replace.hpp>
 #include <nlohmann/json.hpp>
 
 #include "support/catch.h"
@@ -140,6 +141,45 @@ TEST_CASE("after a loss, a day is refused until the operator resumes it or it en
   CHECK(next_invoice(node).status == 409);
   clock.set("2026-12-26 04:00:00");
   CHECK(next_invoice(node).body == "INV202612260001");
+}
+
+TEST_CASE("a mistyped serial key is named, and its remedy repeats nothing", "[faketime]") {
+  const bool is_daily = GENERATE(true, false);
+  const std::string route = is_daily ? invoice_route : serial_route;
+  const std::string key = is_daily ? "leafd:daily:invoice" : "leafd:serial:any";
+  const FakeClock clock;
+  clock.set("2026-12-25 04:00:00");
+  const RedisServer redis({}, clock.launcher());
+  const Node node(redis.flags(daily_invoices));
+  const std::string other_route = "/api/lock/acquire/a?owner=o&ttl_ms=1";
+  node.post(other_route);
+  int minutes = 0;
+  const auto pass_time = [&] { clock.set(fmt::format("2026-12-25 04:{:02}:00", ++minutes)); };
+  pass_time();
+  std::string last = node.get(route).body;
+
+  for (const char* damage :
+       {"HSET {} period 20261225", "HSET {} period 1", "HSET {} period 99999999999999999999",
+        "HSET {} period 8999999999", "HSET {} period nan", "HSET {} period -1", "HDEL {} period",
+        "HSET {} used 0", "HSET {} used 1e3", "HDEL {} used", "SET {} 5"}) {
+    CAPTURE(key, damage);
+    redis.cli(fmt::format(fmt::runtime(damage), key));
+    const Response refusal = node.get(route);
+    REQUIRE(refusal.problem() == "409 store_behind");
+    CHECK(node.post(other_route).status == 200);
+
+    std::string remedy = nlohmann::json::parse(refusal.body)["detail"];
+    CHECK_THAT(remedy, has(key));
+    remedy.erase(0, remedy.find("redis-cli: ") + 11);
+    boost::replace_all(remedy, ", then ", "\n");
+    boost::replace_all(remedy, " N ", " " + last.substr(last.size() - 4) + " ");
+    redis.cli(remedy);
+    pass_time();
+    const Response next = node.get(route);
+    REQUIRE(next.status == 200);
+    CHECK(next.body > last);
+    last = next.body;
+  }
 }
 
 TEST_CASE("a new node repeats nothing on a Redis that has just restarted empty", "[redis]") {

@@ -12,13 +12,17 @@ namespace {
 constexpr const char* header = "leafd redis 1";
 // The margin in lua/history.lua covers this.
 constexpr Duration look_interval = 1s;
+// As in lua/history.lua, whose numbers are exact only below this.
+constexpr std::int64_t time_limit = 9'000'000'000'000'000;
 
 Result<Sighting> read_sighting(const std::filesystem::path& file) {
   const Result<journal::Records> records = journal::read(file);
   if (records && records->empty()) return Sighting();
   if (records && records->size() == 3 && records->front() == header) {
-    return Sighting{parse_integer(records->at(1)).value_or(0),
-                    parse_integer(records->at(2)).value_or(0)};
+    const Sighting seen{parse_integer(records->at(1)).value_or(-1),
+                        parse_integer(records->at(2)).value_or(-1)};
+    if (std::min(seen.since, seen.tick) >= 0 && std::max(seen.since, seen.tick) < time_limit)
+      return seen;
   }
   return Error{
       ErrorCode::misconfigured,

@@ -14,10 +14,33 @@ local margin = 2e6
 
 local function text(number) return string.format('%.0f', number) end
 
-local past, fields = {}, redis.call('HGETALL', KEYS[1])
-for i = 1, #fields, 2 do past[fields[i]] = fields[i + 1] end
+-- Nothing unless `value` is a time that a Lua number holds exactly.
+local function to_time(value)
+  local number = value and #value <= 16 and value:match('^%d+$') and tonumber(value)
+  return number and number < 9e15 and number or nil
+end
+
+local function damaged(fault)
+  return redis.error_reply('DAMAGED the key ' .. KEYS[1] .. ' ' .. fault .. ', which counts as a loss of writes')
+end
+
+local names = {'version', 'run', 'synced', 'own_tick', 'lost', 'tick', 'ended', 'began', 'since'}
+local past, values = {}, redis.pcall('HMGET', KEYS[1], unpack(names))
+if values.err then
+  return values.err:find('WRONGTYPE') and damaged('is not a hash; delete it') or values
+end
+for i, name in ipairs(names) do past[name] = values[i] or nil end
 if past.version and past.version ~= '1' then
-  return redis.error_reply('FORMAT the keys are of a later version; upgrade leafd')
+  return redis.error_reply('FORMAT the key ' .. KEYS[1] .. ' is of a later version; upgrade leafd')
+end
+local is_partial = false
+for _, name in ipairs({'lost', 'tick', 'ended', 'began', 'since'}) do
+  local value = past[name]
+  if not value then
+    is_partial = next(past) ~= nil
+  elseif not to_time(value) or (name == 'lost' and value ~= '0' and value ~= '1') then
+    return damaged('has a bad value in its field ' .. name .. '; delete that field')
+  end
 end
 local since, last_tick, lost = tonumber(past.since), tonumber(past.tick) or 0, past.lost == '1'
 
@@ -27,7 +50,9 @@ local tick = math.max(now, last_tick + 1)
 
 -- `ended` is the last tick that has survived from the run before.
 local ended, began, is_doubtful = tonumber(past.ended), tonumber(past.began), false
-if run ~= past.run then
+if is_partial then
+  ended, began, is_doubtful = last_tick, tick, true
+elseif run ~= past.run then
   local was_replica = is_promoted or past.own_tick ~= past.tick
   ended, began, is_doubtful = last_tick, tick, was_replica or past.synced ~= '1' or is_synced ~= '1'
 end
@@ -35,7 +60,7 @@ end
 if seen_since == since and (seen_tick > last_tick or (ended < seen_tick and seen_tick < began)) then
   is_doubtful = true
 end
-if is_doubtful then since, lost = tick, since ~= nil end
+if is_doubtful then since, lost = tick, since ~= nil or is_partial end
 
 if seen_tick > 0 and (is_doubtful or seen_since ~= since) then
   lost = true
@@ -52,5 +77,5 @@ redis.set_repl(redis.REPL_AOF)
 redis.call('HSET', KEYS[1], 'own_tick', text(tick))
 redis.set_repl(redis.REPL_ALL)
 
-local history = {now = now, tick = tick, began = began, since = since, lost = lost, text = text}
+local history = {now = now, tick = tick, began = began, since = since, lost = lost, text = text, to_time = to_time}
 return {text(since), text(tick), script(history, unpack(ARGV, 6))}
