@@ -46,6 +46,27 @@ HttpClient start_waiting(const Node& node, const RedisServer& redis, const std::
   return waiter;
 }
 
+// Has the locks "0", "1" and so on held, and returns once the node has a waiter in line for each.
+std::vector<HttpClient> wait_on_many(const Node& node, const RedisServer& redis, int names) {
+  redis.cli(fmt::format(
+      R"lua(EVAL "for i = 0, {} do redis.call('SET', 'leafd:lock:' .. i, 'a 1 once o') end" 0)lua",
+      names - 1));
+  std::vector<HttpClient> waiters;
+  for (int i = 0; i < names; ++i) {
+    HttpClient& waiter = waiters.emplace_back(node.port());
+    waiter.get("/healthz");
+    waiter.ask(acquire("waiter", 600'000, 600'000, std::to_string(i)), "POST");
+  }
+  node.post(acquire("behind them", 1, 0, "0"));
+  return waiters;
+}
+
+std::int64_t scripts_run(const RedisServer& redis) {
+  const std::string stats = redis.cli("INFO commandstats");
+  const std::string label = "cmdstat_evalsha:calls=";
+  return std::stoll(stats.substr(stats.find(label) + label.size()));
+}
+
 }  // namespace
 
 TEST_CASE("only the holder renews or releases, also after an expiry", "[redis]") {
@@ -121,6 +142,84 @@ TEST_CASE("a waiter on another node gets its turn before this node's line", "[re
   const Held second((is_early ? early : late).read());
   busy.post(second.release());
   CHECK(Held((is_early ? late : early).read()).fence > second.fence);
+}
+
+TEST_CASE("the waiters for 1,000 locks share one budget, and each gets its lock", "[redis]") {
+  const RedisServer redis;
+  const Node node(redis.flags());
+  const Held held(node.post(acquire("holder")));
+  std::vector<HttpClient> waiters = wait_on_many(node, redis, 1000);
+
+  constexpr int renewals = 20;
+  const Time began = Clock::now();
+  const std::int64_t before = scripts_run(redis);
+  for (int i = 0; i < renewals; ++i) REQUIRE(node.post(held.renew(600'000)).status == 200);
+  const std::int64_t polls = scripts_run(redis) - before - renewals;
+  // A slower machine only raises this bound. The margin is for first attempts that come late.
+  CHECK(polls < (Clock::now() - began) / 1ms + 100);
+
+  redis.cli(R"lua(EVAL "for i = 0, 999 do redis.call('DEL', 'leafd:lock:' .. i) end" 0)lua");
+  for (HttpClient& waiter : waiters) REQUIRE(waiter.read().status == 200);
+}
+
+TEST_CASE("among many lines, one that is passed over claims the next turn", "[redis]") {
+  const RedisServer redis;
+  const Node node(redis.flags());
+  const std::vector<HttpClient> waiters = wait_on_many(node, redis, 30);
+  wait_until("the first claims lapse", [&] { return redis.cli("KEYS leafd:next:*").empty(); });
+  int grants = 0;
+  wait_until("it claims again", [&] {
+    redis.cli(fmt::format("SET leafd:lock:7 '{} 1 once o'", ++grants));
+    return redis.cli("EXISTS leafd:next:7") == "1";
+  });
+  CHECK(redis.cli("EXISTS leafd:next:8") == "0");
+}
+
+TEST_CASE("a damaged lock is named, and stops no other", "[redis]") {
+  const RedisServer redis;
+  const Node node(redis.flags());
+  for (const char* damage : {"SET leafd:lock:stock 'a 99999999999999999999 once me'",
+                             "SET leafd:lock:stock locked", "HSET leafd:lock:stock a b"}) {
+    CAPTURE(damage);
+    redis.cli(damage);
+    const Response refusal = node.post(acquire("me"));
+    REQUIRE(refusal.problem() == "503 store_unavailable");
+    CHECK_THAT(refusal.body, has("leafd:lock:stock"));
+    CHECK(node.post(acquire("me", 1000, 0, "other")).status == 200);
+    redis.cli("DEL leafd:lock:stock");
+  }
+  redis.cli("HSET leafd:next:stock a b");
+  CHECK(node.post(acquire("me", 1000, 1000)).status == 200);
+}
+
+TEST_CASE("a damaged history is named, and fences rise after its repair", "[redis]") {
+  const RedisServer redis;
+  const Node node(redis.flags());
+  IdList fences;
+  const auto take_fence = [&] {
+    const std::string name = std::to_string(fences.size());
+    Response grant;
+    wait_until("it grants",
+               [&] { return (grant = node.post(acquire("me", 1000, 0, name))).status == 200; });
+    fences.push_back(Held(grant).fence);
+  };
+  take_fence();
+  for (const auto& [damage, repair] : std::vector<std::pair<std::string, std::string>>{
+           {"HSET leafd:history tick 1e30", "HDEL leafd:history tick"},
+           {"HSET leafd:history since nan", "HDEL leafd:history since"},
+           {"HSET leafd:history began -1", "HDEL leafd:history began"},
+           {"HSET leafd:history ended ''", "HDEL leafd:history ended"},
+           {"HSET leafd:history lost no", "HDEL leafd:history lost"},
+           {"SET leafd:history text", "DEL leafd:history"}}) {
+    CAPTURE(damage);
+    redis.cli(damage);
+    const Response refusal = node.post(acquire("me"));
+    REQUIRE(refusal.problem() == "503 store_unavailable");
+    CHECK_THAT(refusal.body, has("leafd:history"));
+    redis.cli(repair);
+    take_fence();
+  }
+  CHECK(rises(fences));
 }
 
 TEST_CASE("fences rise when Redis restarts empty, even with its clock set back", "[faketime]") {

@@ -21,26 +21,45 @@ Error not_holder(std::string_view name) {
                       in_quotes(name))};
 }
 
+Result<lock::Hold> to_hold(const Reply& reply, const std::string& key) {
+  if (const auto fence = reply.size() == 2 ? parse_integer(reply[1]) : std::nullopt)
+    return lock::Hold{reply[0], *fence};
+  return Error{ErrorCode::store_unavailable,
+               fmt::format("the Redis key {} holds something other than a lock; delete it once "
+                           "nobody holds that lock",
+                           in_quotes(key))};
+}
+
+void attempt_lock(Pipeline& pipeline, const std::string& node, const lock::Request& request,
+                  Completion<lock::Hold> done) {
+  constexpr std::array actions{"acquire", "renew", "release", "abandon"};
+  const bool acquires = request.action == lock::Action::acquire;
+  const std::string key = pipeline.key("lock", request.name);
+  pipeline.submit(
+      {lock_script,
+       {key, pipeline.key("next", request.name)},
+       {actions.at(static_cast<std::size_t>(request.action)),
+        acquires ? new_token() : request.token, request.owner, std::to_string(request.ttl_ms),
+        request.wait_ms > 0 ? node : ""}},
+      [acquires, key, name = request.name, done = std::move(done)](const Result<Reply>& reply) {
+        if (!reply) return done(reply.error());
+        if (reply->empty()) return done(acquires ? lock::held_by_another(name) : not_holder(name));
+        done(to_hold(*reply, key));
+      });
+}
+
+void look_at_locks(Pipeline& pipeline, const std::vector<std::string>& names,
+                   Completion<lock::Holders> done) {
+  Call call{lock_script, {}, {"look"}};
+  for (const std::string& name : names) call.keys.push_back(pipeline.key("lock", name));
+  pipeline.submit(std::move(call), std::move(done));
+}
+
 }  // namespace
 
 lock::Store lock_store(Pipeline& pipeline) {
-  return
-      [&pipeline, node = new_token()](const lock::Request& request, Completion<lock::Hold> done) {
-        constexpr std::array actions{"acquire", "renew", "release", "abandon"};
-        const bool acquires = request.action == lock::Action::acquire;
-        pipeline.submit(
-            {lock_script,
-             {pipeline.key("lock", request.name), pipeline.key("next", request.name)},
-             {actions.at(static_cast<std::size_t>(request.action)),
-              acquires ? new_token() : request.token, request.owner, std::to_string(request.ttl_ms),
-              request.wait_ms > 0 ? node : ""}},
-            [acquires, name = request.name, done = std::move(done)](const Result<Reply>& reply) {
-              if (!reply) return done(reply.error());
-              if (reply->empty())
-                return done(acquires ? lock::held_by_another(name) : not_holder(name));
-              done(lock::Hold{reply->at(0), std::stoll(reply->at(1))});
-            });
-      };
+  return {.attempt = std::bind_front(attempt_lock, std::ref(pipeline), new_token()),
+          .look = std::bind_front(look_at_locks, std::ref(pipeline))};
 }
 
 }  // namespace leafd::redis
