@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(leafd VERSION 0.1.0 LANGUAGES CXX)
+project(leafd VERSION 0.2.0 LANGUAGES CXX)
 
 option(LEAFD_TESTS "Build the tests" OFF)
 option(LEAFD_FUZZ "Build the fuzz targets, which need Clang" OFF)

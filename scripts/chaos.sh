@@ -8,7 +8,7 @@ source "$(dirname "$0")/lib/project.sh"
 
 [[ -x ${TEST_MYSQLD:-} ]] || fail "Set TEST_MYSQLD to the mysqld of MySQL 8.4, such as that of conda-forge's mysql-server."
 ((EUID != 0)) || fail "Run this as an ordinary user: Galera's state transfer does not work as root."
-need_packages "${test_packages[@]}" galera-4 rsync:rsync lsof:lsof
+need_packages "${test_packages[@]}" rsync:rsync lsof:lsof
 build release all
 
 # Only for Galera's transfer scripts. Installing this package would start a system service. They

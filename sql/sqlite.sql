@@ -12,7 +12,9 @@ CREATE TABLE IF NOT EXISTS leaf_tag_option (
   biz_tag      VARCHAR(128) NOT NULL PRIMARY KEY,
   max_step     INT          NULL,
   strict_order BOOLEAN      NULL,
-  id_limit     BIGINT       NULL
+  id_limit     BIGINT       NULL,
+  clock_floor  BOOLEAN      NULL,
+  safety_gap   BIGINT       NULL
 );
 
 INSERT OR IGNORE INTO leaf_alloc (biz_tag, step, description)

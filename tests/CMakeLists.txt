@@ -2,6 +2,12 @@ find_package(Catch2 REQUIRED)
 find_program(MARIADBD mariadbd PATHS /usr/sbin REQUIRED)
 
 add_library(test_support STATIC
+  simulation/fake_database.cpp
+  simulation/fake_store.cpp
+  simulation/oracle.cpp
+  simulation/world.cpp
+  simulation/world_faults.cpp
+  simulation/world_store.cpp
   support/browser.cpp
   support/checks.cpp
   support/fault_proxy.cpp
@@ -19,7 +25,7 @@ target_compile_definitions(test_support PUBLIC
   MARIADBD_PATH="${MARIADBD}")
 
 file(GLOB_RECURSE test_files CONFIGURE_DEPENDS *_test.cpp)
-add_executable(leafd_tests support/main.cpp chaos/drill.cpp simulation/world.cpp ${test_files})
+add_executable(leafd_tests support/main.cpp chaos/drill.cpp ${test_files})
 target_link_libraries(leafd_tests PRIVATE test_support)
 add_dependencies(leafd_tests programs)
 
@@ -38,9 +44,10 @@ function(add_test_group name tags)
 endfunction()
 
 add_test_group(mysql "[sql]" TEST_SQL_SERVER=mysql)
-add_test_group(mysql-group "[group-replication]" TEST_SQL_SERVER=mysql)
+add_test_group(mysql-chaos "[chaos][mysql]" TEST_SQL_SERVER=mysql)
 add_test_group(mariadb "[sql]")
-add_test_group(soak "[soak],[lossy]")
+add_test_group(chaos "[chaos][mariadb]")
+add_test_group(soak "[soak]")
 add_test_group(local
   "~[sql]~[soak]~[chaos]~[nginx]~[chromium]~[promtool]~[faketime]~[redis]~[zookeeper]")
 add_test_group(redis "[redis]")

@@ -136,6 +136,13 @@ Result<std::string> render_tags(const Visit& visit) {
   return reply.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
+Result<std::string> render_marks(const Visit& visit) {
+  // Whoever recovers from a part of the marks would take it for all.
+  if (visit.rights.tags)
+    return Error{ErrorCode::forbidden, "the marks need a token that is not limited to some tags"};
+  return to_marks_page(visit.parts.marks());
+}
+
 Result<std::string> render_table(const Visit& visit, std::string_view title, const Cells& columns,
                                  Cells (*cells_of)(const TagStatus&)) {
   const Result<Listing> listing = list_tags(visit);
@@ -189,13 +196,14 @@ Result<std::string> render_db(const Visit& visit) {
 
 std::span<const Page> pages() {
   constexpr std::string_view html = "text/html;charset=UTF-8";
-  static constexpr std::array<Page, 8> all{{
+  static constexpr std::array<Page, 9> all{{
       {"/", html, render_file<dashboard_html>},
       {"/dashboard.css", "text/css;charset=UTF-8", render_file<dashboard_css>},
       {"/dashboard.js", "text/javascript;charset=UTF-8", render_file<dashboard_js>},
       {"/cache", html, render_cache},
       {"/db", html, render_db},
       {"/api/tags", "application/json", render_tags},
+      {"/api/marks", "application/json", render_marks},
       {"/decodeSnowflakeId", "application/json", render_decoded_id},
       {"/metrics", "text/plain; version=0.0.4; charset=utf-8", render_metrics},
   }};

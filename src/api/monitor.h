@@ -3,6 +3,7 @@
 #include <span>
 
 #include "api/access.h"
+#include "api/marks_page.h"
 #include "http/server.h"
 #include "lock/service.h"
 #include "segment/guard.h"
@@ -28,6 +29,7 @@ struct Parts {
   uuid::Generator& uuids;
   std::optional<RedisParts> redis;
   const GuardEvents& guard_events;
+  std::function<NodeMarks()> marks;
   const http::Server& server;
   std::function<Status()> readiness;
   // What an operator must do to give a tag this step.

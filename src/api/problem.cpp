@@ -42,6 +42,7 @@ std::pair<int, std::string_view> status_and_code(ErrorCode code) {
       return {503, "overloaded"};
     case ErrorCode::store_unavailable:
     case ErrorCode::not_primary:
+    case ErrorCode::row_locked:
     case ErrorCode::misconfigured:
       break;
   }

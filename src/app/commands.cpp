@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "api/api.h"
+#include "app/former_store.h"
 #include "app/log.h"
 #include "app/redis_schemes.h"
 #include "app/stores.h"
@@ -34,6 +35,28 @@ std::optional<api::RedisParts> parts_of(RedisSchemes* redis) {
                          [redis] { return redis->pipeline->health(); }};
 }
 
+api::NodeMarks marks_of(const GuardedStores& guarded) {
+  api::NodeMarks copies;
+  for (const auto& [store, marks] : guarded.marks) copies[store] = marks->all();
+  return copies;
+}
+
+// So that the next backup has the stamps, even if no node runs before it. This also reports a table
+// of counters that was left out because another looks like it.
+Status stamp_tags(const Settings& settings) {
+  const Result<std::vector<Store>> stores = configured_stores(settings);
+  if (!stores) return stores.error();
+  for (const Store& configured : *stores) {
+    const std::shared_ptr<TagStore> store = configured.open();
+    const Result<std::vector<TagRow>> rows = list_when_settled(*store);
+    if (!rows) return rows.error();
+    Status stamped =
+        in_batches<TagRow>(*rows, [&](auto batch) { return store->write_stamps(batch); });
+    if (!stamped) return stamped;
+  }
+  return {};
+}
+
 }  // namespace
 
 Status serve(const Settings& settings) {
@@ -48,21 +71,23 @@ Status serve(const Settings& settings) {
   if (!listening) return listening.error();
   http::Server& server = **listening;
 
-  const Result<std::vector<Store>> stores = configured_stores(settings);
+  if (Status same = check_former_store(settings); !same) return same;
+  mysql::PrimaryFinders primaries(settings.state_dir, mysql::PrimaryFinders::Access::write);
+  const Result<std::vector<Store>> stores = configured_stores(settings, primaries);
   if (!stores) return stores.error();
   for (const Store& store : *stores) spdlog::info("ranges come from {}", store.description);
   if (stores->empty()) spdlog::info("{}", segments_off().detail);
   GuardEvents guard_events;
-  const Result<RangeSourceFactory> source = guarded_source(settings, *stores, guard_events);
-  if (!source) return source.error();
-  SegmentService segments(settings.segment, *source);
+  const Result<GuardedStores> guarded = guard_stores(settings, *stores, guard_events);
+  if (!guarded) return guarded.error();
+  SegmentService segments(settings.segment, guarded->open);
   if (Status started = segments.start(); !started) return started;
 
   if (settings.registry != Registry::off)
     spdlog::info("snowflake and uid worker ids come from {}", describe_registry(settings));
-  const auto snowflake = open_scheme(settings, settings.snowflake);
+  const auto snowflake = open_scheme(settings, settings.snowflake, primaries);
   if (!snowflake) return snowflake.error();
-  const auto uid = open_scheme(settings, settings.uid);
+  const auto uid = open_scheme(settings, settings.uid, primaries);
   if (!uid) return uid.error();
   uuid::Generator uuids;
   const auto redis = RedisSchemes::open(settings);
@@ -75,10 +100,10 @@ Status serve(const Settings& settings) {
     if (is_for_snowflake) return (*snowflake)->status().health;
     return stores->empty() && *redis ? (*redis)->pipeline->health() : segments.readiness();
   };
-  api::Api api(
-      {segments, **snowflake, **uid, uuids, parts_of(redis->get()), guard_events, server, readiness,
-       std::bind_front(how_to_set_step, settings), settings.max_tags_in_metrics},
-      settings.tokens);
+  api::Api api({segments, **snowflake, **uid, uuids, parts_of(redis->get()), guard_events,
+                [&] { return marks_of(*guarded); }, server, readiness,
+                std::bind_front(how_to_set_step, settings), settings.max_tags_in_metrics},
+               settings.tokens);
   if (settings.tokens.empty() && !server.is_on_loopback()) {
     spdlog::warn(
         "anyone who can reach this address can draw IDs and see all tags; set auth.tokens");
@@ -104,13 +129,17 @@ Status init_db(const Settings& settings) {
   } else if (servers.empty()) {
     const std::filesystem::path& file = std::get<SqliteUrl>(settings.db).file;
     if (Status created = create_state_dir(settings.state_dir); !created) return created;
-    if (const auto opened = sqlite::open_stores(file); !opened) return opened.error();
+    if (Status created = sqlite::create_schema(file); !created) return created;
     fmt::print("{} has its tables\n", file.string());
   }
   for (const MysqlUrl& url : servers) {
-    if (Status created = mysql::create_schema(url); !created) return created;
-    fmt::print("{} has its tables\n", describe(url));
+    if (Status created = mysql::create_schema(url, settings.segment_table); !created)
+      return created;
   }
+  if (!servers.empty() && settings.source != SegmentSource::redis) {
+    if (Status stamped = stamp_tags(settings); !stamped) return stamped;
+  }
+  for (const MysqlUrl& url : servers) fmt::print("{} has its tables\n", describe(url));
   return {};
 }
 

@@ -8,6 +8,7 @@
 #include "app/commands.h"
 #include "app/doctor.h"
 #include "app/log.h"
+#include "app/recover.h"
 #include "app/setting_sources.h"
 #include "app/tag_commands.h"
 #include "base/text.h"
@@ -19,6 +20,7 @@ struct Flags {
   std::string config;
   std::vector<Assignment> assignments;  // In the order given.
   TagArguments tag;
+  RecoverArguments recovery;
 };
 
 using Command = std::function<Status(const Settings&)>;
@@ -53,8 +55,22 @@ void declare_commands(CLI::App& cli, Flags& flags, Command& chosen) {
     });
   };
   add(cli, "serve", "Serve IDs (the default)", serve);
-  add(cli, "init-db", "Create the tables that are missing", init_db);
+  add(cli, "init-db", "Create the tables and columns that are missing", init_db);
   add(cli, "doctor", "Check the set-up", doctor);
+
+  RecoverArguments& recovery = flags.recovery;
+  CLI::App& restore =
+      *add(cli, "recover", "After a restore, lift counters above all that was issued",
+           [&recovery](const Settings& settings) { return recover(settings, recovery); });
+  restore.add_option("--node", recovery.nodes, "A running node to ask; may be repeated")
+      ->type_name("URL");
+  restore
+      .add_option("--marks", recovery.state_dirs,
+                  "A stopped node's state directory; may be repeated")
+      ->type_name("DIR");
+  restore.add_flag("--nothing-lost", recovery.is_nothing_lost,
+                   "Renew the stamps with no gap, after a planned move or ALTER");
+  restore.add_flag("--apply", recovery.applies, "Make the changes, and do not only show them");
 
   CLI::App& tag = *cli.add_subcommand("tag", "Work on tags")->require_subcommand(1);
   TagArguments& given = flags.tag;
@@ -77,11 +93,21 @@ void declare_commands(CLI::App& cli, Flags& flags, Command& chosen) {
     command->add_option("--step", given.step, "The least size of a range")->type_name("N");
     command->add_option("--max-id", given.max_id, "The next ID to reserve; it only goes up")
         ->type_name("N");
+    command->add_option("--above", given.above, "Start above every key in this MySQL column")
+        ->type_name("[DATABASE.]TABLE.COLUMN");
     command->add_option("--max-step", given.max_step, "The greatest size of a range")
         ->type_name("N|none");
     command->add_option("--strict-order", given.strict_order, "Whether IDs rise across nodes")
         ->type_name("true|false|none");
     command->add_option("--id-limit", given.id_limit, "The highest ID allowed")
+        ->type_name("N|none");
+    command
+        ->add_option("--clock-floor", given.clock_floor,
+                     "Whether IDs follow the clock, which needs BIGINT keys")
+        ->type_name("true|false|none")
+        ->expected(0, 1)
+        ->default_str("true");
+    command->add_option("--safety-gap", given.safety_gap, "How many IDs to skip after a loss")
         ->type_name("N|none");
   }
 }

@@ -47,12 +47,15 @@ std::vector<Setting> table(Settings& s) {
                                            {"stub", SegmentSource::stub},
                                            {"redis", SegmentSource::redis},
                                            {"off", SegmentSource::off}})},
+      {"segment.table", text(s.segment_table)},
       {"segment.default_step", number(s.segment.default_step, 1, billion)},
       {"segment.adaptive", boolean(s.segment.adaptive)},
       {"segment.max_step", number(s.segment.max_step, 1, billion)},
       {"segment.prefetch", boolean(s.segment.prefetch)},
       {"segment.strict_order", boolean(s.segment.strict_order)},
       {"segment.safety_gap", number(s.segment.safety_gap, 0, billion * billion)},
+      {"segment.clock_floor", boolean(s.segment.clock_floor)},
+      {"segment.max_skew_ms", number(s.segment.max_skew, 1, 60'000)},
       {"segment.auto_create", boolean(s.segment.auto_create)},
       {"segment.auto_create_limit", number(s.segment.auto_create_limit, 1, billion)},
       {"segment.wait_ms", number(s.segment.wait, 1, 600'000)},
@@ -143,6 +146,24 @@ Status complete_urls(Settings& settings) {
   return {};
 }
 
+Status check_segment_source(const Settings& s) {
+  // Left unused, these two would have IDs served from a counter that the operator did not mean.
+  if (s.source != SegmentSource::stub && !s.stub_servers.empty())
+    return invalid("stub.servers needs segment.source=stub");
+  if (s.segment_table != Settings().segment_table &&
+      (s.source != SegmentSource::leaf_alloc || !std::holds_alternative<MysqlUrl>(s.db)))
+    return invalid("segment.table needs segment.source=leaf_alloc and a mysql:// URL in db");
+  if (s.segment_table.empty()) return invalid("segment.table must name a table");
+  if (s.segment.strict_order && s.stub_servers.size() > 1)
+    return invalid("segment.strict_order needs a single server in stub.servers");
+  if (s.segment.clock_floor && s.source == SegmentSource::stub) {
+    return invalid(
+        "segment.clock_floor cannot work on a stub table, whose tags share one counter; use "
+        "segment.source=leaf_alloc");
+  }
+  return {};
+}
+
 Status complete_registry(Settings& s) {
   const bool is_static = s.registry == Registry::fixed;
   const bool is_zookeeper = s.registry == Registry::zookeeper;
@@ -220,13 +241,9 @@ Result<Settings> make_settings(const std::vector<Assignment>& assignments) {
           fmt::format("bad value for {} in {}: {}", given.key, given.origin, read.error().detail));
     }
   }
-  // Left unused, they would have IDs served from a counter that the operator did not mean.
-  if (settings.source != SegmentSource::stub && !settings.stub_servers.empty()) {
-    return invalid("stub.servers needs segment.source=stub");
-  }
-  if (settings.segment.strict_order && settings.stub_servers.size() > 1) {
-    return invalid("segment.strict_order needs a single server in stub.servers");
-  }
+  settings.is_db_given =
+      std::ranges::find(assignments, "db", &Assignment::key) != assignments.end();
+  if (Status fit = check_segment_source(settings); !fit) return fit.error();
   if (Status chosen = choose_state_dir(settings); !chosen) return chosen.error();
   if (Status completed = complete_urls(settings); !completed) return completed.error();
   if (settings.source == SegmentSource::stub && settings.stub_servers.empty()) {

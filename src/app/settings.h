@@ -23,6 +23,7 @@ enum class Registry { db, zookeeper, fixed, off };
 struct Settings {
   HostPort listen{"127.0.0.1", 8080};
   DatabaseUrl db;
+  bool is_db_given = false;
   std::string db_password_file;
   std::chrono::seconds db_timeout{3};
   bool db_allow_replica = false;
@@ -37,6 +38,7 @@ struct Settings {
   std::int64_t max_tags_in_metrics = 1000;
   SegmentSource source = SegmentSource::leaf_alloc;
   SegmentOptions segment;
+  std::string segment_table = "leaf_alloc";
   mysql::StubTable stub;
   std::vector<MysqlUrl> stub_servers;
   Registry registry = Registry::db;

@@ -9,11 +9,14 @@ struct TagArguments {
   std::string name;
   std::optional<std::string> step;
   std::optional<std::string> max_id;
+  std::optional<std::string> above;
   std::optional<std::string> redis_key;
   // "none" clears these.
   std::optional<std::string> max_step;
   std::optional<std::string> strict_order;
   std::optional<std::string> id_limit;
+  std::optional<std::string> clock_floor;
+  std::optional<std::string> safety_gap;
   bool as_json = false;
 };
 

@@ -31,12 +31,16 @@ class NoRegistry final : public WorkerRegistry {
   }
 };
 
-std::unique_ptr<WorkerRegistry> configured_registry(const Settings& settings,
-                                                    const std::string& scheme) {
+Result<std::unique_ptr<WorkerRegistry>> configured_registry(const Settings& settings,
+                                                            const std::string& scheme,
+                                                            mysql::PrimaryFinders& primaries) {
   switch (settings.registry) {
     case Registry::db:
-      if (const auto* url = std::get_if<MysqlUrl>(&settings.db))
-        return mysql::worker_registry(*url, scheme);
+      if (const auto* url = std::get_if<MysqlUrl>(&settings.db)) {
+        const auto primary = primaries.of(*url);
+        if (!primary) return primary.error();
+        return mysql::worker_registry(*primary, scheme);
+      }
       return sqlite::worker_registry(std::get<SqliteUrl>(settings.db).file, scheme);
     case Registry::zookeeper:
       return zookeeper::worker_registry(settings.zookeeper, scheme);
@@ -45,11 +49,13 @@ std::unique_ptr<WorkerRegistry> configured_registry(const Settings& settings,
     case Registry::off:
       break;
   }
-  return std::make_unique<NoRegistry>();
+  return std::unique_ptr<WorkerRegistry>(std::make_unique<NoRegistry>());
 }
 
 Finding examine_registry(const Settings& settings, const snowflake::Options& options) {
-  const Result<Roster> roster = configured_registry(settings, options.scheme)->read();
+  mysql::PrimaryFinders primaries(settings.state_dir, mysql::PrimaryFinders::Access::read);
+  const auto registry = configured_registry(settings, options.scheme, primaries);
+  const Result<Roster> roster = registry ? (*registry)->read() : registry.error();
   if (roster.failed_with(ErrorCode::disabled))
     return {Level::warning, "registry", roster.error().detail};
   if (!roster) return {Level::failure, "registry", roster.error().detail};
@@ -96,9 +102,11 @@ Finding examine_ceiling(const Settings& settings, const snowflake::Options& opti
 }  // namespace
 
 Result<std::unique_ptr<snowflake::Service>> open_scheme(const Settings& settings,
-                                                        const snowflake::Options& options) {
-  return snowflake::Service::open(options, configured_registry(settings, options.scheme),
-                                  settings.state_dir);
+                                                        const snowflake::Options& options,
+                                                        mysql::PrimaryFinders& primaries) {
+  auto registry = configured_registry(settings, options.scheme, primaries);
+  if (!registry) return registry.error();
+  return snowflake::Service::open(options, std::move(*registry), settings.state_dir);
 }
 
 std::string describe_registry(const Settings& settings) {

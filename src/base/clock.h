@@ -17,6 +17,10 @@ inline std::int64_t unix_ms() {
   return std::chrono::system_clock::now().time_since_epoch() / 1ms;
 }
 
+inline std::int64_t unix_us() {
+  return std::chrono::system_clock::now().time_since_epoch() / 1us;
+}
+
 // One reading of both clocks.
 struct Moment {
   Time steady;

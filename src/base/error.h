@@ -24,6 +24,7 @@ enum class ErrorCode {
   lease_lost,
   store_unavailable,
   not_primary,  // The server answers, but is not one to write to.
+  row_locked,   // The server answers, but another transaction holds what is needed.
   overloaded,
   misconfigured,  // Needs a person: it stops a start, and is an outage to a running node.
 };
@@ -36,7 +37,7 @@ struct Error {
 // An outage is the lack of an answer, and is worth waiting out. Any other error is a refusal.
 inline bool is_outage(const Error& error) {
   return error.code == ErrorCode::store_unavailable || error.code == ErrorCode::not_primary ||
-         error.code == ErrorCode::misconfigured;
+         error.code == ErrorCode::row_locked || error.code == ErrorCode::misconfigured;
 }
 
 inline Error too_many_waiting() {

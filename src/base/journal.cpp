@@ -27,7 +27,8 @@ std::string lines_of(const Records& records) {
 }
 
 Error unwritable(const std::filesystem::path& path) {
-  return {ErrorCode::misconfigured,
+  const bool is_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;  // That may pass.
+  return {is_full ? ErrorCode::store_unavailable : ErrorCode::misconfigured,
           fmt::format("cannot write the state file {}: {}; check its directory and its disk",
                       in_quotes(path.string()), std::generic_category().message(errno))};
 }
@@ -68,7 +69,10 @@ Result<Records> parse(std::string_view content) {
 Status replace(const std::filesystem::path& path, const Records& records) {
   const std::filesystem::path fresh = path.string() + ".new";
   Status written = write_synced(fresh, "we", lines_of(records) + line_of(seal));
-  if (!written) return written;
+  if (!written) {
+    ::unlink(fresh.c_str());  // It would keep a full disk full.
+    return written;
+  }
   if (std::rename(fresh.c_str(), path.c_str()) != 0) return unwritable(path);
   sync_directory(path.parent_path());
   return {};

@@ -9,6 +9,11 @@ namespace leafd {
 
 inline constexpr std::int64_t int64_max = std::numeric_limits<std::int64_t>::max();
 
+// For `b` of 0 or more.
+inline std::int64_t saturating_sum(std::int64_t a, std::int64_t b) {
+  return std::min(a, int64_max - b) + b;
+}
+
 // The IDs first, first + stride, ...: `count` of them.
 struct Range {
   std::int64_t first = 0;

@@ -16,11 +16,16 @@ class WaitQueue {
   // How many requests have ever joined.
   std::int64_t arrivals() const { return arrivals_; }
 
+  // The place of the oldest request among those arrivals.
+  std::int64_t first_arrival() const { return empty() ? int64_max : waiters_.front().arrival; }
+
   // Serves, in order, every request that the buffer can fill whole, among the first `arrivals`.
+  // Unless smaller requests `may_pass` one that does not fit, it stops there.
   template <typename Buffer>
-  void serve(Buffer& buffer, std::int64_t arrivals) {
+  void serve(Buffer& buffer, std::int64_t arrivals, bool may_pass) {
     for (auto waiter = waiters_.begin(); waiter != waiters_.end() && buffer.available() > 0;) {
       const bool fits = waiter->arrival <= arrivals && waiter->count <= buffer.available();
+      if (!fits && !may_pass) return;
       waiter = fits ? complete(waiter, buffer.take(waiter->count)) : std::next(waiter);
     }
   }

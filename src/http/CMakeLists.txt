@@ -1,3 +1,3 @@
 add_library(leafd_http STATIC
-  connection.cpp loop.cpp reply_writer.cpp request_reader.cpp server.cpp)
+  client.cpp connection.cpp loop.cpp reply_writer.cpp request_reader.cpp server.cpp)
 target_link_libraries(leafd_http PUBLIC leafd_base)

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <map>
 #include <mutex>
 
 namespace leafd {
@@ -31,6 +32,20 @@ class Health {
     if (status && !members_[preferred_].status) preferred_ = member;
   }
 
+  // Each member counts its own losses, but the cache has one buffer for all. So a row must carry
+  // the losses of the others too, or its range would pass for one from before a loss.
+  void add_losses_of_others(std::size_t member, TagRow& row) {
+    const std::lock_guard lock(mutex_);
+    if (row.losses > 0) {
+      std::int64_t& losses = members_[member].losses[row.name];
+      losses = std::max(losses, row.losses);
+    }
+    for (std::size_t other = 0; other < members_.size(); ++other) {
+      const auto found = members_[other].losses.find(row.name);
+      if (other != member && found != members_[other].losses.end()) row.losses += found->second;
+    }
+  }
+
   // A member that is down keeps the tags that it had, which would otherwise pass for deleted.
   void note_tags(std::size_t member, std::vector<TagRow> tags) {
     const std::lock_guard lock(mutex_);
@@ -56,25 +71,13 @@ class Health {
   struct Member {
     Status status;
     std::vector<TagRow> tags;
+    std::map<std::string, std::int64_t> losses;
   };
 
   mutable std::mutex mutex_;
   std::vector<Member> members_;
   std::size_t preferred_ = 0;
 };
-
-template <typename T>
-bool is_down(const Result<T>& answer) {
-  return !answer && is_outage(answer.error());
-}
-
-bool is_miss(const Status& /*answer*/) {
-  return false;
-}
-template <typename T>
-bool is_miss(const Result<std::optional<T>>& answer) {
-  return answer && !*answer;
-}
 
 class FailoverStore final : public RangeSource {
  public:
@@ -93,53 +96,86 @@ class FailoverStore final : public RangeSource {
       Result<std::vector<TagRow>> tags = members_[member]->list();
       if (is_first && tags.failed_with(ErrorCode::misconfigured)) return tags;
       health_->note(member, tags ? Status() : tags.error());
-      tags ? health_->note_tags(member, std::move(*tags)) : failures.push_back(tags.error());
+      if (!tags) {
+        failures.push_back(tags.error());
+        continue;
+      }
+      for (TagRow& row : *tags) health_->add_losses_of_others(member, row);
+      health_->note_tags(member, std::move(*tags));
     }
     if (failures.size() == members_.size()) return failures.back();
     return health_->all_tags();
   }
 
-  Result<std::optional<TagRow>> find(const std::string& tag) override {
-    auto row = ask(tag, [&](RangeSource& store) { return store.find(tag); });
-    if (!row || !*row || !(*row)->options.strict_order.value_or(false)) return row;
-    return Error{ErrorCode::bad_tag_row,
-                 "IDs of several ticket servers have no order; clear the tag's strict_order"};
-  }
-
-  Status create(const std::string& tag, std::int64_t step) override {
-    return ask(tag, [&](RangeSource& store) { return store.create(tag, step); });
-  }
-
-  Result<std::optional<Range>> reserve(const std::string& tag, std::int64_t count) override {
-    return ask(tag, [&](RangeSource& store) { return store.reserve(tag, count); });
+  std::vector<Result<Grant>> refill(std::span<const Refill> refills) override {
+    // A tag is created only after no member turned out to have it.
+    std::vector<Refill> lookups(refills.begin(), refills.end());
+    for (Refill& lookup : lookups) lookup.may_create = false;
+    std::vector<Result<Grant>> outcomes = ask_in_turn(lookups);
+    for (std::size_t i = 0; i < refills.size(); ++i) {
+      if (refills[i].may_create && outcomes[i].failed_with(ErrorCode::unknown_tag))
+        outcomes[i] = ask_in_turn(refills.subspan(i, 1)).front();
+      if (outcomes[i] && outcomes[i]->row.options.strict_order.value_or(false)) {
+        outcomes[i] =
+            Error{ErrorCode::bad_tag_row,
+                  "IDs of several ticket servers have no order; clear the tag's strict_order"};
+      }
+    }
+    return outcomes;
   }
 
  private:
-  // Tries the members in turn, from the preferred one, until one has an answer. A tag is missing
-  // only if no member that had it is down.
-  template <typename Question>
-  std::invoke_result_t<Question, RangeSource&> ask(const std::string& tag, Question question) {
-    std::optional<std::invoke_result_t<Question, RangeSource&>> miss;
-    std::optional<Error> outage;
-    bool may_exist = false;
+  // How far the search for one tag has got.
+  struct Search {
+    std::optional<Result<Grant>> answer;
+    std::optional<Error> miss;
+    Error outage{ErrorCode::store_unavailable, ""};
+    bool may_exist = false;  // On a member that is down.
+  };
+
+  // Tries the members in turn, from the preferred one, until each tag has an answer. A tag is
+  // missing only if no member that had it is down.
+  std::vector<Result<Grant>> ask_in_turn(std::span<const Refill> refills) {
+    std::vector<Search> searches(refills.size());
     const std::size_t first = health_->preferred();
-    for (std::size_t i = 0; i < members_.size(); ++i) {
-      const std::size_t member = (first + i) % members_.size();
+    for (std::size_t i = 0; i < members_.size(); ++i)
+      ask((first + i) % members_.size(), refills, searches);
+
+    std::vector<Result<Grant>> outcomes;
+    outcomes.reserve(searches.size());
+    for (const auto& [answer, miss, outage, may_exist] : searches)
+      outcomes.push_back(answer.value_or(miss && !may_exist ? *miss : outage));
+    return outcomes;
+  }
+
+  void ask(std::size_t member, std::span<const Refill> refills, std::vector<Search>& searches) {
+    std::vector<Refill> asked;
+    std::vector<Search*> waiting;
+    for (std::size_t i = 0; i < refills.size(); ++i) {
       // Asking a member that is down could cost a timeout.
-      if (miss && !health_->is_up(member) && !health_->had_tag(member, tag)) continue;
-      auto answer = question(*members_[member]);
-      health_->note(member, is_down(answer) ? answer.error() : Status());
-      if (is_down(answer)) {
-        outage = answer.error();
-        may_exist = may_exist || health_->had_tag(member, tag);
-      } else if (is_miss(answer)) {
-        miss = std::move(answer);
+      const bool is_in_vain =
+          searches[i].miss && !health_->is_up(member) && !health_->had_tag(member, refills[i].tag);
+      if (searches[i].answer || is_in_vain) continue;
+      asked.push_back(refills[i]);
+      waiting.push_back(&searches[i]);
+    }
+    if (asked.empty()) return;
+
+    Status health;
+    std::vector<Result<Grant>> answers = members_[member]->refill(asked);
+    for (std::size_t i = 0; i < asked.size(); ++i) {
+      Search& search = *waiting[i];
+      if (answers[i].failed_with(ErrorCode::unknown_tag)) {
+        search.miss = answers[i].error();
+      } else if (!answers[i] && is_outage(answers[i].error())) {
+        health = search.outage = answers[i].error();
+        search.may_exist = search.may_exist || health_->had_tag(member, asked[i].tag);
       } else {
-        return answer;
+        if (answers[i]) health_->add_losses_of_others(member, answers[i]->row);
+        search.answer = std::move(answers[i]);
       }
     }
-    if (miss && !may_exist) return std::move(*miss);
-    return *outage;
+    health_->note(member, health);
   }
 
   std::shared_ptr<Health> health_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "segment/range_store.h"
+#include "segment/range_source.h"
 
 namespace leafd {
 

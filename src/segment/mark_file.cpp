@@ -27,7 +27,8 @@ std::string encode_header(const std::vector<std::string>& hosts) {
 }
 
 std::string encode_mark(const std::string& tag, const Mark& mark) {
-  return fmt::format("[{},{},{},{}]", in_quotes(tag), mark.max_id, mark.origin, mark.is_foreign);
+  return fmt::format("[{},{},{},{},{},{}]", in_quotes(tag), mark.max_id, mark.origin,
+                     mark.is_foreign, mark.renewal, mark.is_floored);
 }
 
 Result<MarkFile> decode_marks(const journal::Records& records) {
@@ -41,12 +42,26 @@ Result<MarkFile> decode_marks(const journal::Records& records) {
     header.at("hosts").get_to(file.hosts);
     for (std::size_t i = 1; i < records.size(); ++i) {
       const Json record = Json::parse(records[i]);
-      file.marks[record.at(0)] = {record.at(1), record.at(2), record.at(3)};
+      Mark& mark = file.marks[record.at(0)] = {record.at(1), record.at(2), record.at(3)};
+      // An older leafd leaves these out, and ignores them when it reads.
+      if (record.size() == 4) continue;
+      record.at(4).get_to(mark.renewal);
+      record.at(5).get_to(mark.is_floored);
     }
   } catch (const Json::exception&) {
     return Error{ErrorCode::misconfigured, "it is damaged: a record makes no sense"};
   }
   return file;
+}
+
+Result<MarkFile> read_marks(const std::filesystem::path& path) {
+  const Result<journal::Records> records = journal::read(path);
+  Result<MarkFile> file = records ? decode_marks(*records) : records.error();
+  if (file) return file;
+  return Error{ErrorCode::misconfigured,
+               fmt::format("cannot use the state file {}: {}. If the database has lost no "
+                           "commits, you can delete the file",
+                           in_quotes(path.string()), file.error().detail)};
 }
 
 }  // namespace leafd

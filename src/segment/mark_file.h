@@ -10,9 +10,13 @@ namespace leafd {
 
 // The highest max_id that this node has seen for a tag.
 struct Mark {
+  static constexpr std::int64_t no_stamp = -1;
+
   std::int64_t max_id = 0;
-  Origin origin = no_origin;  // Where the tag was last known to be safe.
-  bool is_foreign = false;    // It was seen on other hosts than those now configured.
+  Origin origin = no_origin;        // Where the tag was last known to be safe.
+  bool is_foreign = false;          // It was seen on other hosts than those now configured.
+  std::int64_t renewal = no_stamp;  // That of the tag's stamp, as of this mark.
+  bool is_floored = false;
 
   bool operator==(const Mark&) const = default;
 };
@@ -36,5 +40,8 @@ std::string file_name(const MarkScope& scope);
 std::string encode_header(const std::vector<std::string>& hosts);
 std::string encode_mark(const std::string& tag, const Mark& mark);
 Result<MarkFile> decode_marks(const journal::Records& records);
+
+// A file that does not exist has no marks. It needs no lock, even while its node runs.
+Result<MarkFile> read_marks(const std::filesystem::path& path);
 
 }  // namespace leafd

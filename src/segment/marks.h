@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <memory>
 #include <mutex>
@@ -16,29 +17,46 @@ class Marks {
  public:
   // Marks that live in memory only.
   Marks() = default;
+  // The caller must hold the state directory's lock, for as long as the marks live.
   static Result<std::shared_ptr<Marks>> open(const std::filesystem::path& state_dir,
                                              const MarkScope& scope);
+  // Writes the file anew. Its seal then stands last, so the loss of any part of it is noticed.
+  ~Marks();
 
   std::optional<Mark> get(const std::string& tag) const;
+  MarkTable all() const;
 
   // The tag's counter stood at `max_id` on `origin`, and is safe to go on from there.
-  void vouch(const std::string& tag, std::int64_t max_id, Origin origin);
-  // The same, from a mere look: it vouches for no new origin. False if that is below the mark.
-  bool observe(const std::string& tag, std::int64_t max_id, Origin origin);
+  void vouch(const std::string& tag, std::int64_t max_id, Origin origin, std::int64_t renewal);
+  // These three change a mark that exists.
+  void raise(const std::string& tag, std::int64_t max_id);
+  void set_floored(const std::string& tag, bool is_floored);
+  // So that a failover away from `origin` is not forgotten if that server takes over again.
+  void doubt_origin(const std::string& tag, Origin origin);
+
+  // For TagRow::losses. The count is not saved, since buffers do not outlive the process either.
+  void count_loss(const std::string& tag);
+  std::int64_t losses(const std::string& tag) const;
+
   Status forget(const std::string& tag);
 
   // Blocks until the changes so far are on disk. If they cannot be, it logs that: the marks still
-  // hold in memory, and a full disk is no reason to stop serving.
+  // hold in memory, and a full disk is no reason to stop serving. Once even a new file cannot be
+  // written, it returns at once, because each attempt encodes every mark.
   void save();
+  // As save(), but it makes that attempt. It is for a thread that no request waits for.
+  void save_or_rewrite();
 
  private:
-  void set(const std::string& tag, const Mark& mark);
+  void change(const std::string& tag, const std::function<void(Mark&)>& edit);
   Status write();
 
   mutable std::mutex mutex_;
   MarkTable marks_;
   std::unordered_set<std::string> unsaved_;
+  std::unordered_map<std::string, std::int64_t> losses_;
 
+  std::atomic<bool> is_unwritable_ = false;
   std::mutex file_mutex_;  // Taken before mutex_. Threads that queue here share one sync.
   std::filesystem::path path_;
   std::vector<std::string> hosts_;

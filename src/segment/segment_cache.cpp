@@ -15,6 +15,7 @@ constexpr Duration first_retry = 25ms;
 constexpr Duration longest_retry = 500ms;
 // How long a refusal is repeated to callers before the row is read again.
 constexpr Duration refusal_lifetime = 250ms;
+constexpr std::size_t most_refills_per_commit = 250;
 
 }  // namespace
 
@@ -23,8 +24,8 @@ std::optional<Ids> SegmentCache::try_draw(std::string_view name, std::int64_t co
   if (entry == tags_.end()) return std::nullopt;
   Tag& tag = entry->second;
   // This may pass a waiter that wants more than there is. It cannot starve that waiter, whose
-  // refill does not count on the buffer.
-  if (tag.buffer.available() < count) return std::nullopt;
+  // refill either brings all that it needs or is set aside for it.
+  if (tag.buffer.available() - tag.set_aside < count) return std::nullopt;
   Ids ids = tag.buffer.take(count);
   tag.asked += count;
   tally(tag, &Counts::issued, count);
@@ -47,7 +48,9 @@ void SegmentCache::draw(std::string_view name, std::int64_t count, DrawCompletio
   tag.asked += count;
   ++waiting_;
   tally(tag, &Counts::waits, 1);
-  if (tag.phase == Phase::idle || (tag.phase == Phase::queued && is_first)) queue_refill(**entry);
+  // The first waiter makes a refill urgent that was only for a standby range.
+  const bool was_deferred = tag.phase == Phase::queued || tag.phase == Phase::pausing;
+  if (tag.phase == Phase::idle || (was_deferred && is_first)) queue_refill(**entry);
   set_alarm(**entry);
 }
 
@@ -88,37 +91,48 @@ bool SegmentCache::wants_refill(const Tag& tag) const {
 void SegmentCache::queue_refill(Entry& entry) {
   Tag& tag = entry.second;
   tag.phase = Phase::queued;
-  // A retry yields too: its row may be locked, and would keep a worker for a whole second.
+  // Retries get low priority: if the row is locked, the attempt may block a worker for a second.
   (tag.waiters.empty() || tag.failures > 0 ? prefetches_ : urgent_).push_back(entry.first);
 }
 
-std::optional<Refill> SegmentCache::begin_refill(Time now) {
-  while (may_have_refill()) {
-    std::deque<std::string>& queue = urgent_.empty() ? prefetches_ : urgent_;
-    const auto entry = tags_.find(queue.front());
-    queue.pop_front();
-    if (entry == tags_.end() || entry->second.phase != Phase::queued) continue;
-
+std::vector<Refill> SegmentCache::begin_refills(Time now) {
+  std::vector<Refill> refills;
+  std::deque<std::string>* queue = &urgent_;
+  while (refills.size() < most_refills_per_commit) {
+    // Waiting callers do not share a commit with standby ranges, which would only delay it.
+    if (queue->empty() && refills.empty()) queue = &prefetches_;
+    if (queue->empty()) break;
+    const auto entry = tags_.find(queue->front());
+    if (entry == tags_.end() || entry->second.phase != Phase::queued) {
+      queue->pop_front();
+      continue;
+    }
     Tag& tag = entry->second;
+    // Only a tag that goes alone may wait for its row, which is its fair turn among busy nodes.
+    const bool goes_alone = tag.failures == 1 && tag.failure->code == ErrorCode::row_locked;
+    if (goes_alone && !refills.empty()) break;
+
+    queue->pop_front();
     tag.phase = Phase::reserving;
     const bool may_create = options_.auto_create && !tag.confirmed() &&
                             !retired_.contains(entry->first) &&
                             std::ssize(tags_) <= options_.auto_create_limit;
-    return Refill{.tag = entry->first,
-                  .began = now,
-                  .previous = tag.reservation,
-                  .traffic = {now - tag.reserved_at, tag.asked, tag.waiters.demand()},
-                  .arrivals = tag.waiters.arrivals(),
-                  .may_create = may_create};
+    refills.push_back({.tag = entry->first,
+                       .began = now,
+                       .previous = tag.reservation,
+                       .traffic = {now - tag.reserved_at, tag.asked, tag.waiters.demand()},
+                       .arrivals = tag.waiters.arrivals(),
+                       .may_create = may_create,
+                       .has_paused = tag.has_paused});
+    if (goes_alone) break;
   }
-  return std::nullopt;
+  return refills;
 }
 
 void SegmentCache::finish_refill(const Refill& refill, const Result<Grant>& outcome, Time now) {
   const auto entry = tags_.find(refill.tag);
   check(entry != tags_.end() && entry->second.phase == Phase::reserving, "a refill ends once");
   Tag& tag = entry->second;
-  tag.phase = Phase::idle;
   if (outcome.failed_with(ErrorCode::unknown_tag)) {
     evict(entry, outcome.error());
     return;
@@ -128,17 +142,34 @@ void SegmentCache::finish_refill(const Refill& refill, const Result<Grant>& outc
     return rest(*entry, outcome.error(), now);
   }
 
-  const auto& [range, row] = *outcome;
-  const bool is_new_step = tag.reservation.step != row.step;
   // Only names that turn out not to exist count against the limit on lookups.
   if (!tag.confirmed()) lookups_.refund();
   confirm(*entry, now);
-  apply(tag, row, refill.began);
+  apply(*entry, outcome->row, refill.began);
+  tag.phase = Phase::idle;
   tag.failures = 0;
   tag.failure.reset();
-  tag.reservation = {row.step, range.count, now - refill.began};
-  // Waits for a step's first range say nothing against that step, and a strict tag always waits.
-  if (!tag.waiters.empty() && !is_new_step && !tag.is_strict) {
+  tag.has_paused = outcome->pause > 0s;
+  if (tag.has_paused) {
+    // A caller who came meanwhile takes whatever the clock has, and need not sit out the pause.
+    if (refill.traffic.waiting == 0 && !tag.waiters.empty()) return queue_refill(*entry);
+    tag.phase = Phase::pausing;
+    tag.rest_until = now + outcome->pause;
+    return set_alarm(*entry);
+  }
+  note_reservation(tag, refill, *outcome, now);
+  serve_refill(tag, refill, *outcome);
+  if (wants_refill(tag)) queue_refill(*entry);
+}
+
+void SegmentCache::note_reservation(Tag& tag, const Refill& refill, const Grant& grant, Time now) {
+  const Range& range = grant.range;
+  const bool is_new_step = tag.reservation.step != grant.row.step;
+  tag.reservation = {grant.row.step, range.count, now - refill.began};
+  // Waits for a step's first range say nothing against that step. A strict tag always waits, and a
+  // range that the clock cut short would have been no longer with another step.
+  const bool is_cut_short = grant.row.is_floored && range.count < grant.row.step;
+  if (!tag.waiters.empty() && !is_new_step && !tag.is_strict && !is_cut_short) {
     const Traffic traffic{now - tag.reserved_at, tag.asked, tag.waiters.demand()};
     tag.step_for_no_waits =
         std::max(tag.step_for_no_waits, step_for_no_waits(tag.reservation, traffic));
@@ -147,20 +178,29 @@ void SegmentCache::finish_refill(const Refill& refill, const Result<Grant>& outc
   tag.asked -= refill.traffic.asked;
   if (range.count > 0) {
     reservations_.add(tag.reservation.latency);
-    tag.row.max_id = std::max(tag.row.max_id, std::min(range.last(), int64_max - 1) + 1);
+    tag.row.max_id = std::max(tag.row.max_id, saturating_sum(range.last(), 1));
   }
-  serve(tag, refill, range.up_to(highest_id(tag.row.options)));
-  if (wants_refill(tag)) queue_refill(*entry);
 }
 
-void SegmentCache::serve(Tag& tag, const Refill& refill, const Range& range) {
-  if (range.count > 0) tag.buffer.add(range);
+void SegmentCache::serve_refill(Tag& tag, const Refill& refill, const Grant& grant) {
+  const Range range = grant.range.up_to(highest_id(tag.row.options));
+  // A range that was on its way while a loss was noticed is as doubtful as the buffer was.
+  if (range.count > 0 && grant.row.losses == tag.row.losses) tag.buffer.add(range);
+  // A request that came after a strict refill began may have followed one that another node served
+  // from a later range. So it waits for the next refill, and nothing is kept for it.
+  const std::int64_t arrivals = tag.is_strict ? refill.arrivals : tag.waiters.arrivals();
+  // The clock gives a large request its IDs in parts, which smaller requests must not use up.
+  const bool comes_in_parts = grant.row.is_floored;
+  serve(tag, arrivals, /*may_pass=*/!comes_in_parts);
+  const bool is_gathering = comes_in_parts && tag.waiters.first_arrival() <= arrivals;
+  if (tag.is_strict && !is_gathering) tag.buffer = {};
+  tag.set_aside = is_gathering ? tag.buffer.available() : 0;
+}
+
+void SegmentCache::serve(Tag& tag, std::int64_t arrivals, bool may_pass) {
   const std::int64_t demand = tag.waiters.demand();
   waiting_ -= tag.waiters.size();
-  // A request that came after a strict refill began may have followed one that another node served
-  // from a later range. So it waits for the next refill, and nothing is kept.
-  tag.waiters.serve(tag.buffer, tag.is_strict ? refill.arrivals : int64_max);
-  if (tag.is_strict) tag.buffer = {};
+  tag.waiters.serve(tag.buffer, arrivals, may_pass);
   waiting_ += tag.waiters.size();
   tally(tag, &Counts::issued, demand - tag.waiters.demand());
 }
@@ -171,13 +211,24 @@ void SegmentCache::tally(Tag& tag, std::int64_t Counts::*counter, std::int64_t a
 }
 
 // Listings and refills both bring rows, and either may be the older.
-void SegmentCache::apply(Tag& tag, const TagRow& row, Time read) const {
-  if (read < tag.row_read) return;
-  tag.row_read = read;
-  tag.row = {{}, row.max_id, row.step, row.options, row.updated};
-  tag.is_strict = row.options.strict_order.value_or(options_.strict_order);
-  if (tag.is_strict) tag.buffer = {};
-  tag.buffer.discard_above(highest_id(row.options));
+void SegmentCache::apply(Entry& entry, const TagRow& row, Time read) {
+  Tag& tag = entry.second;
+  const std::int64_t losses = std::max(tag.row.losses, row.losses);
+  const bool was_strict = tag.is_strict;
+  const bool had_ids = tag.buffer.available() > 0;
+  if (losses > tag.row.losses) tag.buffer = {};
+  if (read >= tag.row_read) {
+    tag.row_read = read;
+    tag.row = {{}, row.max_id, row.step, row.options, row.updated, {}, row.is_ambiguous};
+    tag.is_strict = row.options.strict_order.value_or(options_.strict_order);
+    if (tag.is_strict && !was_strict) tag.buffer = {};
+    tag.buffer.discard_above(highest_id(row.options));
+  }
+  tag.row.losses = losses;
+  tag.set_aside = std::min(tag.set_aside, tag.buffer.available());
+  // A tag that was in use gets its cover for an outage back without waiting for a caller.
+  if (had_ids && tag.buffer.available() == 0 && tag.phase == Phase::idle && wants_refill(tag))
+    queue_refill(entry);
 }
 
 void SegmentCache::confirm(Entry& entry, Time seen) {
@@ -203,8 +254,8 @@ void SegmentCache::rest(Entry& entry, const Error& failure, Time now) {
 
 void SegmentCache::set_alarm(Entry& entry) {
   Tag& tag = entry.second;
-  const Time due =
-      std::min(tag.waiters.next_deadline(), tag.phase == Phase::resting ? tag.rest_until : never);
+  const bool is_at_rest = tag.phase == Phase::resting || tag.phase == Phase::pausing;
+  const Time due = std::min(tag.waiters.next_deadline(), is_at_rest ? tag.rest_until : never);
   if (due >= tag.alarm) return;
   tag.alarm = due;
   alarms_.emplace(due, entry.first);
@@ -227,8 +278,10 @@ void SegmentCache::ring_alarm(Entry& entry, Time now) {
   Tag& tag = entry.second;
   tag.alarm = never;
   if (tag.waiters.next_deadline() <= now) {
-    const std::string cause =
-        tag.failure ? tag.failure->detail : "the store is slow or does not answer; check it";
+    std::string cause = "the store is slow or does not answer; check it";
+    if (tag.has_paused || tag.set_aside > 0)
+      cause = "its clock floor gives a million IDs a second, and none while max_id is ahead of it";
+    if (tag.failure) cause = tag.failure->detail;
     fail_waiters(tag,
                  {ErrorCode::store_unavailable,
                   fmt::format("no IDs for tag {} arrived within {} ms: {}", in_quotes(entry.first),
@@ -240,6 +293,7 @@ void SegmentCache::ring_alarm(Entry& entry, Time now) {
     // After a refusal, only a caller makes us ask again.
     if (is_outage(*tag.failure)) queue_refill(entry);
   }
+  if (tag.phase == Phase::pausing && tag.rest_until <= now) queue_refill(entry);
   set_alarm(entry);
 }
 
@@ -248,6 +302,10 @@ void SegmentCache::fail_waiters(Tag& tag, const Error& error, Time due) {
   tag.waiters.fail(error, due);
   waiting_ -= before - tag.waiters.size();
   tally(tag, &Counts::errors, before - tag.waiters.size());
+  if (std::exchange(tag.set_aside, 0) == 0) return;
+  // On a strict tag, what was gathered is too old for the requests that came later.
+  if (tag.is_strict) tag.buffer = {};
+  serve(tag, int64_max, /*may_pass=*/true);
 }
 
 SegmentCache::Tags::iterator SegmentCache::evict(Tags::iterator entry, const Error& reason) {
@@ -266,7 +324,7 @@ void SegmentCache::note_rows(std::span<const TagRow> rows, Time began) {
     const auto [entry, is_new] = tags_.try_emplace(row.name);
     if (!is_new && !entry->second.confirmed()) lookups_.refund();
     confirm(*entry, began);
-    apply(entry->second, row, began);
+    apply(*entry, row, began);
   }
 }
 

@@ -10,7 +10,8 @@
 
 #include "base/rate_limit.h"
 #include "base/wait_queue.h"
-#include "segment/refill.h"
+#include "segment/range_source.h"
+#include "segment/segment_options.h"
 #include "segment/tag_status.h"
 
 namespace leafd {
@@ -37,7 +38,8 @@ class SegmentCache {
 
   // Every refill that is begun must be finished. A tag has at most one in flight.
   bool may_have_refill() const { return !urgent_.empty() || !prefetches_.empty(); }
-  std::optional<Refill> begin_refill(Time now);
+  // Those that are due together, so that they can share a commit.
+  std::vector<Refill> begin_refills(Time now);
   void finish_refill(const Refill& refill, const Result<Grant>& outcome, Time now);
 
   // Deadlines and retries.
@@ -50,7 +52,8 @@ class SegmentCache {
   void finish_listing(const Status& outcome, Time began);
 
  private:
-  enum class Phase { idle, queued, reserving, resting };
+  // A tag rests after a failure, and pauses while its clock floor has no IDs.
+  enum class Phase { idle, queued, reserving, resting, pausing };
 
   struct Tag {
     DoubleBuffer buffer;
@@ -63,6 +66,8 @@ class SegmentCache {
     TagRow row;            // Without its name.
     Time row_read = long_ago;
     bool is_strict = false;
+    bool has_paused = false;
+    std::int64_t set_aside = 0;  // Buffered IDs that are being gathered for the first waiter.
     Time rest_until = long_ago;
     Time alarm = never;
     int failures = 0;  // In a row.
@@ -81,8 +86,10 @@ class SegmentCache {
 
   Result<Entry*> admit(std::string_view name, Time now);
   void confirm(Entry& entry, Time seen);
-  void apply(Tag& tag, const TagRow& row, Time read) const;
-  void serve(Tag& tag, const Refill& refill, const Range& range);
+  void apply(Entry& entry, const TagRow& row, Time read);
+  void note_reservation(Tag& tag, const Refill& refill, const Grant& grant, Time now);
+  void serve(Tag& tag, std::int64_t arrivals, bool may_pass);
+  void serve_refill(Tag& tag, const Refill& refill, const Grant& grant);
   void tally(Tag& tag, std::int64_t Counts::*counter, std::int64_t amount);
   bool wants_refill(const Tag& tag) const;
   void queue_refill(Entry& entry);

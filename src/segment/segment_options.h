@@ -15,6 +15,8 @@ struct SegmentOptions {
   bool prefetch = true;
   bool strict_order = false;
   std::int64_t safety_gap = 10'000'000;
+  bool clock_floor = false;
+  std::chrono::milliseconds max_skew{1000};
   bool auto_create = false;
   std::int64_t auto_create_limit = 10'000;
   std::int64_t max_waiting = 20'000;

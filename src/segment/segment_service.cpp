@@ -14,6 +14,10 @@ constexpr Duration pause_after_failure = 20ms;
 // A long listing is applied in parts, so that requests get the lock in between.
 constexpr std::size_t rows_per_lock = 500;
 
+bool is_store_down(const Result<Grant>& grant) {
+  return !grant && is_outage(grant.error()) && !grant.failed_with(ErrorCode::row_locked);
+}
+
 }  // namespace
 
 SegmentService::SegmentService(const SegmentOptions& options, RangeSourceFactory open_store)
@@ -83,39 +87,41 @@ void SegmentService::keep_refilling() {
   Time next_ping = Clock::now();
   Lock lock(mutex_);
   while (!stopping_) {
-    const std::optional<Refill> refill = cache_.begin_refill(Clock::now());
-    if (!refill && Clock::now() < next_ping) {
+    const std::vector<Refill> refills = cache_.begin_refills(Clock::now());
+    if (refills.empty() && Clock::now() < next_ping) {
       refill_queued_.wait_until(lock, next_ping);
       continue;
     }
     wake_threads();
     lock.unlock();
     next_ping = Clock::now() + ping_interval;
-    if (!refill) {
+    if (refills.empty()) {
       std::ignore = store->ping();  // The listing reports outages.
       lock.lock();
       continue;
     }
 
-    const Result<Grant> grant = run_refill(*refill, *store, options_);
+    const std::vector<Result<Grant>> grants = store->refill(refills);
     lock.lock();
-    const Time now = Clock::now();
-    if (grant && grant->range.count > 0 && spdlog::should_log(spdlog::level::debug)) {
-      spdlog::debug("tag {} reserved {} to {} in {} ms; {} requests waited", in_quotes(refill->tag),
-                    grant->range.first, grant->range.last(), (now - refill->began) / 1ms,
-                    cache_.waiting_for(refill->tag));
-    }
-    cache_.finish_refill(*refill, grant, now);
+    for (std::size_t i = 0; i < refills.size(); ++i) finish_refill(refills[i], grants[i]);
     wake_threads();
-    if (grant || grant.failed_with(ErrorCode::unknown_tag)) continue;
-
-    if (failure_log_.take(now)) {
-      spdlog::warn("cannot refill tag {}: {}", in_quotes(refill->tag), grant.error().detail);
-    }
+    if (std::ranges::none_of(grants, is_store_down)) continue;
     lock.unlock();
     std::this_thread::sleep_for(pause_after_failure);
     lock.lock();
   }
+}
+
+void SegmentService::finish_refill(const Refill& refill, const Result<Grant>& grant) {
+  const Time now = Clock::now();
+  if (grant && grant->range.count > 0 && spdlog::should_log(spdlog::level::debug)) {
+    spdlog::debug("tag {} reserved {} to {} in {} ms; {} requests waited", in_quotes(refill.tag),
+                  grant->range.first, grant->range.last(), (now - refill.began) / 1ms,
+                  cache_.waiting_for(refill.tag));
+  }
+  if (!grant && !grant.failed_with(ErrorCode::unknown_tag) && failure_log_.take(now))
+    spdlog::warn("cannot refill tag {}: {}", in_quotes(refill.tag), grant.error().detail);
+  cache_.finish_refill(refill, grant, now);
 }
 
 void SegmentService::keep_listing(RangeSource& store) {

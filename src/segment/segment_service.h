@@ -44,6 +44,7 @@ class SegmentService final : public IdSource {
   };
 
   void keep_refilling();
+  void finish_refill(const Refill& refill, const Result<Grant>& grant);
   void keep_listing(RangeSource& store);
   void keep_ringing_alarms();
   Status list_tags(RangeSource& store);

@@ -4,7 +4,7 @@
 
 #include "base/latencies.h"
 #include "segment/double_buffer.h"
-#include "segment/range_store.h"
+#include "segment/tag_row.h"
 
 // What the cache tells about itself, for pages and metrics. Counts run from the node's start.
 namespace leafd {

@@ -19,13 +19,13 @@ class SqlRegistry : public snowflake::WorkerRegistry {
   using Rows = std::vector<std::vector<std::optional<std::string>>>;
 
   struct Dialect {
-    const char* unix_ms;
+    std::string unix_ms;
     const char* insert_if_new;
     const char* select_changed_rows;
   };
 
   SqlRegistry(std::string scheme, Dialect dialect)
-      : scheme_(std::move(scheme)), dialect_(dialect) {}
+      : scheme_(std::move(scheme)), dialect_(std::move(dialect)) {}
 
   // Commits each statement, and returns the rows of the last.
   virtual Result<Rows> run(const std::vector<std::string>& statements) = 0;

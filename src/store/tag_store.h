@@ -13,11 +13,6 @@ struct Finding {
   std::string text;  // Unless all is well, it ends in the remedy.
 };
 
-struct Checkup {
-  std::vector<Finding> findings;
-  std::int64_t highest_id = int64_max - 1;  // What the counter's column can hold.
-};
-
 // A store, with what the operator's commands need beyond what the cache does.
 class TagStore : public RangeStore {
  public:
@@ -33,7 +28,17 @@ class TagStore : public RangeStore {
   virtual Status set_options(const std::string& tag, const TagOptions& options) = 0;
 
   // Looks at the store's set-up, and changes nothing.
-  virtual Checkup examine() = 0;
+  virtual std::vector<Finding> examine() = 0;
+
+  // find() and lift() for one tag.
+  Result<std::optional<TagRow>> find_one(const std::string& tag) {
+    const auto rows = find({&tag, 1});
+    return rows ? Result(rows->front()) : rows.error();
+  }
+  Status lift_one(const Lift& request) {
+    const PerTag<std::monostate> lifted = lift({&request, 1});
+    return lifted ? lifted->front() : lifted.error();
+  }
 };
 
 using TagStoreFactory = std::function<std::shared_ptr<TagStore>()>;

@@ -7,7 +7,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "load/report.h"
-#include "store/mysql/schema.h"
 #include "support/catch.h"
 
 namespace leafd::test {
@@ -17,18 +16,19 @@ int rounds(int weight) {
   return given == nullptr ? 1 : weight * static_cast<int>(must(parse_integer(given)));
 }
 
-Drill::Drill(std::string setup, const SqlServer& primary, const std::vector<std::uint16_t>& ports)
+Drill::Drill(std::string setup, const SqlServer& primary, const std::vector<std::uint16_t>& ports,
+             const Args& settings)
     : setup_(std::move(setup)) {
-  must(mysql::create_schema(primary.url("ids")));
+  create_tables(primary.url("ids"));
   primary.run({"USE ids", "CREATE TABLE heartbeat (id INT PRIMARY KEY, at CHAR(36))",
                "INSERT INTO leaf_alloc (biz_tag, step) VALUES ('busy', 50000), ('buffered', "
                "100000), ('probe', 1)",
-               "INSERT INTO leaf_tag_option VALUES ('busy', 50000, NULL, NULL), ('probe', NULL, "
-               "TRUE, NULL)"});
+               "INSERT INTO leaf_tag_option (biz_tag, max_step, strict_order) VALUES ('busy', "
+               "50000, NULL), ('probe', NULL, TRUE)"});
   Args urls;
   for (int i = 0; i < 3; ++i) {
-    const Node& node = nodes_.emplace_back(
-        set({"db=" + url_text(ports, "ids"), "segment.refresh_seconds=1", "threads=1"}));
+    const Node& node = nodes_.emplace_back(set(
+        Args{"db=" + url_text(ports, "ids"), "segment.refresh_seconds=1", "threads=1"} + settings));
     node.wait_for_status(segment_route + "buffered", 200);
     urls.push_back(fmt::format("http://127.0.0.1:{}", node.port()));
   }
@@ -36,7 +36,7 @@ Drill::Drill(std::string setup, const SqlServer& primary, const std::vector<std:
   for (const auto& [tag, count] :
        std::map<std::string, std::string>{{"busy", "2000"}, {"buffered", "1"}}) {
     loads_.try_emplace(tag, Args{LEAF_LOAD_PATH, "--tag", tag, "--count", count, "--rate=240",
-                                 "--duration=600", "--quiet", "--json", dir_ / tag} +
+                                 "--duration=3600", "--quiet", "--json", dir_ / tag} +
                                 urls);
   }
   wait_for_reservations();
@@ -52,9 +52,34 @@ void Drill::inject(const std::string& name, const std::function<void()>& fault,
   fault();
   const Time writable = Clock::now();
   for (const Node& node : nodes_) node.wait_for_status(segment_route + "probe", 200);
-  faults_.push_back({name, began, Clock::now() - writable});
+  faults_.push_back(
+      {name, began, Clock::now() - writable, std::exchange(has_killed_nodes_, false)});
   repair();
   wait_for_reservations();
+}
+
+void Drill::restart_node(int index, bool loses_state) {
+  has_killed_nodes_ = true;
+  node(index).kill();
+  if (loses_state) node(index).lose_state();
+  node(index).start();
+}
+
+void Drill::restart_all_without_state(const std::function<void()>& while_they_are_down) {
+  has_killed_nodes_ = true;
+  for (Node& node : nodes_) node.kill();
+  for (const Node& node : nodes_) node.lose_state();
+  while_they_are_down();
+  for (Node& node : nodes_) node.start();
+}
+
+double Drill::lifts() const {
+  double lifts = 0;
+  for (const Node& node : nodes_) {
+    lifts += node.metric(R"(leafd_guard_events_total{kind="rewind"})") +
+             node.metric(R"(leafd_guard_events_total{kind="failover"})");
+  }
+  return lifts;
 }
 
 void Drill::wait_for_reservations() {
@@ -78,11 +103,13 @@ void Drill::finish() {
     int faults = 0;
     std::map<std::string, std::int64_t> errors;
     Duration slowest_recovery{};
+    bool killed_nodes = false;
   };
   std::map<std::string, Row> rows;
   for (const Fault& fault : faults_) {
     Row& row = rows[fault.name];
     ++row.faults;
+    row.killed_nodes = fault.killed_nodes;
     row.slowest_recovery = std::max(row.slowest_recovery, fault.recovery);
   }
   std::map<std::string, load::Results> results;
@@ -104,7 +131,7 @@ void Drill::finish() {
   for (auto& [name, row] : rows) {
     // Only the callers of a dead node may fail while there are IDs in the buffer.
     INFO(name);
-    if (name != kill_a_node) CHECK(row.errors["buffered"] == 0);
+    if (!row.killed_nodes) CHECK(row.errors["buffered"] == 0);
     fmt::print("| {} | {} | {} | {} | {} | {} ms |\n", setup_, name, row.faults,
                row.errors["buffered"], row.errors["busy"], row.slowest_recovery / 1ms);
   }
@@ -121,7 +148,7 @@ bool is_writable(const SqlServer& server) {
 }
 
 void check_conflicting_writers(const SqlServer& first, const std::vector<std::uint16_t>& ports) {
-  must(mysql::create_schema(first.url("ids")));
+  create_tables(first.url("ids"));
   first.run({"INSERT INTO ids.leaf_alloc (biz_tag, step) VALUES ('order', 1)"});
   std::deque<Node> nodes;
   for (const std::uint16_t port : ports) {
@@ -129,7 +156,7 @@ void check_conflicting_writers(const SqlServer& first, const std::vector<std::ui
         {"db=" + url_text({port}, "ids"), "segment.strict_order=true", "segment.wait_ms=30000"}));
   }
   const std::vector<IdList> drawn = in_parallel(static_cast<int>(nodes.size()), [&](int node) {
-    IdList ids(200);
+    IdList ids(500);
     for (std::int64_t& id : ids) id = nodes[node].next_id("order");
     return ids;
   });

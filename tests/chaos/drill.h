@@ -17,12 +17,14 @@ int rounds(int weight);
 // fault. The tag `probe` is strict, so it needs the database for every ID.
 class Drill {
  public:
-  static constexpr const char* kill_a_node = "Kill a node";
-
   // Creates the database `ids` on `primary`. Nodes reach it through `ports`.
-  Drill(std::string setup, const SqlServer& primary, const std::vector<std::uint16_t>& ports);
+  Drill(std::string setup, const SqlServer& primary, const std::vector<std::uint16_t>& ports,
+        const Args& settings = {});
 
   Node& node(int index) { return nodes_.at(index % nodes_.size()); }
+  // These two are for use inside a fault. Callers of a dead node may fail.
+  void restart_node(int index, bool loses_state);
+  void restart_all_without_state(const std::function<void()>& while_they_are_down);
 
   // `fault` must return once a primary is writable again. Recovery is timed from then, until all
   // nodes have reserved. `repair` then brings the set-up back to full strength.
@@ -33,6 +35,9 @@ class Drill {
   // Returns once every node has reserved from both `busy` and `probe` anew.
   void wait_for_reservations();
 
+  // How many times the nodes that now run have lifted a counter.
+  double lifts() const;
+
   // Fails the test on a duplicate or a failed request on `buffered`, and prints a table row per
   // kind of fault.
   void finish();
@@ -42,6 +47,7 @@ class Drill {
     std::string name;
     double began_seconds = 0;
     Duration recovery{};
+    bool killed_nodes = false;
   };
 
   const std::string setup_;
@@ -50,6 +56,7 @@ class Drill {
   std::map<std::string, Process> loads_;
   Time began_;
   std::vector<Fault> faults_;
+  bool has_killed_nodes_ = false;  // In the fault under way.
 };
 
 // Whether a write commits within a second.

@@ -87,8 +87,7 @@ void check_no_gap_was_skipped(Drill& drill) {
 
 }  // namespace
 
-TEST_CASE("Group Replication, through elections and a stale member",
-          "[chaos][mysql][group-replication]") {
+TEST_CASE("Group Replication, through elections and a stale member", "[chaos][mysql]") {
   Group group(true);
   Drill drill("Group Replication", group.members()[0], group.ports());
   for (int round = 0; round < rounds(1); ++round) {

@@ -37,7 +37,9 @@ class Pair {
   void restart_as_replica() {
     replica().start();
     attach();
-    primary().run({"UPDATE ids.leaf_alloc SET description = UUID()"});
+    primary().run({"UPDATE ids.leaf_alloc SET description = UUID()",
+                   "UPDATE ids.leaf_alloc_stamp SET format_version = 0",
+                   "UPDATE ids.leaf_alloc_stamp SET format_version = 1"});
     const mysql::Row end = primary().run({"SHOW MASTER STATUS"}).at(0);
     replica().run(
         {fmt::format("DO MASTER_POS_WAIT('{}', {}, 20)", must(end.at(0)), must(end.at(1)))});
@@ -65,16 +67,23 @@ class Pair {
 
 }  // namespace
 
-TEST_CASE("an asynchronous pair, promoted with lost commits", "[chaos][mariadb][lossy]") {
+TEST_CASE("an asynchronous pair, promoted with lost commits", "[chaos][mariadb]") {
   Pair pair({});
   Drill drill("Asynchronous pair", pair.primary(), pair.ports());
-  for (int round = 0; round < rounds(4); ++round) {
+  const auto let_replica_fall_behind = [&] {
     pair.replica().run({"STOP SLAVE IO_THREAD"});
     drill.wait_for_reservations();
     REQUIRE(Pair::busy_max_id(pair.replica()) < Pair::busy_max_id(pair.primary()));
+  };
+  const auto promote = [&] { pair.kill_primary_and_promote(); };
+  const auto repair = [&] { pair.restart_as_replica(); };
+  for (int round = 0; round < rounds(4); ++round) {
+    let_replica_fall_behind();
+    drill.inject("Promote a replica that lacks commits", promote, repair);
+    let_replica_fall_behind();
     drill.inject(
-        "Promote a replica that lacks commits", [&] { pair.kill_primary_and_promote(); },
-        [&] { pair.restart_as_replica(); });
+        "Promote such a replica, and restart all without state",
+        [&] { drill.restart_all_without_state(promote); }, repair);
   }
   drill.finish();
 }

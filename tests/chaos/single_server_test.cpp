@@ -1,4 +1,5 @@
 #include <csignal>
+#include <random>
 
 #include "chaos/drill.h"
 #include "support/catch.h"
@@ -20,26 +21,51 @@ TEST_CASE("one server, through crashes, freezes, cuts and restores", "[chaos][ma
       server.kill();
       server.start();
     });
-    drill.inject(Drill::kill_a_node, [&] {
-      drill.node(round).kill();
-      drill.node(round).start();
-    });
+    drill.inject("Kill a node", [&] { drill.restart_node(round, /*loses_state=*/false); });
+    drill.inject("Restart a node without state",
+                 [&] { drill.restart_node(round, /*loses_state=*/true); });
     drill.inject("Cut connections, one after its commit", [&] {
       proxy.lose_next_reply("LAST_INSERT_ID(max_id");
       proxy.cut_connections();
     });
 
-    server.run({"USE ids", "CREATE TABLE dump LIKE leaf_alloc",
-                "INSERT INTO dump SELECT * FROM leaf_alloc"});
-    drill.wait_for_reservations();
-    drill.wait_for_reservations();
-    drill.inject("Restore an old dump", [&] {
-      server.run({"USE ids", "DROP TABLE leaf_alloc", "RENAME TABLE dump TO leaf_alloc"});
-    });
+    // The stamp's promise needs a dump from after the last gap.
+    const auto dump_and_go_on = [&] {
+      std::string dump = dump_database(server.url("ids"));
+      drill.wait_for_reservations();
+      return [&server, dump = std::move(dump)] { load_dump(server.url("ids"), dump); };
+    };
+    drill.inject("Restore a dump", dump_and_go_on());
+    drill.inject("Restore a dump, and restart all without state",
+                 [&, restore = dump_and_go_on()] { drill.restart_all_without_state(restore); });
   }
   for (int round = 0; round < rounds(1); ++round) {
     drill.inject("Freeze the database for 4 s", [&] { freeze(server); });
     drill.inject("Freeze a node for 4 s", [&] { freeze(drill.node(round).process()); });
+  }
+  drill.finish();
+}
+
+TEST_CASE("the clock floor alone, through restores of any age", "[chaos][mariadb]") {
+  SqlServer server;
+  const MysqlUrl ids = server.url("ids");
+  Drill drill("Clock floor, gap 0", server, {server.port()},
+              {"segment.clock_floor=true", "segment.safety_gap=0"});
+  server.run({"UPDATE ids.leaf_alloc SET step = 1000000 WHERE biz_tag <> 'probe'"});
+  std::mt19937 random(1);
+  std::vector<std::string> dumps;
+  const auto restore_any_dump = [&] { load_dump(ids, dumps.at(random() % dumps.size())); };
+  for (int round = 0; round < rounds(20); ++round) {
+    dumps.push_back(dump_database(ids));
+    drill.inject("Restore a dump of any age", restore_any_dump);
+    drill.inject("Restore a dump of any age, and restart all without state",
+                 [&] { drill.restart_all_without_state(restore_any_dump); });
+  }
+  for (int round = 0; round < rounds(2); ++round) {
+    drill.inject("Set all counters to 1, and restart all without state", [&] {
+      drill.restart_all_without_state(
+          [&] { server.run({"UPDATE ids.leaf_alloc SET max_id = 1"}); });
+    });
   }
   drill.finish();
 }

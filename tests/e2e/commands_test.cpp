@@ -18,7 +18,9 @@ void check_tag_commands(const std::string& db) {
                                   {"step", 50},
                                   {"max_step", nullptr},
                                   {"strict_order", nullptr},
-                                  {"id_limit", "9000"}});
+                                  {"id_limit", "9000"},
+                                  {"clock_floor", nullptr},
+                                  {"safety_gap", nullptr}});
   CHECK_THAT(tag({"list"}).output, has("MAX_ID") && has(" 700 ") && !has("\nforged"));
 
   const nlohmann::json before = first();
@@ -33,13 +35,15 @@ void check_tag_commands(const std::string& db) {
   CHECK(tag({"set", hostile_tag, "--max-id", "800", "--step", "7", "--strict-order", "true"})
             .exit_code == 0);
   CHECK(first()["id_limit"] == "9000");
-  CHECK(tag({"set", hostile_tag, "--id-limit", "none"}).exit_code == 0);
+  CHECK(tag({"set", hostile_tag, "--id-limit", "none", "--safety-gap", "0"}).exit_code == 0);
   CHECK(first() == nlohmann::json{{"name", hostile_tag},
                                   {"max_id", "800"},
                                   {"step", 7},
                                   {"max_step", nullptr},
                                   {"strict_order", true},
-                                  {"id_limit", nullptr}});
+                                  {"id_limit", nullptr},
+                                  {"clock_floor", nullptr},
+                                  {"safety_gap", 0}});
 
   CHECK(tag({"add", "order", "--max-id", "41"}).exit_code == 0);
   CHECK(Node({"--db", db}).next_id("order") == 41);

@@ -1,21 +1,10 @@
 // A counter that goes back, and the limits that an operator sets.
 
 #include "support/catch.h"
+#include "support/restores.h"
 #include "support/site.h"
 
 namespace leafd::test {
-namespace {
-
-constexpr std::int64_t gap = 10'000'000;
-
-std::string marks_file(const Node& node) {
-  for (const auto& entry : std::filesystem::directory_iterator(node.state_dir())) {
-    if (entry.path().filename().string().starts_with("marks-")) return entry.path();
-  }
-  throw std::runtime_error("there is no file of marks");
-}
-
-}  // namespace
 
 TEST_CASE("a counter that went back is lifted, also after kill -9 of the node", "[sql]") {
   const auto [source, damage] = GENERATE(table<std::string, Args>({
@@ -34,7 +23,7 @@ TEST_CASE("a counter that went back is lifted, also after kill -9 of the node", 
   if (restarts) node.kill();
   for (const std::string& statement : damage) db.run(statement);
   if (restarts) node.start();
-  CHECK(node.next_id("order") == last + 1 + gap);
+  CHECK(node.next_id("order") == last + 1 + usual_gap);
   node.wait_for_log("error tag \"order\" went back");
   CHECK_THAT(node.log(), has("leafd tag reset"));
 }
@@ -47,7 +36,7 @@ TEST_CASE("a refresh learns other nodes' ranges, and lifts an idle tag", "[sql]"
   });
   db.run("UPDATE leaf_alloc SET max_id = 1");
   node.wait_for_log("went back");
-  CHECK(db.max_id("order") == 5000 + gap);
+  CHECK(db.max_id("order") == 5000 + usual_gap);
 }
 
 TEST_CASE("busy nodes raise no false alarm", "[sql]") {
@@ -63,7 +52,7 @@ TEST_CASE("busy nodes raise no false alarm", "[sql]") {
     while (proxy.count("EXPLAIN") < 6) client.get(segment_route + "order").ids();
     return IdList();
   });
-  CHECK(db.max_id("order") < gap);
+  CHECK(db.max_id("order") < usual_gap);
 }
 
 TEST_CASE("a mark from other hosts refuses its tag, until one of two remedies", "[sql]") {
@@ -99,7 +88,7 @@ TEST_CASE("a lost SQLite file does not start its tags over") {
   node.stop();
   std::filesystem::remove(node.state_dir() + "/leafd.sqlite");
   node.start();
-  CHECK(node.next_id("leaf-segment-test") == 1001 + gap);
+  CHECK(node.next_id("leaf-segment-test") == 1001 + usual_gap);
 }
 
 TEST_CASE("a damaged or unwritable state file is named") {
@@ -117,6 +106,15 @@ TEST_CASE("a damaged or unwritable state file is named") {
   const Finished damaged = run_leafd(same_state);
   CHECK(damaged.exit_code == 2);
   CHECK_THAT(damaged.output, has(file) && has("damaged"));
+}
+
+TEST_CASE("a state file that was closed cleanly and then cut short is reported") {
+  Node node;
+  node.next_id("leaf-segment-test");
+  node.stop();
+  const std::string file = marks_file(node);
+  std::filesystem::resize_file(file, std::filesystem::file_size(file) - 5);
+  CHECK_THAT(run_leafd({"--state-dir", node.state_dir()}).output, has(file) && has("damaged"));
 }
 
 TEST_CASE("nothing above id_limit is issued or reserved", "[sql]") {

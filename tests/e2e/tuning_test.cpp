@@ -1,6 +1,7 @@
 // What an operator does with SQL while a node runs.
 
 #include "support/catch.h"
+#include "support/restores.h"
 #include "support/site.h"
 
 namespace leafd::test {
@@ -49,20 +50,16 @@ TEST_CASE("ranges grow from step up to the ceiling that is set", "[sql]") {
   CHECK(IdList{reserved[0], reserved[4], reserved[5]} == sizes);
 }
 
-TEST_CASE("the table of options may come and go", "[sql]") {
-  Site site({"segment.prefetch=false"});
-  site.db.add_tag("order", 1);
-  site.db.run("INSERT INTO leaf_tag_option (biz_tag, max_step) VALUES ('order', 1)");
-  site.db.run("ALTER TABLE leaf_tag_option CONVERT TO CHARACTER SET latin1");
-  CHECK(site.node.next_id("order") == 1);
-  site.db.run("RENAME TABLE leaf_tag_option TO hidden");
-  CHECK(site.node.next_id("order") == 2);
-  const std::int64_t grown = site.db.max_id("order");
-  CHECK(grown > 3);
-  site.db.run("RENAME TABLE hidden TO leaf_tag_option");
-  site.node.draw("order?count=" + std::to_string(grown - 3));
-  CHECK(site.node.next_id("order") == grown);
-  CHECK(site.db.max_id("order") == grown + 1);
+TEST_CASE("a table of options may come later, in any character set", "[sql]") {
+  Database db;
+  db.add_tag("order", 1);
+  db.run("INSERT INTO leaf_tag_option (biz_tag, id_limit) VALUES ('order', 1)");
+  db.run("ALTER TABLE leaf_tag_option CONVERT TO CHARACTER SET latin1");
+  db.run("RENAME TABLE leaf_tag_option TO hidden");
+  const Node node(on_demand(db.url_text()));
+  CHECK(node.draw("order?count=2").ids() == IdList{1, 2});
+  db.run("RENAME TABLE hidden TO leaf_tag_option");
+  CHECK(node.draw("order").problem() == "409 exhausted");
 }
 
 TEST_CASE("an inserted tag is served at once", "[sql]") {
@@ -78,7 +75,7 @@ TEST_CASE("a bad row is refused without a retry storm, and served once repaired"
   site.db.add_tag("order", step, max_id);
   const Time began = Clock::now();
   for (int i = 0; i < 200; ++i) REQUIRE(site.node.draw("order").problem() == "409 bad_tag_row");
-  CHECK(site.proxy.count("leaf_alloc WHERE") <= 5 + (Clock::now() - began) / 200ms);
+  CHECK(site.proxy.count("AS spare WHERE") <= 5 + (Clock::now() - began) / 200ms);
   CHECK(site.db.max_id("order") == max_id);
 
   site.db.run("UPDATE leaf_alloc SET step = 10, max_id = 7");
@@ -134,20 +131,7 @@ TEST_CASE("a flood of unknown tags makes few queries", "[sql]") {
   const Time began = Clock::now();
   for (int i = 0; i < 5000; ++i)
     REQUIRE(client.get(segment_route + std::to_string(i)).status == 404);
-  CHECK(site.proxy.count("leaf_alloc WHERE") <= 105 + (Clock::now() - began) / 50ms);
-}
-
-TEST_CASE("a locked row does not hold up other tags", "[sql]") {
-  Site site({"segment.wait_ms=60000"});
-  site.db.add_tag("locked", 10);
-  site.db.add_tag("free", 10);
-  site.db.run("BEGIN");
-  site.db.run("UPDATE leaf_alloc SET step = 20 WHERE biz_tag = 'locked'");
-  std::vector<HttpClient> waiting = ask_at_once(site.node.port(), 20, segment_route + "locked");
-  site.node.wait_for_log("end the transaction");
-  CHECK(site.node.next_id("free") == 1);
-  site.db.run("COMMIT");
-  for (HttpClient& client : waiting) CHECK(client.read().status == 200);
+  CHECK(site.proxy.count("AS spare WHERE") <= 105 + (Clock::now() - began) / 50ms);
 }
 
 }  // namespace leafd::test

@@ -21,7 +21,19 @@ struct CacheFixture {
     return outcome;
   }
 
-  Refill begin() { return must(cache.begin_refill(now)); }
+  Refill begin() {
+    const std::vector<Refill> refills = cache.begin_refills(now);
+    REQUIRE(refills.size() == 1);
+    return refills.front();
+  }
+  // The tags of the next batch.
+  std::string begin_batch() {
+    std::string tags;
+    for (const Refill& refill : batch = cache.begin_refills(now)) tags += refill.tag;
+    return tags;
+  }
+
+  void finish(const Refill& refill, const Grant& grant) { cache.finish_refill(refill, grant, now); }
   void grant(const Refill& refill, std::int64_t first, std::int64_t count) {
     cache.finish_refill(refill, Grant{{.first = first, .count = count}, {refill.tag, first, 10}},
                         now);
@@ -47,6 +59,8 @@ struct CacheFixture {
   SegmentCache cache{options};
   Time now = Time() + 1h;
   std::deque<Outcome> outcomes;
+  std::vector<Refill> batch;
+  const TagRow floored{.name = "a", .max_id = 1, .step = 10, .is_floored = true};
 };
 
 }  // namespace
@@ -54,7 +68,7 @@ struct CacheFixture {
 TEST_CASE_METHOD(CacheFixture, "a listed tag reserves nothing until it is used") {
   list({"a"});
   CHECK(cache.knows("a"));
-  CHECK_FALSE(cache.begin_refill(now));
+  CHECK(begin_batch().empty());
 }
 
 TEST_CASE_METHOD(CacheFixture, "waiters share one refill, and are served in order of arrival") {
@@ -63,7 +77,7 @@ TEST_CASE_METHOD(CacheFixture, "waiters share one refill, and are served in orde
   const Refill refill = begin();
   CHECK(refill.traffic.waiting == 7);
   const Outcome& third = draw("a");
-  CHECK_FALSE(cache.begin_refill(now));
+  CHECK(begin_batch().empty());
 
   grant(refill, 1, 100);
   CHECK(first_of(first) == 1);
@@ -123,9 +137,9 @@ TEST_CASE_METHOD(CacheFixture, "a refusal is repeated for a while, and retried o
   CHECK(must(first).failed_with(ErrorCode::bad_tag_row));
   CHECK(must(draw("a")).failed_with(ErrorCode::bad_tag_row));
   pass(1s);
-  CHECK_FALSE(cache.begin_refill(now));
+  CHECK(begin_batch().empty());
   draw("a");
-  CHECK(cache.begin_refill(now));
+  CHECK(begin_batch() == "a");
 }
 
 TEST_CASE_METHOD(CacheFixture, "waiting requests are capped") {
@@ -140,9 +154,9 @@ TEST_CASE_METHOD(CacheFixture, "a flood of unknown names costs few lookups, and 
   int lookups = 0;
   for (int i = 0; i < 10'000; ++i) {
     draw("unknown" + std::to_string(i));
-    if (const auto refill = cache.begin_refill(now)) {
+    for (const Refill& refill : cache.begin_refills(now)) {
       ++lookups;
-      fail(*refill, unknown_tag(refill->tag));
+      fail(refill, unknown_tag(refill.tag));
     }
     pass(100us);
   }
@@ -205,7 +219,7 @@ TEST_CASE_METHOD(CacheFixture,
   CHECK_FALSE(late);
   grant_strict(begin(), 50);
   CHECK(first_of(late) == 50);
-  CHECK_FALSE(cache.begin_refill(now));
+  CHECK(begin_batch().empty());
   CHECK_FALSE(cache.try_draw("a", 1));
 }
 
@@ -218,6 +232,77 @@ TEST_CASE_METHOD(CacheFixture, "a lowered limit reaches buffered IDs, and those 
   grant(standby, 101, 100);
   CHECK(must(cache.try_draw("a", 10)).at(0) == Range{21, 10});
   CHECK_FALSE(cache.try_draw("a", 1));
+}
+
+TEST_CASE_METHOD(CacheFixture, "refills that wait together form one batch") {
+  for (const char* tag : {"a", "b", "c"}) draw(tag, 5);
+  CHECK(begin_batch() == "abc");
+  for (const Refill& refill : batch) grant(refill, 1, 10);
+  draw("d");
+  CHECK(begin_batch() == "d");
+  CHECK(begin_batch() == "abc");
+}
+
+TEST_CASE_METHOD(CacheFixture, "a locked row goes alone once, and holds up no other tag") {
+  const Error locked{ErrorCode::row_locked, "it is locked"};
+  list({"a", "b", "c", "d"});
+  for (const char* tag : {"a", "b", "c"}) draw(tag);
+  REQUIRE(begin_batch() == "abc");
+  fail(batch[0], outage);
+  fail(batch[1], locked);
+  fail(batch[2], outage);
+  pass(100ms);
+  draw("d");
+  CHECK(begin_batch() == "d");
+
+  const std::array alone{begin(), begin(), begin()};
+  CHECK(alone[1].tag == "b");
+  for (const Refill& refill : alone) fail(refill, refill.tag == "b" ? locked : outage);
+  pass(100ms);
+  CHECK(begin_batch() == "abc");
+}
+
+TEST_CASE_METHOD(CacheFixture, "a loss drops the buffered IDs, and those on their way") {
+  draw("a", 20);
+  grant(begin(), 1, 100);
+  const Refill standby = begin();
+  pass(1ms);
+  const TagRow lifted{.name = "a", .max_id = 5000, .step = 10, .losses = 1};
+  cache.note_rows({&lifted, 1}, now);
+  CHECK_FALSE(cache.try_draw("a", 1));
+  grant(standby, 101, 100);
+  CHECK_FALSE(cache.try_draw("a", 1));
+  finish(begin(), {{5000, 100}, lifted});
+  CHECK(first_of(draw("a")) == 5000);
+}
+
+TEST_CASE_METHOD(CacheFixture, "a floored tag pauses until the clock has its IDs") {
+  const Outcome& waiter = draw("a", 5);
+  finish(begin(), {{}, floored, 300ms});
+  pass(299ms);
+  CHECK(begin_batch().empty());
+  pass(1ms);
+  const Refill refill = begin();
+  CHECK(refill.has_paused);
+  finish(refill, {{700, 5}, floored});
+  CHECK(first_of(waiter) == 700);
+
+  // A caller does not sit out the pause of a standby range.
+  finish(begin(), {{}, floored, 300ms});
+  draw("a");
+  CHECK(begin_batch() == "a");
+}
+
+TEST_CASE_METHOD(CacheFixture, "a floored tag gathers a large request, ahead of small ones") {
+  const Outcome& large = draw("a", 250);
+  finish(begin(), {{1000, 100}, floored});
+  const Outcome& small = draw("a");
+  finish(begin(), {{2000, 100}, floored});
+  CHECK_FALSE(small);
+  CHECK_FALSE(cache.try_draw("a", 1));
+  finish(begin(), {{3000, 100}, floored});
+  CHECK(must(must(large)) == Ids{{1000, 100}, {2000, 100}, {3000, 50}});
+  CHECK(first_of(small) == 3050);
 }
 
 }  // namespace leafd::test

@@ -36,9 +36,14 @@ class PaperTag {
   double waste() const { return static_cast<double>(reserved_ - asked_); }
 
  private:
+  void begin_refill() {
+    const std::vector<Refill> refills = cache_.begin_refills(now_);
+    refill_ = refills.empty() ? std::nullopt : std::optional(refills.front());
+  }
+
   void pass(Duration time) {
     const Time end = now_ + time;
-    if (!refill_) refill_ = cache_.begin_refill(now_);
+    if (!refill_) begin_refill();
     while (refill_ && refill_->began + latency_ <= end) {
       now_ = refill_->began + latency_;
       const std::int64_t size =
@@ -47,7 +52,7 @@ class PaperTag {
           *refill_, Grant{{.first = reserved_, .count = size}, {refill_->tag, reserved_, step_}},
           now_);
       reserved_ += size;
-      refill_ = cache_.begin_refill(now_);
+      begin_refill();
     }
     now_ = end;
   }

@@ -1,217 +1,219 @@
 #include "simulation/world.h"
 
-#include <fmt/core.h>
+#include "simulation/fake_store.h"
 
 namespace leafd::test {
-namespace {
 
-const std::array<std::string, 2> simulated_tags{"loose", "strict"};
-constexpr std::int64_t simulated_limit = 60'000;
+World::World(unsigned seed, Defence defence, Sabotage sabotage, Coverage& coverage)
+    : random_(seed),
+      defence_(defence),
+      sabotage_(sabotage),
+      coverage_(coverage),
+      options_(choose_options()),
+      node_without_stamps_(defence == Defence::stamp && one_in(5) ? 0 : no_node),
+      has_stamps_(defence == Defence::stamp || (defence == Defence::clock_floor && one_in(2))),
+      has_leaf_(defence != Defence::clock_floor && one_in(4)),
+      scale_(defence == Defence::clock_floor ? 1 + below(30'000) : 1),
+      oracle_(defence, options_, node_without_stamps_, database_, coverage) {
+  if (one_in(4)) {
+    id_limit_ = defence == Defence::clock_floor ? floor_time(database_.unix_us) + below(30'000'000)
+                                                : below(5 * options_.safety_gap);
+  }
+  add_missing_tags();
+  backups_.push_back(database_.contents);
+  for (int node = 0; node < simulated_nodes; ++node) restart(node);
+}
 
-void expect(bool holds, const std::string& promise) {
+void World::expect(bool holds, const char* promise) {
   if (!holds) throw std::runtime_error(promise);
 }
 
-}  // namespace
-
-class World::Store final : public RangeStore {
- public:
-  explicit Store(World& world) : world_(world) {}
-
-  Status ping() override { return {}; }
-  Status create(const std::string& /*tag*/, std::int64_t /*step*/) override { return {}; }
-  Origin origin() const override { return origin_; }
-
-  Result<std::vector<TagRow>> list() override {
-    return call([&world = world_] {
-      return std::vector{world.rows_["loose"], world.rows_["strict"]};
-    });
-  }
-
-  Result<std::optional<TagRow>> find(const std::string& tag) override {
-    return call([&world = world_, tag] { return std::optional(world.rows_[tag]); });
-  }
-
-  Result<std::optional<Range>> reserve_from(const std::string& tag, std::int64_t count,
-                                            std::int64_t floor) override {
-    const Range hoped_for{.first = std::max(floor, world_.rows_[tag].max_id), .count = count};
-    auto range = call([&world = world_, tag, count, floor]() -> std::optional<Range> {
-      std::int64_t& max_id = world.rows_[tag].max_id;
-      if (max_id < floor) return std::nullopt;
-      return Range{.first = std::exchange(max_id, max_id + count), .count = count};
-    });
-    if (!range && world_.sabotage_ == Sabotage::serve_unconfirmed) return std::optional(hoped_for);
-    return range;
-  }
-
-  Status lift(const std::string& tag, std::int64_t floor, std::int64_t /*gap*/) override {
-    return call([&world = world_, tag, floor] {
-      world.rows_[tag].max_id = std::max(world.rows_[tag].max_id, floor);
-      return std::monostate();
-    });
-  }
-
- private:
-  template <typename Effect>
-  Result<std::invoke_result_t<Effect>> call(Effect effect) {
-    enum { lost_request, lost_reply, late_commit };
-    const Error timeout{ErrorCode::store_unavailable, "timeout"};
-    const std::int64_t fate = world_.has_faults_ ? world_.below(30) : -1;
-    world_.let_others_run();
-    if (fate == late_commit) world_.late_commits_.emplace_back(effect);
-    if (fate == late_commit || fate == lost_request) return timeout;
-
-    const Origin origin = world_.origin_;
-    auto answer = effect();
-    world_.let_others_run();
-    if (fate == lost_reply) return timeout;
-    origin_ = origin;
-    return answer;
-  }
-
-  World& world_;
-  Origin origin_ = no_origin;
-};
-
-World::World(unsigned seed, Sabotage sabotage) : random_(seed), sabotage_(sabotage) {
-  options_.adaptive = below(4) > 0;
-  options_.prefetch = below(8) > 0;
-  options_.max_step = 100;
-  options_.safety_gap = 10'000;
-  for (const std::string& tag : simulated_tags) rows_[tag] = {tag, 1, 1 + below(20)};
-  rows_["strict"].options.strict_order = sabotage != Sabotage::ignore_strict_order;
-  rows_["loose"].options.id_limit = simulated_limit;
-  for (Node& node : nodes_) restart(node);
+void World::expect_new(Spans& spans, const Range& range) {
+  const auto after = spans.upper_bound(range.last());
+  expect(after == spans.begin() || std::prev(after)->second < range.first, "no duplicate");
+  spans[range.first] = range.last();
 }
 
-IdList World::run() {
-  for (int i = 0; i < 200; ++i) step();
+SegmentOptions World::choose_options() {
+  SegmentOptions options{.adaptive = !one_in(4), .prefetch = !one_in(8)};
+  if (defence_ == Defence::clock_floor) {
+    options.safety_gap = 0;
+    options.clock_floor = one_in(2) && sabotage_ != Sabotage::no_floor;
+    options.max_skew = one_in(2) ? 1000ms : 100ms;
+  } else {
+    options.max_step = 100;
+    options.safety_gap = one_in(3) ? 100 : 10'000;
+  }
+  return options;
+}
+
+TagRow World::new_row(const std::string& tag) {
+  TagRow row{tag, 1, scale_ * (1 + below(20))};
+  if (tag == "strict") row.options.strict_order = sabotage_ != Sabotage::ignore_strict_order;
+  if (tag == "loose") row.options.id_limit = id_limit_;
+  // The setting would pass over a tag once the clock has reached its limit.
+  const bool needs_option = !options_.clock_floor || row.options.id_limit;
+  if (defence_ == Defence::clock_floor && needs_option)
+    row.options.clock_floor = sabotage_ != Sabotage::no_floor;
+  return row;
+}
+
+const std::string& World::any_tag() {
+  return simulated_tags.at(below(std::ssize(simulated_tags)));
+}
+
+std::vector<Range> World::run() {
+  while (steps_ < 320) step();
   settle();
   return history_;
 }
 
 void World::step() {
-  Node& node = nodes_.at(below(std::ssize(nodes_)));
+  ++steps_;
+  oracle_.note_step(/*is_inside_call=*/depth_ > 0);
+  Node& node = nodes_.at(below(simulated_nodes));
   const std::int64_t roll = below(100);
-  if (roll < 35) return request(node);
-  if (roll < 65) return refill(node);
-  if (roll < 73) return list(node);
-  if (roll < 88) return pass(below(10) == 0 ? below(3000) * 1ms : below(50) * 1ms);
-  if (roll < 90) return restart(node);
-  if (roll < 95) return rewind();
-  if (roll < 96) rows_["loose"].step = 1 + below(20);
-  for (const auto& commit : std::exchange(late_commits_, {})) commit();
+  if (roll < 28) return request(node, one_in(5) ? 1 + below(40 * scale_) : 1);
+  if (roll < 68) return refill(node);
+  if (roll < 75) return list(node);
+  if (roll < 92) return pass(below(one_in(4) ? 2000 : 100) * 1ms);
+  fault();
 }
 
 void World::let_others_run() {
-  if (!has_faults_ || depth_ == 3) return;
+  pass((1 + below(200)) * 1us);
+  if (!has_faults_ || depth_ == 3 || !one_in(5)) return;
   ++depth_;
-  for (std::int64_t steps = below(3); steps > 0; --steps) step();
+  for (std::int64_t steps = 1 + below(one_in(8) ? 20 : 3); steps > 0; --steps) step();
   --depth_;
-}
-
-void World::restart(Node& node) {
-  if (node.life) node.life->has_ended = true;
-  node.life = std::make_shared<Life>(Life{SegmentCache(options_)});
-}
-
-void World::request(Node& node) {
-  const std::string& tag = simulated_tags.at(below(2));
-  const std::int64_t count = below(5) == 0 ? 1 + below(40) : 1;
-  const auto& issued = issued_[tag];
-  const std::int64_t must_exceed = tag == "strict" && !issued.empty() ? issued.rbegin()->second : 0;
-  Life& life = *node.life;
-  ++life.waiting;
-  life.cache.draw(
-      tag, count,
-      [this, &node, &life, &tag, count, must_exceed](const Result<Ids>& ids) {
-        --life.waiting;
-        expect(ids || has_faults_ || ids.failed_with(ErrorCode::exhausted),
-               "a healthy store fails no request");
-        if (!ids) return;
-        const std::size_t before = history_.size();
-        note_issued(node, tag, *ids, must_exceed);
-        expect(history_.size() - before == static_cast<std::size_t>(count), "all or none");
-      },
-      now_);
-}
-
-void World::note_issued(Node& node, const std::string& tag, const Ids& ids,
-                        std::int64_t must_exceed) {
-  auto& issued = issued_[tag];
-  for (const Range& range : ids) {
-    const auto after = issued.upper_bound(range.last());
-    expect(after == issued.begin() || std::prev(after)->second < range.first, "no duplicate");
-    // Without the guard, order would break first and hide the duplicates that follow.
-    if (sabotage_ == Sabotage::none || sabotage_ == Sabotage::ignore_strict_order) {
-      expect(range.first > node.last_issued[tag], "IDs rise on a node");
-      expect(range.first > must_exceed, "strict order");
-    }
-    expect(tag != "loose" || range.last() <= simulated_limit, "id_limit holds");
-    issued[range.first] = node.last_issued[tag] = range.last();
-    append(range, history_);
-  }
-}
-
-// As a thread of the daemon has: its own store, and the node's marks.
-std::shared_ptr<RangeSource> World::open_source(const Node& node) {
-  const RangeStoreFactory open = [this] { return std::make_shared<Store>(*this); };
-  if (sabotage_ == Sabotage::no_guard) return open();
-  return with_guard(open, node.marks, options_.safety_gap, events_)();
-}
-
-void World::refill(Node& node) {
-  const std::shared_ptr<Life> life = node.life;
-  const std::optional<Refill> refill = life->cache.begin_refill(now_);
-  if (!refill) return;
-  const Result<Grant> grant = run_refill(*refill, *open_source(node), options_);
-  if (!life->has_ended) life->cache.finish_refill(*refill, grant, now_);
-}
-
-void World::list(Node& node) {
-  const std::shared_ptr<Life> life = node.life;
-  if (std::exchange(life->is_listing, true)) return;
-  const Time began = now_;
-  const Result<std::vector<TagRow>> rows = open_source(node)->list();
-  life->is_listing = false;
-  if (life->has_ended) return;
-  if (rows) life->cache.note_rows(*rows, began);
-  life->cache.finish_listing(rows ? Status() : rows.error(), began);
 }
 
 void World::pass(Duration time) {
   now_ += time;
+  database_.pass(time);
+  if (database_.settles_in < 200ms) finish_loading();
   for (const Node& node : nodes_) node.life->cache.ring_alarms(now_);
 }
 
-// Loses commits, but only in the ways that docs/guarantees.md says the guard catches.
-void World::rewind() {
-  const bool is_failover = below(2) == 0;
-  std::map<std::string, TagRow> rewound = rows_;
-  for (auto& [tag, row] : rewound) {
-    highest_[tag] = std::max(highest_[tag], row.max_id);
-    std::int64_t lowest_mark = int64_max;
-    for (Node& node : nodes_) lowest_mark = std::min(lowest_mark, node.last_issued[tag]);
-    if (lowest_mark == 0 || highest_[tag] - lowest_mark > options_.safety_gap) return;
-    row.max_id = 1 + below(is_failover ? row.max_id : lowest_mark);
-    if (is_failover && below(2) == 0)
-      row.max_id = std::max(row.max_id, rows_[tag].max_id - below(50));
+std::shared_ptr<Protection> World::protect(int node, const MarkTable& disk) {
+  const auto marks = std::make_shared<Marks>();
+  for (const auto& [tag, mark] : disk) {
+    marks->vouch(tag, mark.max_id, mark.origin, mark.renewal);
+    marks->set_floored(tag, mark.is_floored);
   }
-  rows_ = rewound;
-  if (is_failover) ++origin_;
-  late_commits_.clear();
+  const auto clock = [this, node] { return database_.unix_us + leads_us_.at(node); };
+  return std::make_shared<Protection>(options_, marks, events_, clock);
+}
+
+void World::restart(int index) {
+  Node& node = nodes_.at(index);
+  if (node.life) node.life->has_ended = true;
+  node.life =
+      std::make_shared<Life>(Life{index, SegmentCache(options_), protect(index, node.disk)});
+  connect(*node.life, node.life->lister);
+  for (Thread& worker : node.life->workers) connect(*node.life, worker);
+}
+
+void World::request(Node& node, std::int64_t count) {
+  const std::string& tag = any_tag();
+  const Spans& issued = issued_[tag];
+  const std::int64_t must_exceed = tag == "strict" && !issued.empty() ? issued.rbegin()->second : 0;
+  Life& life = *node.life;
+  ++life.waiting;
+  const auto done = [this, &node, &life, &tag, count, must_exceed](const Result<Ids>& ids) {
+    --life.waiting;
+    if (!ids) {
+      const bool is_at_limit = tag == "loose" && id_limit_ && !is_outage(ids.error());
+      return expect(has_faults_ || is_at_limit, "a healthy store fails no request");
+    }
+    std::int64_t total = 0;
+    for (const Range& range : *ids) {
+      expect(tag != "loose" || range.last() <= id_limit_.value_or(int64_max), "id_limit holds");
+      note_issued(node, tag, range, must_exceed);
+      total += range.count;
+    }
+    expect(total == count, "all or none");
+  };
+  life.cache.draw(tag, count, done, now_);
+}
+
+void World::note_issued(Node& node, const std::string& tag, const Range& range,
+                        std::int64_t must_exceed) {
+  history_.push_back(range);
+  if (oracle_.excuses(tag, range)) {
+    ++coverage_.excused_ranges;
+    return;
+  }
+  ++coverage_.checked_ranges;
+  expect_new(issued_[tag], range);
+  // Without a defence, order would break first and hide the duplicates that follow.
+  if (sabotage_ == Sabotage::none || sabotage_ == Sabotage::ignore_strict_order) {
+    expect(range.first > node.last_issued[tag], "IDs rise on a node");
+    expect(range.first > must_exceed, "strict order");
+  }
+  node.last_issued[tag] = range.last();
+}
+
+void World::refill(Node& node) {
+  const std::shared_ptr<Life> life = node.life;
+  Thread& worker = life->workers.at(below(std::ssize(life->workers)));
+  if (worker.is_busy) return;
+  const std::vector<Refill> refills = life->cache.begin_refills(now_);
+  if (refills.empty()) return;
+  if (sabotage_ == Sabotage::no_guard) {
+    life->protection = protect(life->node, {});
+    connect(*life, worker);
+  }
+
+  worker.is_busy = true;
+  const std::vector<Result<Grant>> grants = worker.source->refill(refills);
+  worker.is_busy = false;
+  if (life->has_ended) return;
+  for (std::size_t i = 0; i < refills.size(); ++i) {
+    if (grants[i] && grants[i]->range.count > 0) note_grant(node, refills[i].tag, grants[i]->range);
+    life->cache.finish_refill(refills[i], grants[i], now_);
+  }
+}
+
+void World::note_grant(Node& node, const std::string& tag, const Range& range) {
+  node.disk = node.life->protection->marks->all();  // As after a listing, the guard has saved them.
+  oracle_.note_grant(node.life->node, tag, range);
+  // Callers might have drawn any of these IDs, so it is no defence that they did not.
+  if (!oracle_.excuses(tag, range)) expect_new(granted_[tag], range);
+}
+
+void World::list(Node& node) {
+  const std::shared_ptr<Life> life = node.life;
+  if (std::exchange(life->lister.is_busy, true)) return;
+  const Time began = now_;
+  bool raises_marks = false;
+  const Result<std::vector<TagRow>> rows = list_through(life->lister, raises_marks);
+  life->lister.is_busy = false;
+  if (life->has_ended) return;
+  if (rows) {
+    node.disk = life->protection->marks->all();
+    for (const TagRow& row : *rows) {
+      if (raises_marks) oracle_.note_listed(life->node, row);
+    }
+    life->cache.note_rows(*rows, began);
+  }
+  life->cache.finish_listing(rows ? Status() : rows.error(), began);
 }
 
 // Every request must end, and once the faults stop, new ones must succeed.
 void World::settle() {
   pass(options_.wait);
+  for (const Node& node : nodes_) expect(node.life->waiting == 0, "a request ends by its deadline");
   has_faults_ = false;
-  pass(1s);
+  add_missing_tags();
+  set_clocks_right();
+  pass(1h);  // The clocks may have been ahead.
   for (Node& node : nodes_) {
-    expect(node.life->waiting == 0, "a request ends by its deadline");
-    for (int i = 0; i < 5; ++i) request(node);
-    for (int i = 0; i < 20; ++i) refill(node);
-    expect(node.life->waiting == 0, "a healthy store answers every request");
+    for (int i = 0; i < 5; ++i) request(node, 1 + below(40));
+    while (node.life->waiting > 0) {
+      refill(node);
+      pass(20ms);
+    }
   }
 }
 

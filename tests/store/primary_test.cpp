@@ -73,6 +73,26 @@ TEST_CASE_METHOD(TwoServers, "a host that was writable beside the primary does n
   CHECK(max_id(second) != "1");
 }
 
+TEST_CASE_METHOD(TwoServers, "a verdict on a host holds for all schemes, and after a restart",
+                 "[sql]") {
+  second.run({"SET GLOBAL read_only = 1"});
+  Node node(both + set({"segment.wait_ms=300"}));
+  node.wait_for_status(segment_route + "order", 200);
+  second.run({"SET GLOBAL read_only = 0"});
+  node.wait_for_log("is writable beside the primary");
+  CHECK(node.get(snowflake_route).status == 200);
+
+  node.kill();
+  first.kill();
+  node.start();
+  CHECK_THAT(node.draw("order").body, has("was writable beside"));
+  CHECK(node.get(uid_route).status == 503);
+  CHECK(max_id(second) == "1");
+  CHECK(second.run({"SELECT * FROM ids.leaf_worker"}).empty());
+  first.start();
+  node.wait_for_status(segment_route + "order", 200);
+}
+
 TEST_CASE_METHOD(TwoServers, "a node does not choose between two writable hosts", "[sql]") {
   const Node node(both);
   CHECK_THAT(node.draw("order").body, has("both") && has("are writable"));
@@ -80,14 +100,15 @@ TEST_CASE_METHOD(TwoServers, "a node does not choose between two writable hosts"
 
 TEST_CASE_METHOD(TwoServers, "a replica is refused even if it is writable", "[sql]") {
   const std::string port = std::to_string(second.port());
-  first.run(
-      {testing_mysql()
-           ? "CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_USER = 'nobody', "
-             "SOURCE_PORT = " +
-                 port
-           : "CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_USER = 'nobody', MASTER_PORT = " +
-                 port,
-       "START REPLICA"});
+  // MariaDB's usual statement for a replica's status does not show a source that has a name.
+  first.run(testing_mysql() ? Args{"CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', "
+                                   "SOURCE_USER = 'nobody', SOURCE_PORT = " +
+                                       port,
+                                   "START REPLICA"}
+                            : Args{"CHANGE MASTER 'named' TO MASTER_HOST = '127.0.0.1', "
+                                   "MASTER_USER = 'nobody', MASTER_PORT = " +
+                                       port,
+                                   "START ALL SLAVES"});
   CHECK(Node(both).next_id("order") == 1);
   const Args replica_only = strict + Args{"--db", url_text({first.port()}, "ids")};
   CHECK_THAT(Node(replica_only).draw("order").body, has("is a replica"));

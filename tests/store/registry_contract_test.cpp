@@ -87,7 +87,7 @@ TEST_CASE("the SQLite registry keeps the contract") {
 
 TEST_CASE("the MySQL registry keeps the contract", "[sql]") {
   const Database db;
-  check_shared_registry([&](int) { return mysql::worker_registry(db.url(), "snowflake"); });
+  check_shared_registry([&](int) { return mysql::worker_registry(db.primary(), "snowflake"); });
 }
 
 TEST_CASE("the ZooKeeper registry keeps the contract", "[zookeeper]") {
@@ -102,7 +102,7 @@ TEST_CASE("the ZooKeeper registry keeps the contract", "[zookeeper]") {
 
 TEST_CASE("1,025 starts reuse worker ids, each above its last holder", "[sql]") {
   const Database db;
-  const auto registry = mysql::worker_registry(db.url(), "snowflake");
+  const auto registry = mysql::worker_registry(db.primary(), "snowflake");
   std::map<std::int64_t, std::int64_t> last_issued_ms;
   for (int start = 1; start <= 1025; ++start) {
     LeaseKeeper keeper({}, *registry, Moment::now, start);

@@ -53,6 +53,18 @@ TEST_CASE("a session is strict and commits, whatever the server's defaults", "[s
   CHECK(must(mysql::Session(db.url()).run({"SELECT * FROM leaf_alloc"})).size() == 1);
 }
 
+TEST_CASE("a TLS handshake that breaks off is an outage, and no bad setting", "[sql]") {
+  const TempDir dir;
+  const std::string own = make_certificate(dir, "own", "127.0.0.1");
+  const SqlServer server({"--ssl-cert=" + own, "--ssl-key=" + dir / "own.key"});
+  FaultProxy proxy(server.port());
+  MysqlUrl url = server.url();
+  url.hosts.at(0).port = proxy.port();
+  url.ssl_ca = own;
+  proxy.block_requests("\x16\x03\x01");  // The first bytes of a ClientHello.
+  CHECK(mysql::Session(url).execute("DO 0").failed_with(ErrorCode::store_unavailable));
+}
+
 TEST_CASE("ssl-ca accepts only the right certificate for the right host", "[sql]") {
   const TempDir dir;
   const std::string own = make_certificate(dir, "own", "127.0.0.1");

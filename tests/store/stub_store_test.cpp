@@ -3,6 +3,7 @@
 #include "store/mysql/ticket_classes.h"
 #include "support/catch.h"
 #include "support/sql_server.h"
+#include "support/stores.h"
 
 namespace leafd::test {
 
@@ -25,7 +26,7 @@ TEST_CASE("ranges never hold a ticket that another program drew", "[sql]") {
   Database db;
   db.run(GENERATE("ALTER TABLE sequence_id ENGINE = InnoDB",
                   "ALTER TABLE sequence_id MODIFY service_name VARCHAR(200), ENGINE = MyISAM"));
-  const auto store = mysql::stub_stores({db.url()}, {}, 10).at(0)();
+  const auto store = mysql::stub_stores({db.primary()}, {}, 10).at(0)();
   must(store->create("order", 10));
 
   std::atomic<bool> reserving = true;
@@ -33,7 +34,7 @@ TEST_CASE("ranges never hold a ticket that another program drew", "[sql]") {
   const std::vector<IdList> drawn = in_parallel(4, [&](int program) {
     IdList ids;
     if (program == 0) {
-      for (int i = 0; i < 200; ++i) append(must(must(store->reserve("order", 20))), ids);
+      for (int i = 0; i < 200; ++i) append(range_from(*store, {"order", 20}), ids);
       reserving = false;
     }
     for (mysql::Session session(db.url()); (reserving || ids.empty()) && Clock::now() < deadline;) {
@@ -52,12 +53,12 @@ TEST_CASE("Flickr's table works, and ranges follow a change of increment and off
       "CREATE TABLE Tickets64 (id BIGINT UNSIGNED NOT NULL AUTO_INCREMENT PRIMARY KEY, "
       "stub CHAR(1) NOT NULL DEFAULT '', UNIQUE KEY stub (stub)) ENGINE = MyISAM");
   db.run("INSERT INTO Tickets64 VALUES (72157623227190423, 'a')");
-  const auto store = mysql::stub_stores({db.url()}, {"Tickets64", "id", "stub"}, 10).at(0)();
-  CHECK(must(must(store->reserve("a", 5))) == Range{72157623227190424, 5, 1});
+  const auto store = mysql::stub_stores({db.primary()}, {"Tickets64", "id", "stub"}, 10).at(0)();
+  CHECK(range_from(*store, {"a", 5}) == Range{72157623227190424, 5, 1});
 
   db.run("SET GLOBAL auto_increment_increment = 10, GLOBAL auto_increment_offset = 3");
-  CHECK(must(must(store->reserve("a", 5))) == Range{72157623227190433, 5, 10});
-  CHECK(must(must(store->reserve("a", 1))).first == 72157623227190483);
+  CHECK(range_from(*store, {"a", 5}) == Range{72157623227190433, 5, 10});
+  CHECK(range_from(*store, {"a", 1}).first == 72157623227190483);
 }
 
 TEST_CASE("a stub table's full ID column is exhausted, and never wraps", "[sql]") {
@@ -66,17 +67,17 @@ TEST_CASE("a stub table's full ID column is exhausted, and never wraps", "[sql]"
       {{"INT", 2147483647}, {"BIGINT", int64_max}, {"BIGINT UNSIGNED", int64_max}}));
   db.run("ALTER TABLE sequence_id MODIFY id " + type + " NOT NULL AUTO_INCREMENT");
   db.run("INSERT INTO sequence_id VALUES (" + std::to_string(highest - 20) + ", 'a')");
-  const auto store = mysql::stub_stores({db.url()}, {}, 10).at(0)();
-  CHECK(must(must(store->reserve("a", 10))).last() == highest - 10);
-  CHECK(store->reserve("a", 100).failed_with(ErrorCode::exhausted));
+  const auto store = mysql::stub_stores({db.primary()}, {}, 10).at(0)();
+  CHECK(range_from(*store, {"a", 10}).last() == highest - 10);
+  CHECK(reserve(*store, {"a", 100}).failed_with(ErrorCode::exhausted));
 }
 
 TEST_CASE("an idle tag is lifted over what the shared counter may have lost", "[sql]") {
   Database db;
   db.run("INSERT INTO sequence_id VALUES (1, 'idle'), (50000, 'busy')");
-  const auto store = mysql::stub_stores({db.url()}, {}, 10).at(0)();
-  must(store->lift("idle", 1002, 1000));
-  CHECK(must(must(store->reserve("idle", 1))).first == 51001);
+  const auto store = mysql::stub_stores({db.primary()}, {}, 10).at(0)();
+  must(store->lift_one({"idle", 1002, 1000}));
+  CHECK(range_from(*store, {"idle", 1}).first == 51001);
 }
 
 }  // namespace leafd::test

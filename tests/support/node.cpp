@@ -48,6 +48,10 @@ void Node::kill() {
   CHECK_THAT(log(), !has("Sanitizer") && !has(sql_password));
 }
 
+void Node::lose_state() const {
+  std::filesystem::remove_all(state_dir());
+}
+
 int Node::stop() {
   expected_to_run_ = false;
   process_->signal(SIGTERM);

@@ -28,6 +28,8 @@ class Node {
   // Returns once it listens. It keeps its port and its state.
   void start();
   void kill();
+  // Empties the state directory of a node that does not run, as a new container would find it.
+  void lose_state() const;
   // Sends SIGTERM, and returns the exit code.
   int stop();
 

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "app/stores.h"
+#include "store/mysql/leaf_alloc_store.h"
 #include "store/mysql/schema.h"
 #include "support/checks.h"
 
@@ -35,9 +37,20 @@ void copy_new_data_dir(const std::string& to) {
   std::filesystem::copy(original, to, std::filesystem::copy_options::recursive);
 }
 
-std::string new_database_name() {
-  static int count = 0;
-  return fmt::format("test{}", ++count);
+Args client_command(const std::string& program, const MysqlUrl& url) {
+  return {program,
+          "--no-defaults",
+          "--host=127.0.0.1",
+          fmt::format("--port={}", url.hosts.at(0).port),
+          "--user=leaf",
+          "--password=" + url.password,
+          "--default-character-set=utf8mb4",
+          url.database};
+}
+
+void wait_until_settled(const MysqlUrl& url) {
+  const auto store = mysql::leaf_alloc_stores(std::make_shared<mysql::PrimaryFinder>(url))();
+  must(app::list_when_settled(*store));
 }
 
 }  // namespace
@@ -91,14 +104,30 @@ MysqlUrl SqlServer::url(const std::string& database) const {
           .timeout = 30s};
 }
 
+// Nodes do not use new tables for a second, so a server that is used again keeps some in advance.
+MysqlUrl SqlServer::take_new_database() {
+  const std::size_t wanted = databases_made_ == 0 ? 1 : 8;
+  while (spare_databases_.size() < wanted) {
+    spare_databases_.push_back(url(fmt::format("test{}", ++databases_made_)));
+    must(mysql::create_schema(spare_databases_.back()));
+  }
+  MysqlUrl database = spare_databases_.front();
+  spare_databases_.pop_front();
+  wait_until_settled(database);
+  return database;
+}
+
+void create_tables(const MysqlUrl& url) {
+  must(mysql::create_schema(url));
+  wait_until_settled(url);
+}
+
 std::string url_text(const std::vector<std::uint16_t>& ports, const std::string& database) {
   return fmt::format("mysql://leaf:{}@127.0.0.1:{}/{}", sql_password,
                      fmt::join(ports, ",127.0.0.1:"), database);
 }
 
-Database::Database(SqlServer& server) : session_(server.url(new_database_name())) {
-  must(mysql::create_schema(url()));
-}
+Database::Database(SqlServer& server) : session_(server.take_new_database()) {}
 
 std::string Database::url_text(std::uint16_t port) const {
   return test::url_text({port == 0 ? url().hosts.at(0).port : port}, url().database);
@@ -126,6 +155,16 @@ void Database::add_100k_tags() {
 
 std::int64_t Database::max_id(const std::string& tag) {
   return number("SELECT max_id FROM leaf_alloc WHERE biz_tag = " + mysql::literal(tag));
+}
+
+std::string dump_database(const MysqlUrl& url) {
+  return must_run(client_command("mariadb-dump", url) + Args{"--single-transaction"});
+}
+
+void load_dump(const MysqlUrl& url, const std::string& dump) {
+  const TempDir dir;
+  must_run(Args{"sh", "-c", R"(exec "$@" < "$0")", dir.write("dump.sql", dump)} +
+           client_command("mariadb", url));
 }
 
 Result<std::int64_t> draw_ticket(mysql::Session& session, const std::string& name) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <deque>
+
+#include "store/mysql/primary_finder.h"
 #include "store/mysql/session.h"
 #include "support/loopback.h"
 #include "support/process.h"
@@ -27,19 +30,31 @@ class SqlServer {
   void signal(int number) { process_->signal(number); }
 
   std::uint16_t port() const { return port_; }
+  std::string data_dir() const { return dir_ / "data"; }
   // Whatever the server's role. Returns the rows of the last statement.
   mysql::Rows run(const std::vector<std::string>& statements) const;
   MysqlUrl url(const std::string& database = "") const;
+  // It has leafd's tables, and no rows.
+  MysqlUrl take_new_database();
 
  private:
   const Args options_;
   const std::uint16_t port_ = free_port();
   TempDir dir_;
   std::optional<Process> process_;
+  int databases_made_ = 0;
+  std::deque<MysqlUrl> spare_databases_;
 };
 
 // For --db: the test user, on each of these ports.
 std::string url_text(const std::vector<std::uint16_t>& ports, const std::string& database);
+
+// Creates leafd's tables, and returns once they are old enough for a node to use them.
+void create_tables(const MysqlUrl& url);
+
+// With the programs that an operator would use.
+std::string dump_database(const MysqlUrl& url);
+void load_dump(const MysqlUrl& url, const std::string& dump);
 
 // A new database with leafd's tables.
 class Database {
@@ -47,6 +62,9 @@ class Database {
   explicit Database(SqlServer& server = SqlServer::shared());
 
   const MysqlUrl& url() const { return session_.url(); }
+  std::shared_ptr<mysql::PrimaryFinder> primary() const {
+    return std::make_shared<mysql::PrimaryFinder>(url());
+  }
   // For --db. With a port, it leads through the proxy there.
   std::string url_text(std::uint16_t port = 0) const;
 
@@ -57,6 +75,8 @@ class Database {
   // tag00000 to tag99999.
   void add_100k_tags();
   std::int64_t max_id(const std::string& tag);
+  std::string dump() const { return dump_database(url()); }
+  void load(const std::string& dump) const { load_dump(url(), dump); }
 
  private:
   mysql::Session session_;

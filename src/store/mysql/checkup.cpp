@@ -11,22 +11,27 @@ using Level = Finding::Level;
 
 class Examiner {
  public:
-  Examiner(Session& session, const CounterTable& table) : session_(session), table_(table) {}
+  Examiner(Session& session, Catalog& catalog) : session_(session), catalog_(catalog) {}
 
-  Checkup run() {
-    if (!ask("connection", {"DO 0"})) return checkup_;
+  std::vector<Finding> run(const std::vector<std::string>& probes) {
+    if (!ask("connection", {"DO 0"})) return findings_;
     note(Level::ok, "connection", describe(session_.url()) + " is a writable primary");
     check_other_hosts();
-    if (ask("privileges", table_.probes))
-      note(Level::ok, "privileges", "the user can reserve from " + in_quotes(table_.name));
-    check_table();
+    if (const Result<Layout> layout = catalog_.survey(session_); !layout) {
+      note(Level::failure, "schema", layout.error().detail);
+    } else {
+      if (ask("privileges", probes))
+        note(Level::ok, "privileges", "the user can reserve from " + in_quotes(table_.name));
+      check_table();
+      check_optional_tables(*layout);
+    }
     check_server();
-    return checkup_;
+    return findings_;
   }
 
  private:
   void note(Level level, const char* topic, std::string text) {
-    checkup_.findings.push_back({level, topic, std::move(text)});
+    findings_.push_back({level, topic, std::move(text)});
   }
 
   std::optional<std::vector<Rows>> ask(const char* topic,
@@ -50,23 +55,18 @@ class Examiner {
     const auto answers = ask(
         "schema", {
                       "SELECT engine FROM information_schema.tables " + of_table,
-                      fmt::format("SELECT data_type, column_type FROM information_schema.columns "
+                      fmt::format("SELECT data_type FROM information_schema.columns "
                                   "{} AND column_name = {}",
                                   of_table, literal(table_.counter_column)),
                       fmt::format("SELECT 1 FROM information_schema.statistics {} AND non_unique = "
                                   "0 GROUP BY index_name HAVING MIN(column_name = {})",
                                   of_table, literal(table_.tag_column)),
-                      R"(SHOW TABLES LIKE 'leaf\_tag\_option')",
                   });
     // The probes have said what is missing.
     if (!answers || answers->at(0).empty() || answers->at(1).empty()) return;
 
     const std::string table = identifier(table_.name);
     const std::string type = answers->at(1).at(0).at(0).value_or("");
-    if (type == "int") {
-      const bool is_unsigned = answers->at(1).at(0).at(1).value_or("").ends_with("unsigned");
-      checkup_.highest_id = (std::int64_t{1} << (is_unsigned ? 32 : 31)) - 2;
-    }
     if (answers->at(2).empty()) {
       note(Level::failure, "schema",
            fmt::format("a tag can have two rows; run ALTER TABLE {} ADD UNIQUE ({})", table,
@@ -78,11 +78,6 @@ class Examiner {
     } else {
       note(Level::ok, "schema", "tags have a unique key and a BIGINT counter");
     }
-    if (answers->at(3).empty()) {
-      note(Level::warning, "schema",
-           "leaf_tag_option is missing or hidden, so no tag has an id_limit or an order of its "
-           "own; if one should, run `leafd init-db` and grant SELECT on it");
-    }
 
     if (const std::string engine = answers->at(0).at(0).at(0).value_or("a view");
         engine == "InnoDB") {
@@ -92,6 +87,11 @@ class Examiner {
            fmt::format("{} can lose reservations in a crash; run ALTER TABLE {} ENGINE = InnoDB",
                        engine, table));
     }
+  }
+
+  void check_optional_tables(const Layout& layout) {
+    if (!layout.has_options) note(Level::warning, "schema", no_options_advice);
+    if (!layout.has_stamps && !table_.is_stub) note(Level::warning, "stamps", no_stamps_advice);
   }
 
   void check_server() {
@@ -113,7 +113,7 @@ class Examiner {
       note(Level::ok, "durability", "every commit is synced");
     }
 
-    if (session_.is_cluster())
+    if (session_.server().is_cluster)
       return note(Level::ok, "replication", "a cluster, whose failovers lose no commit");
     if (session_.is_blind_to_replication()) {
       note(Level::warning, "replication",
@@ -132,14 +132,16 @@ class Examiner {
   }
 
   Session& session_;
-  const CounterTable& table_;
-  Checkup checkup_;
+  Catalog& catalog_;
+  const CounterTable& table_ = catalog_.table();
+  std::vector<Finding> findings_;
 };
 
 }  // namespace
 
-Checkup examine(Session& session, const CounterTable& table) {
-  return Examiner(session, table).run();
+std::vector<Finding> examine(Session& session, Catalog& catalog,
+                             const std::vector<std::string>& probes) {
+  return Examiner(session, catalog).run(probes);
 }
 
 }  // namespace leafd::mysql

@@ -8,8 +8,10 @@
 #include <fmt/format.h>
 #include <mysql_driver.h>
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/replace.hpp>
 
+#include "base/range.h"
 #include "base/text.h"
 
 namespace leafd::mysql {
@@ -31,6 +33,8 @@ enum : int {
   privilege_needed = 1227,
   out_of_range = 1264,
   collation_mix = 1267,
+  collation_mix_of_three = 1270,
+  collation_mix_in_list = 1271,
   read_only = 1290,
   unstorable_text = 1366,
   text_too_long = 1406,
@@ -50,8 +54,15 @@ struct Meaning {
   Connection::Fault fault = Connection::Fault::other;
 };
 
-Meaning meaning_of(int number, bool connected) {
-  switch (number) {
+// The driver gives one number for a refused certificate and for a handshake that broke off.
+bool is_tls_refused(std::string_view message) {
+  const auto mentions = [&](const char* word) { return boost::icontains(message, word); };
+  return mentions("certificate") || mentions("verif") || mentions("required") ||
+         mentions("no such file") || mentions("permission denied");
+}
+
+Meaning meaning_of(const sql::SQLException& failure) {
+  switch (failure.getErrorCode()) {
     case access_denied:
     case access_denied_without_password:
     case host_not_allowed:
@@ -70,7 +81,7 @@ Meaning meaning_of(int number, bool connected) {
     case tls_required:
       return {ErrorCode::misconfigured, "add ?ssl-ca=FILE to the URL"};
     case tls_failure:
-      if (connected) break;  // On an open connection it is how a timeout shows.
+      if (!is_tls_refused(failure.what())) break;
       return {ErrorCode::misconfigured,
               "the server needs a certificate for this host name, signed by the ssl-ca file"};
     case out_of_range:
@@ -79,12 +90,14 @@ Meaning meaning_of(int number, bool connected) {
     case auto_increment_out_of_range:
       return {ErrorCode::exhausted, "the ID column is full: widen it, or move to a new tag"};
     case collation_mix:
+    case collation_mix_of_three:
+    case collation_mix_in_list:
     case unconvertible_text:
     case unstorable_text:
     case text_too_long:
       return {ErrorCode::unknown_tag, "the table cannot hold a tag of this name"};
     case lock_wait_timeout:
-      return {ErrorCode::store_unavailable, "end the transaction that holds the lock",
+      return {ErrorCode::row_locked, "end the transaction that holds the lock",
               Connection::Fault::lock_timeout};
     case deadlock:
     case commit_conflict:
@@ -134,11 +147,11 @@ Result<std::vector<Rows>> Connection::send(const std::vector<std::string>& state
     if (!connection_) connect();
     return exchange(statements);
   } catch (const sql::SQLException& failure) {
-    const int number = failure.getErrorCode();
-    const Meaning meaning = meaning_of(number, connection_ != nullptr);
+    const Meaning meaning = meaning_of(failure);
     last_fault_ = meaning.fault;
-    return Error{meaning.code, fmt::format("{} gave error {}, {}; {}", describe(url_), number,
-                                           in_quotes(failure.what()), meaning.remedy)};
+    return Error{meaning.code,
+                 fmt::format("{} gave error {}, {}; {}", describe(url_), failure.getErrorCode(),
+                             in_quotes(failure.what()), meaning.remedy)};
   }
 }
 
@@ -190,12 +203,29 @@ std::string literal(std::string_view text) {
   return fmt::format("_utf8mb4 X'{:02x}'", fmt::join(bytes, ""));
 }
 
+std::string literals(std::span<const std::string> texts) {
+  std::string list;
+  for (const std::string& text : texts) list += (list.empty() ? "" : ", ") + literal(text);
+  return list;
+}
+
 std::string identifier(std::string_view name) {
   return fmt::format("`{}`", boost::replace_all_copy(std::string(name), "`", "``"));
 }
 
 std::int64_t integer(const std::optional<std::string>& column) {
   return parse_integer(column.value_or("")).value_or(-1);
+}
+
+std::optional<std::int64_t> highest_integer(std::string_view data_type,
+                                            std::string_view column_type) {
+  if (data_type == "bigint") return int64_max;
+  const std::map<std::string_view, int> widths{
+      {"tinyint", 8}, {"smallint", 16}, {"mediumint", 24}, {"int", 32}};
+  const auto width = widths.find(data_type);
+  if (width == widths.end()) return std::nullopt;
+  const int sign_bits = boost::contains(column_type, "unsigned") ? 0 : 1;
+  return (std::int64_t{1} << (width->second - sign_bits)) - 1;
 }
 
 std::string show_variables(const std::vector<std::string_view>& names) {

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -46,10 +47,20 @@ class Connection {
 // Several statements in one round trip cannot have bound parameters, so text goes in as hex,
 // which no character can break out of.
 std::string literal(std::string_view text);
+std::string literals(std::span<const std::string> texts);  // With commas between them.
 std::string identifier(std::string_view name);
+
+// The server's clock. Not UNIX_TIMESTAMP(NOW()), which is ambiguous when summer time ends.
+inline constexpr const char* server_unix_us =
+    "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))";
 
 // -1 for NULL, and for anything else that is no signed 64-bit integer.
 std::int64_t integer(const std::optional<std::string>& column);
+
+// The highest value of a column, from its data_type and column_type in information_schema.columns,
+// but no more than 2^63 - 1. Nothing if it is not of an integer type.
+std::optional<std::int64_t> highest_integer(std::string_view data_type,
+                                            std::string_view column_type);
 
 // SELECT @@name would fail on a server that lacks the variable. This leaves it out.
 std::string show_variables(const std::vector<std::string_view>& names);

@@ -6,8 +6,18 @@
 
 namespace leafd::mysql {
 
-PrimaryFinder::PrimaryFinder(MysqlUrl url) : url_(std::move(url)), hosts_(url_.hosts.size()) {
+PrimaryFinder::PrimaryFinder(MysqlUrl url, const Verdict& earlier,
+                             std::function<void(const Verdict&)> on_change)
+    : url_(std::move(url)),
+      on_change_(std::move(on_change)),
+      hosts_(url_.hosts.size()),
+      published_(earlier) {
   if (url_.hosts.size() == 1) return;
+  for (std::size_t host = 0; host < url_.hosts.size(); ++host) {
+    const std::string name = to_string(url_.hosts[host]);
+    hosts_[host].is_rival = earlier.rivals.contains(name);
+    if (name == earlier.primary) last_chosen_ = host;
+  }
   for (std::size_t host = 0; host < url_.hosts.size(); ++host) {
     watchers_.emplace_back([this, host] { watch(host); });
   }
@@ -32,6 +42,7 @@ Result<HostPort> PrimaryFinder::primary() {
     if (!choice) return choice.error();
     last_chosen_ = chosen_ = *choice;
     spdlog::info("the primary is {}", to_string(url_.hosts[*chosen_]));
+    publish_verdict();
   }
   return url_.hosts[*chosen_];
 }
@@ -41,7 +52,7 @@ Result<std::size_t> PrimaryFinder::choose() const {
   std::optional<std::size_t> first;
   Error none{ErrorCode::store_unavailable, "no host is a writable primary"};
   for (std::size_t host = 0; host < hosts_.size(); ++host) {
-    const Result<Writable>& report = hosts_[host].report;
+    const Result<ServerIdentity>& report = hosts_[host].report;
     if (!report) {
       if (report.failed_with(ErrorCode::misconfigured)) none.code = ErrorCode::misconfigured;
       none.detail += ". " + report.error().detail;
@@ -70,13 +81,14 @@ void PrimaryFinder::watch(std::size_t host) {
     const Time asked = Clock::now();
     const Status fit = session.execute("DO 0");
     std::unique_lock lock(mutex_);
-    note(host, fit ? Result(Writable{session.is_cluster(), session.origin()}) : fit.error(), asked);
+    note(host, fit ? Result(session.server()) : fit.error(), asked);
+    publish_verdict();
     if (is_first && ++reporters_ == hosts_.size()) changed_.notify_all();
     if (changed_.wait_for(lock, interval, [&] { return stopping_; })) return;
   }
 }
 
-void PrimaryFinder::note(std::size_t host, Result<Writable> report, Time asked) {
+void PrimaryFinder::note(std::size_t host, Result<ServerIdentity> report, Time asked) {
   Host& own = hosts_[host];
   own.report = std::move(report);
   own.writable_since = own.report ? std::min(own.writable_since, Clock::now()) : never;
@@ -101,6 +113,29 @@ void PrimaryFinder::note(std::size_t host, Result<Writable> report, Time asked) 
 bool PrimaryFinder::are_one_cluster(std::size_t first, std::size_t second) const {
   return hosts_[first].report->is_cluster &&
          hosts_[first].report->origin == hosts_[second].report->origin;
+}
+
+void PrimaryFinder::publish_verdict() {
+  Verdict verdict{.primary = last_chosen_ ? to_string(url_.hosts[*last_chosen_]) : ""};
+  for (std::size_t host = 0; host < hosts_.size(); ++host) {
+    if (hosts_[host].is_rival) verdict.rivals.insert(to_string(url_.hosts[host]));
+  }
+  if (std::exchange(published_, verdict) != verdict && on_change_) on_change_(verdict);
+}
+
+Result<std::shared_ptr<PrimaryFinder>> PrimaryFinders::of(const MysqlUrl& url) {
+  std::shared_ptr<PrimaryFinder>& finder = finders_[describe(url)];
+  if (finder) return finder;
+  const std::filesystem::path path = state_dir_ / verdict_file_name(url);
+  const Result<Verdict> earlier = url.hosts.size() > 1 ? read_verdict(path) : Verdict();
+  if (!earlier) return earlier.error();
+  finder = std::make_shared<PrimaryFinder>(
+      url, *earlier, [path, access = access_](const Verdict& verdict) {
+        if (access == Access::read) return;
+        if (const Status written = write_verdict(path, verdict); !written)
+          spdlog::error("{}; a restart forgets which host is the primary", written.error().detail);
+      });
+  return finder;
 }
 
 }  // namespace leafd::mysql

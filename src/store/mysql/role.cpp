@@ -16,11 +16,8 @@ constexpr const char* is_in_group =
     "AND SUM(member_state <> 'UNREACHABLE') * 2 > COUNT(*) "
     "FROM performance_schema.replication_group_members";
 
-bool is_replicating(const Row& channel) {
-  constexpr std::size_t receiver_runs = 10;
-  constexpr std::size_t applier_runs = 11;
-  return channel.at(receiver_runs) != "No" || channel.at(applier_runs) != "No";
-}
+constexpr const char* galera_status =
+    "SHOW GLOBAL STATUS WHERE Variable_name IN ('wsrep_ready', 'wsrep_cluster_state_uuid')";
 
 }  // namespace
 
@@ -49,38 +46,61 @@ Result<Role> Role::discover(Connection& connection) {
 }
 
 Status Role::learn(Connection& connection) {
-  const auto shown = connection.send(
-      {show_variables({"server_id", "server_uuid", "port", "group_replication_group_name",
-                       "wsrep_on", "wsrep_cluster_name", "replica_net_timeout"})});
+  const auto shown = connection.send({show_variables(
+      {"server_id", "server_uuid", "port", "hostname", "group_replication_group_name", "wsrep_on",
+       "wsrep_cluster_name", "replica_net_timeout", "version"})});
   if (!shown) return shown.error();
   Variables variables = to_variables(shown->front());
+  is_mariadb_ = variables["version"].find("MariaDB") != std::string::npos;
+
+  const std::string server =
+      fmt::format("{} {} {}", variables["server_id"], variables["server_uuid"], variables["port"]);
+  name_ = server + ' ' + variables["hostname"];
+  checks_ = {
+      fmt::format("SELECT @@read_only, CONCAT_WS(' ', @@GLOBAL.server_id, {}, @@port, @@hostname)",
+                  variables["server_uuid"].empty() ? "''" : "@@server_uuid")};
 
   // In a cluster, reads must wait for earlier commits, or the guard would see a counter go back.
-  std::string read_fresh;
   if (const std::string& group = variables["group_replication_group_name"]; !group.empty()) {
     kind_ = Kind::group_member;
-    origin_ = checksum(group);
+    identity_ = {.origin = checksum(group), .is_cluster = true, .member = checksum(name_)};
     checks_.emplace_back(is_in_group);
-    read_fresh = "/*!80014 SET SESSION group_replication_consistency = 'BEFORE' */";
-  } else if (variables["wsrep_on"] == "ON") {
-    kind_ = Kind::galera_member;
-    origin_ = checksum(variables["wsrep_cluster_name"]);
-    checks_.emplace_back("SHOW GLOBAL STATUS LIKE 'wsrep_ready'");
-    read_fresh = "SET SESSION wsrep_sync_wait = 1";
+    const auto set =
+        connection.send({"/*!80014 SET SESSION group_replication_consistency = 'BEFORE' */"});
+    return set ? Status() : set.error();
+  }
+  if (variables["wsrep_on"] == "ON") {
+    identity_.former_origin = checksum(variables["wsrep_cluster_name"]);
+    return learn_galera(connection);
+  }
+  // Without the host's name, which a container gets anew at each start.
+  identity_.origin = checksum(server);
+  if (connection.url().allow_replica) return {};
+  kind_ = Kind::may_be_replica;
+  if (is_mariadb_) {
+    checks_.emplace_back("SHOW ALL SLAVES STATUS");  // The usual statement omits named sources.
   } else {
-    origin_ = checksum(fmt::format("{} {} {}", variables["server_id"], variables["server_uuid"],
-                                   variables["port"]));
-    if (connection.url().allow_replica) return {};
-    kind_ = Kind::may_be_replica;
     checks_.emplace_back(variables.contains("replica_net_timeout") ? "SHOW REPLICA STATUS"
                                                                    : "SHOW SLAVE STATUS");
-    return {};
   }
-  const auto set = connection.send({read_fresh});
-  return set ? Status() : set.error();
+  return {};
+}
+
+// Unrelated clusters often share the default name, so only the ID of its history tells a cluster.
+Status Role::learn_galera(Connection& connection) {
+  kind_ = Kind::galera_member;
+  checks_.emplace_back(galera_status);
+  const auto shown = connection.send({galera_status, "SET SESSION wsrep_sync_wait = 1"});
+  if (!shown) return shown.error();
+  identity_.origin = checksum(to_variables(shown->front())["wsrep_cluster_state_uuid"]);
+  identity_.is_cluster = identity_.is_galera = true;
+  identity_.member = checksum(name_);
+  return {};
 }
 
 Status Role::judge(std::span<const Rows> answers) const {
+  const Error replaced = unfit("has become another server behind the same connection; retry");
+  if (answers[0].at(0).at(1) != name_) return replaced;
   const auto& read_only = answers[0].at(0).at(0);
   if (read_only != "0" && read_only != "OFF")
     return unfit("is read-only; name the primary in `db`");
@@ -90,15 +110,25 @@ Status Role::judge(std::span<const Rows> answers) const {
   if (kind_ == Kind::group_member && rows.at(0).at(0) != "1") {
     return unfit("is outside its replication group, or cut off from the majority; have it rejoin");
   }
-  if (kind_ == Kind::galera_member && rows.at(0).at(1) != "ON") {
-    return unfit("is cut off from its Galera cluster; have it rejoin");
+  if (kind_ == Kind::galera_member) {
+    Variables status = to_variables(rows);
+    if (status["wsrep_ready"] != "ON")
+      return unfit("is cut off from its Galera cluster; have it rejoin");
+    if (checksum(status["wsrep_cluster_state_uuid"]) != identity_.origin) return replaced;
   }
-  if (kind_ == Kind::may_be_replica && std::any_of(rows.begin(), rows.end(), is_replicating)) {
+  if (kind_ == Kind::may_be_replica &&
+      std::ranges::any_of(rows, std::bind_front(&Role::is_replicating, this))) {
     return unfit(
         "is a replica; name the primary in `db`, or set db_allow_replica if only this "
         "server is ever written to");
   }
   return {};
+}
+
+bool Role::is_replicating(const Row& channel) const {
+  const std::size_t receiver_runs = is_mariadb_ ? 12 : 10;
+  const std::size_t applier_runs = receiver_runs + 1;
+  return channel.at(receiver_runs) != "No" || channel.at(applier_runs) != "No";
 }
 
 Error Role::unfit(std::string_view reason) const {

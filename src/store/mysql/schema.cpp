@@ -1,37 +1,71 @@
 #include "store/mysql/schema.h"
 
+#include <fmt/core.h>
+
 #include <array>
+#include <boost/algorithm/string/replace.hpp>
 
 #include "base/text.h"
-#include "store/mysql/session.h"
+#include "store/mysql/leaf_alloc_store.h"
+#include "store/mysql/stub_store.h"
 
 namespace leafd::mysql {
 namespace {
 
-constexpr std::array tables{
+constexpr const char* leaf_alloc_sql =
 #include "embedded/leaf_alloc.sql.inc"
+    ;
+constexpr const char* sequence_id_sql =
+#include "embedded/sequence_id.sql.inc"
+    ;
+constexpr std::array other_tables{
+#include "embedded/leaf_alloc_stamp.sql.inc"
     ,
 #include "embedded/leaf_layout.sql.inc"
     ,
 #include "embedded/leaf_tag_option.sql.inc"
     ,
 #include "embedded/leaf_worker.sql.inc"
-    ,
-#include "embedded/sequence_id.sql.inc"
 };
+
+Status create_counters(Session& session, const CounterTable& table, std::string_view sql) {
+  const Result<std::optional<std::string>> lookalike = find_lookalike(session, table);
+  if (!lookalike) return lookalike.error();
+  return *lookalike ? Status() : session.execute(std::string(trim(sql)));
+}
+
+Status add_option_columns(Session& session) {
+  for (const auto& [name, type] : {std::pair("clock_floor", "BOOLEAN"), {"safety_gap", "BIGINT"}}) {
+    // MySQL has no ADD COLUMN IF NOT EXISTS.
+    const Result<Rows> found =
+        session.run({fmt::format("SHOW COLUMNS FROM leaf_tag_option WHERE Field = '{}'", name)});
+    if (!found) return found.error();
+    if (!found->empty()) continue;
+    Status added =
+        session.execute(fmt::format("ALTER TABLE leaf_tag_option ADD {} {} NULL", name, type));
+    if (!added) return added;
+  }
+  return {};
+}
 
 }  // namespace
 
-Status create_schema(const MysqlUrl& url) {
+Status create_schema(const MysqlUrl& url, const std::string& leaf_alloc_name) {
   MysqlUrl server = url;
   server.database.clear();
   Status status = Session(server).execute("CREATE DATABASE IF NOT EXISTS " +
                                           identifier(url.database) + " CHARACTER SET utf8mb4");
+  if (!status) return status;
   Session session(url);
-  for (const char* table : tables) {
+  status =
+      create_counters(session, leaf_alloc_table(leaf_alloc_name),
+                      boost::replace_first_copy(std::string(leaf_alloc_sql), "EXISTS leaf_alloc",
+                                                "EXISTS " + identifier(leaf_alloc_name)));
+  if (status) status = create_counters(session, to_counter_table({}), sequence_id_sql);
+  for (const char* table : other_tables) {
     if (status) status = session.execute(std::string(trim(table)));
   }
-  return status;
+  return status ? add_option_columns(session) : status;
 }
 
 }  // namespace leafd::mysql

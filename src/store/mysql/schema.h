@@ -1,11 +1,11 @@
 #pragma once
 
-#include "base/error.h"
-#include "store/database_url.h"
+#include "store/mysql/catalog.h"
 
 namespace leafd::mysql {
 
-// Creates the database and the tables of sql/ that are missing. Changes nothing that exists.
-Status create_schema(const MysqlUrl& url);
+// Creates the database, and the tables and columns of sql/ that are missing. It changes no row.
+// A table of counters is left out where another one looks like it.
+Status create_schema(const MysqlUrl& url, const std::string& leaf_alloc_name = "leaf_alloc");
 
 }  // namespace leafd::mysql

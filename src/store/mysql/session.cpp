@@ -42,7 +42,8 @@ Result<std::vector<Rows>> Session::attempt(const std::vector<std::string>& state
     const Result<Role> role = Role::discover(*connection_);
     if (!role) return role.error();
     role_ = *role;
-    origin_ = role->origin();
+    server_ = role->identity();
+    ++connections_;
   }
   std::vector<std::string> all = role_->checks();
   const auto checks = std::ssize(all);

@@ -22,9 +22,10 @@ class Session {
 
   const MysqlUrl& url() const;
   // These describe the server that gave the last answer.
-  Origin origin() const { return origin_; }
-  bool is_cluster() const { return role_ && role_->is_cluster(); }
+  const ServerIdentity& server() const { return server_; }
   bool is_blind_to_replication() const { return role_ && role_->is_blind(); }
+  // How many connections it has opened so far.
+  std::int64_t connections() const { return connections_; }
 
  private:
   Result<std::vector<Rows>> attempt(const std::vector<std::string>& statements);
@@ -32,7 +33,8 @@ class Session {
   std::shared_ptr<PrimaryFinder> finder_;
   std::unique_ptr<Connection> connection_;
   std::optional<Role> role_;  // Set once the connection is known to be good.
-  Origin origin_ = no_origin;
+  ServerIdentity server_;
+  std::int64_t connections_ = 0;
 };
 
 }  // namespace leafd::mysql

@@ -15,27 +15,28 @@ namespace {
 class StubStore final : public TagStore {
  public:
   StubStore(std::shared_ptr<PrimaryFinder> finder, std::size_t server,
-            std::shared_ptr<TicketClasses> classes, const StubTable& table, std::int64_t step)
+            std::shared_ptr<TicketClasses> classes, const std::shared_ptr<Catalog>& catalog,
+            std::int64_t step)
       : session_(std::move(finder)),
         server_(server),
         classes_(std::move(classes)),
-        names_(table),
-        table_(identifier(table.name)),
-        id_(identifier(table.id_column)),
-        name_(identifier(table.name_column)),
-        tags_(fmt::format("SELECT {}, LEAST({}, {}) + 1, {}, NULL FROM {}", name_, id_,
-                          int64_max - 1, step, table_),
-              name_) {}
+        catalog_(catalog),
+        table_(identifier(catalog->table().name)),
+        id_(identifier(catalog->table().counter_column)),
+        name_(identifier(catalog->table().tag_column)),
+        tags_(session_, catalog,
+              fmt::format("SELECT {}, LEAST({}, {}) + 1, {}, NULL, COUNT(*) FROM {}", name_, id_,
+                          int64_max - 1, step, table_)) {}
 
   Status ping() override { return session_.execute("DO 0"); }
 
   Result<std::vector<TagRow>> list() override {
     if (Status inspected = inspect(); !inspected) return inspected.error();
-    return tags_.list(session_);
+    return tags_.list();
   }
 
-  Result<std::optional<TagRow>> find(const std::string& tag) override {
-    return tags_.find(session_, tag);
+  Result<std::vector<std::optional<TagRow>>> find(std::span<const std::string> tags) override {
+    return tags_.find(tags);
   }
 
   Status add(const TagRow& row) override {
@@ -56,50 +57,95 @@ class StubStore final : public TagStore {
   }
 
   Status set_options(const std::string& tag, const TagOptions& options) override {
-    return write_options(session_, tag, options);
+    return tags_.write_options(tag, options);
   }
 
-  Checkup examine() override {
+  std::vector<Finding> examine() override {
     return mysql::examine(
-        session_,
-        {names_.name,
-         names_.name_column,
-         names_.id_column,
-         {fmt::format("EXPLAIN REPLACE INTO {0} ({1}, {2}) SELECT {1}, {2} FROM {0} WHERE FALSE",
-                      table_, id_, name_),
-          fmt::format("LOCK TABLES {} READ", table_), "UNLOCK TABLES"}});
+        session_, *catalog_,
+        {fmt::format("EXPLAIN REPLACE INTO {0} ({1}, {2}) SELECT {1}, {2} FROM {0} WHERE FALSE",
+                     table_, id_, name_),
+         fmt::format("LOCK TABLES {} READ", table_), "UNLOCK TABLES"});
   }
 
-  // Draws one ticket, then moves the counter to the end of the range. The table lock keeps other
-  // programs' tickets out of it, and one round trip means that a frozen leafd cannot hold the lock.
-  Result<std::optional<Range>> reserve_from(const std::string& tag, std::int64_t count,
-                                            std::int64_t floor) override {
+  PerTag<std::optional<Range>> reserve(std::span<const Claim> claims) override {
     if (Status inspected = inspect(); !inspected) return inspected.error();
-
-    const std::string name = literal(tag);
-    const Result<Rows> rows = session_.run({
+    std::vector<std::string> statements{
         // A session keeps the values that it was opened with.
         "SET SESSION auto_increment_increment = @@GLOBAL.auto_increment_increment",
-        "SET SESSION auto_increment_offset = @@GLOBAL.auto_increment_offset, autocommit = 0",
-        fmt::format("LOCK TABLES {} WRITE", table_),
-        // Zeroed, so that it is still zero if no ticket is drawn.
-        "DO LAST_INSERT_ID(0)",
-        fmt::format("SELECT COUNT(*) INTO @known FROM {} WHERE {} = {} AND {} >= {}", table_, name_,
-                    name, id_, floor - 1),
-        fmt::format("REPLACE INTO {} ({}) SELECT {} FROM DUAL WHERE @known", table_, name_, name),
-        fmt::format("SET @first = LAST_INSERT_ID(), "
-                    "@last = LAST_INSERT_ID() + {} * @@auto_increment_increment",
-                    count - 1),
-        fmt::format("REPLACE INTO {} ({}, {}) SELECT @last, {} FROM DUAL WHERE @first", table_, id_,
-                    name_, name),
-        "COMMIT AND NO CHAIN NO RELEASE",
-        "UNLOCK TABLES",
-        "SET SESSION autocommit = 1",
-        "SELECT @first, @last, @@auto_increment_increment, @@auto_increment_offset",
-    });
-    if (!rows) return rows.error();
+        "SET SESSION auto_increment_offset = @@GLOBAL.auto_increment_offset",
+    };
+    for (const Claim& claim : claims) draw_range(claim, statements);
+    const Result<std::vector<Rows>> answers = run_locked(std::move(statements));
+    if (!answers) return answers.error();
 
-    const Row& row = rows->at(0);
+    std::vector<Result<std::optional<Range>>> ranges;
+    for (const Rows& answer : *answers) {
+      if (!answer.empty()) ranges.push_back(to_range(answer.front(), claims[ranges.size()].count));
+    }
+    return ranges;
+  }
+
+  // The row's ID stands for max_id - 1. The new one is above all rows, so it replaces no other.
+  PerTag<std::monostate> lift(std::span<const Lift> lifts) override {
+    std::vector<std::string> statements;
+    for (const Lift& lift : lifts) {
+      const std::string name = literal(lift.tag);
+      statements.insert(
+          statements.end(),
+          {
+              fmt::format("SELECT MAX({}) INTO @top FROM {}", id_, table_),
+              fmt::format("SELECT COUNT(*) INTO @low FROM {} WHERE {} = {} AND {} < {}", table_,
+                          name_, name, id_, lift.to - 1),
+              fmt::format("REPLACE INTO {} ({}, {}) SELECT GREATEST({}, @top + {}), {} FROM DUAL "
+                          "WHERE @low",
+                          table_, id_, name_, lift.to - 1, std::max<std::int64_t>(lift.gap, 1),
+                          name),
+          });
+    }
+    const Result<std::vector<Rows>> answers = run_locked(std::move(statements));
+    if (!answers) return answers.error();
+    return std::vector<Status>(lifts.size());
+  }
+
+  StoreView view() const override {
+    return {.origin = session_.server().origin, .highest_counter = tags_.layout().highest_counter};
+  }
+
+ private:
+  // The table lock keeps other programs' tickets out, and one round trip means that a frozen leafd
+  // cannot hold that lock.
+  Result<std::vector<Rows>> run_locked(std::vector<std::string> statements) {
+    statements.insert(statements.begin(),
+                      {"SET SESSION autocommit = 0", fmt::format("LOCK TABLES {} WRITE", table_)});
+    statements.insert(statements.end(), {"COMMIT AND NO CHAIN NO RELEASE", "UNLOCK TABLES",
+                                         "SET SESSION autocommit = 1"});
+    return session_.run_each(statements);
+  }
+
+  // Draws one ticket, then moves the counter to the end of the range. Only the last of the
+  // statements returns a row.
+  void draw_range(const Claim& claim, std::vector<std::string>& statements) const {
+    const std::string name = literal(claim.tag);
+    statements.insert(
+        statements.end(),
+        {
+            // Zeroed, so that it is still zero if no ticket is drawn.
+            "DO LAST_INSERT_ID(0)",
+            fmt::format("SELECT COUNT(*) INTO @known FROM {} WHERE {} = {} AND {} >= {}", table_,
+                        name_, name, id_, claim.lowest - 1),
+            fmt::format("REPLACE INTO {} ({}) SELECT {} FROM DUAL WHERE @known", table_, name_,
+                        name),
+            fmt::format("SET @first = LAST_INSERT_ID(), "
+                        "@last = LAST_INSERT_ID() + {} * @@auto_increment_increment",
+                        claim.count - 1),
+            fmt::format("REPLACE INTO {} ({}, {}) SELECT @last, {} FROM DUAL WHERE @first", table_,
+                        id_, name_, name),
+            "SELECT @first, @last, @@auto_increment_increment, @@auto_increment_offset",
+        });
+  }
+
+  Result<std::optional<Range>> to_range(const Row& row, std::int64_t count) {
     const Range range{.first = integer(row.at(0)), .count = count, .stride = integer(row.at(2))};
     if (range.first == 0) return std::optional<Range>();
     if (integer(row.at(1)) < 0) {
@@ -111,26 +157,6 @@ class StubStore final : public TagStore {
     return std::optional(range);
   }
 
-  // The row's ID stands for max_id - 1. The new one is above all rows, so it replaces no other.
-  Status lift(const std::string& tag, std::int64_t floor, std::int64_t gap) override {
-    const Result<Rows> rows = session_.run({
-        "SET SESSION autocommit = 0",
-        fmt::format("LOCK TABLES {} WRITE", table_),
-        fmt::format("SELECT MAX({0}), SUM({1} = {2} AND {0} < {3}) INTO @top, @low FROM {4}", id_,
-                    name_, literal(tag), floor - 1, table_),
-        fmt::format(
-            "REPLACE INTO {} ({}, {}) SELECT GREATEST({}, @top + {}), {} FROM DUAL WHERE @low",
-            table_, id_, name_, floor - 1, std::max<std::int64_t>(gap, 1), literal(tag)),
-        "COMMIT AND NO CHAIN NO RELEASE",
-        "UNLOCK TABLES",
-        "SET SESSION autocommit = 1",
-    });
-    return rows ? Status() : rows.error();
-  }
-
-  Origin origin() const override { return session_.origin(); }
-
- private:
   // Learns the server's class, and refuses a cluster in which LOCK TABLES does not stop all
   // writers.
   Status inspect() {
@@ -158,7 +184,7 @@ class StubStore final : public TagStore {
   Session session_;
   std::size_t server_;
   std::shared_ptr<TicketClasses> classes_;
-  StubTable names_;
+  std::shared_ptr<Catalog> catalog_;
   std::string table_;  // These three are quoted.
   std::string id_;
   std::string name_;
@@ -167,19 +193,19 @@ class StubStore final : public TagStore {
 
 }  // namespace
 
-std::vector<TagStoreFactory> stub_stores(const std::vector<MysqlUrl>& servers,
+std::vector<TagStoreFactory> stub_stores(const std::vector<std::shared_ptr<PrimaryFinder>>& servers,
                                          const StubTable& table, std::int64_t step) {
   std::vector<std::string> names;
   names.reserve(servers.size());
-  for (const MysqlUrl& url : servers) names.push_back(describe(url));
+  for (const auto& server : servers) names.push_back(describe(server->url()));
   const auto classes = std::make_shared<TicketClasses>(names);
 
   std::vector<TagStoreFactory> stores;
   for (std::size_t i = 0; i < servers.size(); ++i) {
-    stores.emplace_back(
-        [finder = std::make_shared<PrimaryFinder>(servers[i]), i, classes, table, step] {
-          return std::make_shared<StubStore>(finder, i, classes, table, step);
-        });
+    stores.emplace_back([finder = servers[i], i, classes,
+                         catalog = std::make_shared<Catalog>(to_counter_table(table)), step] {
+      return std::make_shared<StubStore>(finder, i, classes, catalog, step);
+    });
   }
   return stores;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/database_url.h"
+#include "store/mysql/catalog.h"
 #include "store/tag_store.h"
 
 namespace leafd::mysql {
@@ -11,10 +11,14 @@ struct StubTable {
   std::string name_column = "service_name";
 };
 
+inline CounterTable to_counter_table(const StubTable& table) {
+  return {table.name, table.name_column, table.id_column, "stub.table", /*is_stub=*/true};
+}
+
 // Ranges from a REPLACE INTO stub table, which other programs may still draw single tickets from.
 // There is one factory per server, and all refuse to work if two servers' IDs could overlap. The
 // table has no step, so `step` stands in for every tag.
-std::vector<TagStoreFactory> stub_stores(const std::vector<MysqlUrl>& servers,
+std::vector<TagStoreFactory> stub_stores(const std::vector<std::shared_ptr<PrimaryFinder>>& servers,
                                          const StubTable& table, std::int64_t step);
 
 }  // namespace leafd::mysql

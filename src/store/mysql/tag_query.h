@@ -1,28 +1,41 @@
 #pragma once
 
-#include "segment/range_store.h"
-#include "store/mysql/session.h"
+#include "store/mysql/catalog.h"
+#include "store/mysql/stamps.h"
 
 namespace leafd::mysql {
 
-// Reads tags with a SELECT whose columns are name, max_id, step and Unix time, and adds their rows
-// of leaf_tag_option if that table exists and the user can see it.
+// Reads tags together with their options and stamps, where the database has those. One thread at
+// a time uses it, and `session` must outlive it.
 class TagQuery {
  public:
-  TagQuery(std::string select, std::string name_column)
-      : select_(std::move(select)), name_column_(std::move(name_column)) {}
+  // `select` has the columns name, max_id, step, Unix time and COUNT(*), and ends before its WHERE.
+  TagQuery(Session& session, std::shared_ptr<Catalog> catalog, std::string select)
+      : session_(session), catalog_(std::move(catalog)), select_(std::move(select)) {}
 
-  Result<std::vector<TagRow>> list(Session& session);
-  Result<std::optional<TagRow>> find(Session& session, const std::string& tag);
+  // See RangeStore.
+  Result<std::vector<TagRow>> list();
+  Result<std::vector<std::optional<TagRow>>> find(std::span<const std::string> tags);
+
+  // These describe the last read.
+  const Layout& layout() const { return layout_; }
+  const Glance& glance() const { return glance_; }
+  const StampedTable& table() const { return table_; }
+
+  Status write_options(const std::string& tag, const TagOptions& options);
 
  private:
-  Result<std::vector<TagRow>> read(Session& session, const std::optional<std::string>& tag);
+  // All tags, if none is named.
+  Result<std::vector<TagRow>> read(std::span<const std::string> tags);
+  std::vector<std::string> statements_for(std::span<const std::string> tags) const;
+  Result<std::vector<TagRow>> combine(const std::vector<Rows>& answers) const;
 
-  std::string select_;
-  std::string name_column_;
-  bool has_options_ = false;  // As of the last answer.
+  Session& session_;
+  const std::shared_ptr<Catalog> catalog_;
+  const std::string select_;
+  Layout layout_;
+  Glance glance_;
+  StampedTable table_{catalog_->table().name, {}};
 };
-
-Status write_options(Session& session, const std::string& tag, const TagOptions& options);
 
 }  // namespace leafd::mysql

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "segment/clock_floor.h"
 #include "store/redis/stores.h"
 
 namespace leafd::redis {
@@ -12,7 +13,7 @@ constexpr std::string_view tags_script =
 #include "embedded/tags.lua.inc"
     ;
 
-constexpr std::size_t fields_per_row = 6;
+constexpr std::size_t fields_per_row = 8;
 
 template <typename T>
 std::optional<T> to_option(const std::string& text) {
@@ -29,11 +30,30 @@ std::string counter_before(std::int64_t max_id) {
   return std::to_string(std::max<std::int64_t>(max_id, 1) - 1);
 }
 
+using Arguments = std::vector<std::string>;
+
+Arguments to_arguments(const Claim& claim) {
+  if (claim.clock_limit) {
+    return {"follow_clock", claim.tag, counter_before(claim.lowest), std::to_string(floor_epoch_us),
+            std::to_string(*claim.clock_limit)};
+  }
+  return {"reserve", claim.tag, std::to_string(claim.count), counter_before(claim.lowest),
+          counter_before(int64_max - claim.count)};
+}
+
+std::optional<Range> to_range(const Claim& claim, const Reply& reply) {
+  if (reply.empty()) return std::nullopt;
+  const std::int64_t before = std::stoll(reply.at(0));
+  return Range{.first = before + 1,
+               .count = claim.clock_limit ? std::stoll(reply.at(1)) - before : claim.count};
+}
+
 class RedisStore final : public TagStore {
  public:
   RedisStore(const RedisUrl& url, std::int64_t default_step)
       : url_(url), default_step_(default_step), session_(url, Use::counters) {
-    for (const char* column : {"key", "step", "max_step", "strict_order", "id_limit"})
+    for (const char* column :
+         {"key", "step", "max_step", "strict_order", "id_limit", "clock_floor", "safety_gap"})
       columns_.push_back(url.prefix + "tag:" + column);
   }
 
@@ -56,27 +76,39 @@ class RedisStore final : public TagStore {
     return rows;
   }
 
-  Result<std::optional<TagRow>> find(const std::string& tag) override {
-    const Result<Reply> reply = run({"find", tag});
-    if (!reply) return reply.error();
-    return reply->empty() ? std::nullopt : std::optional(to_row(*reply));
+  Result<std::vector<std::optional<TagRow>>> find(std::span<const std::string> tags) override {
+    std::vector<Arguments> actions;
+    for (const std::string& tag : tags) actions.push_back({"find", tag});
+    const Result<std::vector<Reply>> replies = run_all(actions);
+    if (!replies) return replies.error();
+    std::vector<std::optional<TagRow>> rows;
+    for (const Reply& reply : *replies)
+      rows.push_back(reply.empty() ? std::nullopt : std::optional(to_row(reply)));
+    return rows;
   }
 
-  Result<std::optional<Range>> reserve_from(const std::string& tag, std::int64_t count,
-                                            std::int64_t floor) override {
-    const Result<Reply> reply = run({"reserve", tag, std::to_string(count), counter_before(floor),
-                                     counter_before(int64_max - count)});
-    if (!reply) return reply.error();
-    if (reply->empty()) return std::optional<Range>();
-    return std::optional(Range{.first = std::stoll(reply->at(0)) + 1, .count = count});
+  PerTag<std::optional<Range>> reserve(std::span<const Claim> claims) override {
+    std::vector<Arguments> actions;
+    for (const Claim& claim : claims) actions.push_back(to_arguments(claim));
+    const Result<std::vector<Reply>> replies = run_all(actions);
+    if (!replies) return replies.error();
+    std::vector<Result<std::optional<Range>>> ranges;
+    for (const Reply& reply : *replies) ranges.emplace_back(to_range(claims[ranges.size()], reply));
+    return ranges;
   }
 
-  Status lift(const std::string& tag, std::int64_t floor, std::int64_t /*gap*/) override {
-    return change({"lift", tag, counter_before(floor)});
+  PerTag<std::monostate> lift(std::span<const Lift> lifts) override {
+    std::vector<Arguments> actions;
+    for (const Lift& lift : lifts) actions.push_back({"lift", lift.tag, counter_before(lift.to)});
+    if (const auto replies = run_all(actions); !replies) return replies.error();
+    return std::vector<Status>(lifts.size());
   }
 
-  // It changes whenever Redis may have lost writes.
-  Origin origin() const override { return session_.seen().since; }
+  // The origin changes whenever Redis may have lost writes.
+  StoreView view() const override {
+    return {
+        .origin = session_.seen().since, .connection = session_.connections(), .unix_us = unix_us_};
+  }
 
   Status add(const TagRow& row) override {
     return change({"add", row.name, url_.prefix + "counter:" + row.name, std::to_string(row.step),
@@ -93,17 +125,33 @@ class RedisStore final : public TagStore {
 
   Status set_options(const std::string& tag, const TagOptions& options) override {
     return change({"set", tag, "4", to_field(options.max_step), "5", to_field(options.strict_order),
-                   "6", to_field(options.id_limit)});
+                   "6", to_field(options.id_limit), "7", to_field(options.clock_floor), "8",
+                   to_field(options.safety_gap)});
   }
 
-  Checkup examine() override { return {redis::examine(url_, Use::counters)}; }
+  std::vector<Finding> examine() override { return redis::examine(url_, Use::counters); }
 
  private:
-  Result<Reply> run(std::vector<std::string> arguments) {
-    return session_.run({tags_script, columns_, std::move(arguments)});
+  // One round trip, and so one sync. The first failure is that of the whole.
+  Result<std::vector<Reply>> run_all(const std::vector<Arguments>& actions) {
+    std::vector<Call> calls;
+    calls.reserve(actions.size());
+    for (const Arguments& arguments : actions) calls.push_back({tags_script, columns_, arguments});
+    std::vector<Reply> replies;
+    for (const Result<Reply>& reply : session_.run_all(calls)) {
+      if (!reply) return reply.error();
+      unix_us_ = parse_integer(reply->at(0));
+      replies.emplace_back(reply->begin() + 1, reply->end());
+    }
+    return replies;
   }
 
-  Status change(std::vector<std::string> arguments) {
+  Result<Reply> run(Arguments arguments) {
+    const Result<std::vector<Reply>> replies = run_all({std::move(arguments)});
+    return replies ? Result(replies->front()) : replies.error();
+  }
+
+  Status change(Arguments arguments) {
     const Result<Reply> reply = run(std::move(arguments));
     if (!reply) return reply.error();
     if (reply->empty()) return {};
@@ -118,13 +166,16 @@ class RedisStore final : public TagStore {
             .step = to_option<std::int64_t>(fields[2]).value_or(default_step_),
             .options = {.max_step = to_option<std::int64_t>(fields[3]),
                         .strict_order = to_option<bool>(fields[4]),
-                        .id_limit = to_option<std::int64_t>(fields[5])}};
+                        .id_limit = to_option<std::int64_t>(fields[5]),
+                        .clock_floor = to_option<bool>(fields[6]),
+                        .safety_gap = to_option<std::int64_t>(fields[7])}};
   }
 
   const RedisUrl url_;
   const std::int64_t default_step_;
   std::vector<std::string> columns_;
   Session session_;
+  std::optional<std::int64_t> unix_us_;
 };
 
 }  // namespace

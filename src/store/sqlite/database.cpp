@@ -71,6 +71,24 @@ Status Database::query(const std::string& sql, const std::string& tag,
   return step == SQLITE_DONE ? Status() : failure();
 }
 
+Status Database::transact(const std::function<Status()>& work) {
+  const std::lock_guard lock(mutex_);
+  Status status = script("BEGIN IMMEDIATE");
+  if (!status) return status;
+  status = work();
+  if (status) status = script("COMMIT");
+  has_failed_to_write_ = !status;
+  if (!status) std::ignore = script("ROLLBACK");  // After some errors, SQLite has done so itself.
+  return status;
+}
+
+Status Database::check_writable() {
+  const std::lock_guard lock(mutex_);
+  // Only a real write shows that there is space again, and an idle node should make none.
+  const std::string write = fmt::format("PRAGMA user_version = {}", format_version);
+  return transact([&] { return has_failed_to_write_ ? script(write) : Status(); });
+}
+
 Status Database::script(const std::string& sql) {
   const int done = sqlite3_exec(db_.get(), sql.c_str(), nullptr, nullptr, nullptr);
   return done == SQLITE_OK ? Status() : failure();
@@ -78,8 +96,10 @@ Status Database::script(const std::string& sql) {
 
 Error Database::failure() const {
   const bool busy = sqlite3_errcode(db_.get()) == SQLITE_BUSY;
+  const bool may_pass = busy || sqlite3_errcode(db_.get()) == SQLITE_FULL ||
+                        sqlite3_errcode(db_.get()) == SQLITE_IOERR;
   return {
-      busy ? ErrorCode::store_unavailable : ErrorCode::misconfigured,
+      may_pass ? ErrorCode::store_unavailable : ErrorCode::misconfigured,
       fmt::format("SQLite file {}: {}; {}", in_quotes(file_.string()), sqlite3_errmsg(db_.get()),
                   busy ? "end the transaction that holds it"
                        : "check the file, its directory and the space on its disk")};

@@ -27,13 +27,20 @@ class Database {
                const std::vector<std::optional<std::int64_t>>& numbers,
                const std::function<void(sqlite3_stmt*)>& on_row = {});
 
+  // Makes one commit of all the queries that `work` runs, or none if it fails. Other threads wait.
+  Status transact(const std::function<Status()>& work);
+
+  // Fails if a write would, because the file is locked or its disk was full at the last try.
+  Status check_writable();
+
  private:
   Status connect();
   Status script(const std::string& sql);
   Error failure() const;
 
   const std::filesystem::path file_;
-  std::mutex mutex_;
+  std::recursive_mutex mutex_;
+  bool has_failed_to_write_ = false;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> db_;
 };
 

@@ -10,4 +10,7 @@ namespace leafd::sqlite {
 // is new. Every reservation is synced to disk before it is served.
 Result<TagStoreFactory> open_stores(const std::filesystem::path& file);
 
+// Creates the file if need be, and adds the columns that one from an older leafd lacks.
+Status create_schema(const std::filesystem::path& file);
+
 }  // namespace leafd::sqlite

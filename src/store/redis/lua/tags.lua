@@ -1,6 +1,8 @@
--- Segment tags. KEYS[2] is a hash of each tag's counter key, and KEYS[3] to KEYS[6] are hashes of
--- their step, max_step, strict_order and id_limit. A counter holds the last ID reserved, as INCR
--- leaves it. Counters stay text here, because a Lua number loses digits above 2^53.
+-- Segment tags. KEYS[2] is a hash of each tag's counter key, and KEYS[3] to KEYS[8] are hashes of
+-- their step, max_step, strict_order, id_limit, clock_floor and safety_gap. A counter holds the last
+-- ID reserved, as INCR leaves it. Counters stay text here, because a Lua number loses digits above
+-- 2^53. Every reply begins with Redis's clock.
+local history, action = ...
 local actions = {}
 
 -- Nothing if it has vanished, or holds anything but a whole number.
@@ -15,7 +17,7 @@ local function key_of(tag) return redis.call('HGET', KEYS[2], tag) end
 
 local function row(tag, key)
   local fields = {tag, counter_at(key) or ''}
-  for column = 3, 6 do fields[column] = redis.call('HGET', KEYS[column], tag) or '' end
+  for column = 3, #KEYS do fields[column] = redis.call('HGET', KEYS[column], tag) or '' end
   return fields
 end
 
@@ -61,11 +63,20 @@ function actions.reserve(tag, count, lowest, highest)
   return {before}
 end
 
+-- The counter before and after, if it was from `lowest` to below the clock, which it now follows.
+function actions.follow_clock(tag, lowest, epoch, limit)
+  local key = key_of(tag)
+  local before = key and counter_at(key)
+  local after = math.min(history.now - epoch, tonumber(limit)) - 1
+  if not before or is_below(before, lowest) or tonumber(before) >= after then return {} end
+  redis.call('INCRBY', key, history.text(after - before))
+  return {before, history.text(after)}
+end
+
 function actions.lift(tag, lowest)
   local key = key_of(tag)
   if key and is_below(counter_at(key) or '', lowest) then redis.call('SET', key, lowest) end
   return {}
 end
 
-local _, action = ...
-return actions[action](select(3, ...))
+return {history.text(history.now), actions[action](select(3, ...))}

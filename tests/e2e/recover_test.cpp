@@ -1,0 +1,148 @@
+// `leafd recover`, `--above`, and the two guides that use them.
+
+#include <boost/algorithm/string/replace.hpp>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "support/catch.h"
+#include "support/restores.h"
+
+namespace leafd::test {
+namespace {
+
+// Runs the shell blocks of a page of the manual, in a directory that may hold `leaf.sql`. The
+// page's databases, node and state directory stand for the given ones.
+std::string follow_guide(const std::string& page, const TempDir& dir, const Database& leaf,
+                         const Database& shop, const Node& node, const std::string& state_dir) {
+  std::string script = fmt::format(
+      "set -e; cd '{}'; export LEAFD_DB='{}' LEAFD_STATE_DIR=state\n"
+      "leafd() {{ '{}' \"$@\"; }}\n"
+      "mysql() {{ mariadb --no-defaults -h127.0.0.1 -P{} -uleaf -p{} \"$@\"; }}\n",
+      dir.path(), leaf.url_text(), LEAFD_PATH, leaf.url().hosts.at(0).port, sql_password);
+  std::string text = must(read_file(SOURCE_DIR "/docs/" + page));
+  for (const auto& [name, meaning] :
+       std::map<std::string, std::string>{{"mysql leaf", "mysql " + leaf.url().database},
+                                          {"mysql shop", "mysql " + shop.url().database},
+                                          {"shop.", shop.url().database + "."},
+                                          {"node1:8080", fmt::format("127.0.0.1:{}", node.port())},
+                                          {"/var/lib/leafd", "'" + state_dir + "'"}}) {
+    boost::replace_all(text, name, meaning);
+  }
+  bool is_shell = false;
+  for (std::string_view rest = text; !rest.empty(); rest = cut(rest, '\n').second) {
+    const std::string_view line = trim(cut(rest, '\n').first);
+    if (is_shell && line != "```") script += std::string(line) + '\n';
+    if (line.starts_with("```")) is_shell = line == "```sh";
+  }
+  return must_run({"sh", "-c", script});
+}
+
+}  // namespace
+
+TEST_CASE("the guide to a restore lifts counters above every node and key", "[sql]") {
+  Database db;
+  Database shop;
+  shop.run("CREATE TABLE orders (id BIGINT PRIMARY KEY) SELECT 70000000 AS id");
+  db.add_tag("order", 1000);
+  db.add_tag("user", 1000);
+  const Args flags = on_demand(db.url_text(), {"segment.refresh_seconds=3600"});
+  const Node running(flags);
+  running.next_id("order");
+  const TempDir dir;
+  dir.write("leaf.sql", db.dump());
+
+  db.run("UPDATE leaf_alloc SET max_id = 50000001");
+  running.next_id("user");
+  db.add_tag("coupon", 1000);
+  Node stopped(flags);
+  stopped.next_id("coupon");
+  stopped.stop();
+
+  const std::string output =
+      follow_guide("after-a-restore.md", dir, db, shop, running, stopped.state_dir());
+  CHECK_THAT(output, has("Nothing was written") && has("add back at") && has("with no gap"));
+  stopped.start();
+  CHECK(stopped.next_id("order") == 70'000'001);
+  CHECK(stopped.next_id("user") == 50'001'001 + usual_gap);
+  CHECK(stopped.next_id("coupon") > usual_gap);
+}
+
+TEST_CASE("the guide from AUTO_INCREMENT goes on above deleted rows", "[sql]") {
+  Database db;
+  Database shop;
+  shop.run("CREATE TABLE orders (id INT NOT NULL AUTO_INCREMENT PRIMARY KEY)");
+  shop.run("INSERT INTO orders VALUES (7)");
+  shop.run("SHOW TABLE STATUS");  // MySQL remembers the AUTO_INCREMENT value that this shows.
+  shop.run("INSERT INTO orders VALUES (900)");
+  shop.run("DELETE FROM orders WHERE id = 900");
+  const Node node(on_demand(db.url_text()));
+  CHECK_THAT(follow_guide("moving-from-auto-increment.md", TempDir(), db, shop, node, ""),
+             has("still has AUTO_INCREMENT") && has("set --id-limit 2147483647"));
+  CHECK(shop.number("SELECT MAX(id) FROM orders") == 901);
+}
+
+TEST_CASE("--above names what is wrong with its column, and changes nothing", "[sql]") {
+  Database db;
+  db.run("CREATE TABLE `a'b` (id INT, name CHAR(9), big BIGINT UNSIGNED) SELECT ~0 AS big");
+  for (const auto& [flags, cause] :
+       std::map<Args, std::string>{{{"id"}, "TABLE.COLUMN"},
+                                   {{"a'b.key"}, "does not exist"},
+                                   {{"a'b.name"}, "not of an integer type"},
+                                   {{"a'b.big"}, "2^63"},
+                                   {{"a'b.id", "--clock-floor"}, "alter it to BIGINT"}}) {
+    CHECK_THAT(run_on(db, Args{"tag", "add", "order", "--above"} + flags).output, has(cause));
+  }
+  CHECK(db.number("SELECT COUNT(*) FROM leaf_alloc") == 0);
+  CHECK_THAT(run_leafd({"tag", "add", "order", "--above", "a.b"}).output, has("mysql://"));
+}
+
+TEST_CASE("recover writes only with --apply, once, and never on a false promise", "[sql]") {
+  Database db;
+  db.add_tag("order", 1000);
+  db.run("INSERT INTO leaf_tag_option (biz_tag, id_limit) VALUES ('order', 9999)");
+  const std::string token = R"(auth.tokens=[{"token": "0123456789abcdef"}])";
+  const Node node(on_demand(db.url_text(), {"segment.refresh_seconds=3600", token}));
+  const auto draw = [&] {
+    return HttpClient(node.port(), "Bearer 0123456789abcdef")
+        .get(segment_route + "order?count=1000");
+  };
+  draw().ids();
+  const std::string dump = db.dump();
+  draw().ids();
+  db.load(dump);
+
+  const Args recover{"recover", "--node", fmt::format("http://127.0.0.1:{}/", node.port())};
+  CHECK_THAT(run_on(db, recover).output, has("auth.tokens"));
+  CHECK_THAT(run_on(db, {"recover", "--apply"}).output, has("CANNOT RECOVER"));
+  CHECK_THAT(run_on(db, {"recover", "--marks", TempDir().path()}).output, has("has no marks"));
+  CHECK_THAT(run_on(db, {"recover", "--node", fmt::format("127.0.0.1:{}", free_port())}).output,
+             has("does not answer"));
+  CHECK_THAT(run_on(db, recover + set({token})).output, has(" 1001 ") && has(" 2001 "));
+  CHECK(run_on(db, recover + set({token}) + Args{"--nothing-lost", "--apply"}).exit_code == 1);
+  CHECK(db.max_id("order") == 1001);
+
+  CHECK_THAT(run_on(db, recover + set({token}) + Args{"--apply"}).output, has("Tags changed: 1"));
+  CHECK_THAT(run_on(db, recover + set({token}) + Args{"--apply"}).output, has("Tags changed: 0"));
+  CHECK(draw().ids().at(0) == 2001);
+}
+
+TEST_CASE("doctor and recover see a SQLite counter below the node's mark") {
+  Node node;
+  const Args own{"--state-dir", node.state_dir()};
+  REQUIRE(run_leafd(own + Args{"tag", "add", "order", "--clock-floor"}).exit_code == 0);
+  const std::int64_t floored = node.next_id("order");
+  node.next_id("leaf-segment-test");
+  node.stop();
+  std::filesystem::remove(node.state_dir() + "/leafd.sqlite");
+  CHECK_THAT(run_leafd(own + Args{"doctor"}).output, has("FAIL  history") && has("mark of 1001"));
+  CHECK(run_leafd(own + Args{"recover", "--apply"}).exit_code == 0);
+  CHECK(run_leafd(own + Args{"doctor"}).exit_code == 0);
+  CHECK_THAT(run_leafd(own + Args{"tag", "list", "--json"}).output, has(R"("clock_floor":true)"));
+
+  const Node forgetful(
+      set({"db=sqlite:" + node.state_dir() + "/leafd.sqlite", "segment.wait_ms=30000"}));
+  CHECK(forgetful.next_id("leaf-segment-test") == 1001 + usual_gap);
+  CHECK(forgetful.next_id("order") > floored);
+}
+
+}  // namespace leafd::test

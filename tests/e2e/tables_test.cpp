@@ -1,0 +1,93 @@
+// Tables, grants and stores that are not what the settings take them for.
+
+#include "store/sqlite/sqlite_store.h"
+#include "support/catch.h"
+#include "support/restores.h"
+
+namespace leafd::test {
+
+TEST_CASE("every command points to a table of counters that has another name", "[sql]") {
+  const std::string table = GENERATE("LEAF_ALLOC", "t_leaf_alloc");
+  Database db;
+  db.add_tag("order", 10, 5000);
+  db.run("RENAME TABLE leaf_alloc TO " + table);
+  for (const Args& command : {Args{"serve"}, {"init-db"}, {"tag", "add", "order"}, {"doctor"}}) {
+    const Finished refused = run_on(db, command);
+    CHECK(refused.exit_code != 0);
+    CHECK_THAT(refused.output, has('"' + table + '"') && has("segment.table"));
+  }
+  CHECK(run_on(db, {"init-db", "--set=segment.table=" + table}).exit_code == 0);
+  CHECK(db.run("SHOW TABLES").size() == 6);
+  CHECK(Node(on_demand(db.url_text(), {"segment.table=" + table})).next_id("order") == 5000);
+}
+
+TEST_CASE("a tag with two rows is refused, and its rows are left alone", "[sql]") {
+  Database db;
+  db.run(
+      "ALTER TABLE leaf_alloc ADD shop INT DEFAULT 1, DROP PRIMARY KEY, ADD PRIMARY KEY (shop, "
+      "biz_tag)");
+  db.run(
+      "INSERT INTO leaf_alloc (shop, biz_tag, max_id, step) VALUES (1, 'order', 500, 10), "
+      "(2, 'order', 7, 10), (1, 'user', 1, 10)");
+  const Node node(on_demand(db.url_text()));
+  CHECK(node.next_id("user") == 1);
+  CHECK_THAT(node.draw("order").body, has("bad_tag_row") && has("several rows"));
+  CHECK_THAT(run_on(db, {"tag", "set", "order", "--max-id", "900"}).output, has("several rows"));
+  CHECK(db.number("SELECT SUM(max_id) FROM leaf_alloc WHERE biz_tag = 'order'") == 507);
+}
+
+TEST_CASE("a node that has lost its db does not start its tags again on SQLite", "[sql]") {
+  Database db;
+  const Args creates = set({"segment.auto_create=true"});
+  Node node(on_demand(db.url_text()) + creates);
+  CHECK(node.next_id("order") == 1);
+  node.stop();
+  const Args same_state{"--state-dir", node.state_dir()};
+  for (const Args& flags : {creates, {}, creates + Args{"--db", Database().url_text()}}) {
+    const Finished refused = run_leafd(same_state + flags);
+    CHECK(refused.exit_code == 2);
+    CHECK_THAT(refused.output,
+               has(fmt::format("leaf_alloc on 127.0.0.1:{}", SqlServer::shared().port())));
+  }
+  CHECK_THAT(run_leafd(same_state).output, has("leafd.sqlite"));
+  CHECK_FALSE(std::filesystem::exists(node.state_dir() + "/leafd.sqlite"));
+  node.start();
+}
+
+TEST_CASE("the documented grants give a node its options and stamps", "[sql]") {
+  Database db;
+  db.add_tag("order", 1);
+  db.run("INSERT INTO leaf_tag_option (biz_tag, id_limit) VALUES ('order', 2)");
+  const std::string user = db.url().database + "@'127.0.0.1'";
+  db.run(fmt::format("CREATE USER {} IDENTIFIED BY '{}'", user, sql_password));
+  for (const char* grant : {"SELECT, UPDATE ON leaf_alloc", "SELECT ON leaf_tag_option",
+                            "SELECT, INSERT, UPDATE ON leaf_alloc_stamp"}) {
+    db.run(fmt::format("GRANT {} TO {}", grant, user));
+  }
+  const std::string url = fmt::format("mysql://{0}:{1}@127.0.0.1:{2}/{0}", db.url().database,
+                                      sql_password, SqlServer::shared().port());
+  const Node node(on_demand(url, {"segment.wait_ms=500"}));
+  CHECK(node.next_id("order") == 1);
+  CHECK(db.number("SELECT COUNT(*) FROM leaf_alloc_stamp") == 1);
+  CHECK(node.draw("order?count=2").problem() == "409 exhausted");
+
+  db.run("REVOKE SELECT ON leaf_tag_option FROM " + user);
+  wait_until("the node says so", [&] {
+    const Response reply = node.draw("order?count=2");
+    REQUIRE(reply.status != 200);
+    return reply.body.find("lost its grants") != std::string::npos;
+  });
+}
+
+TEST_CASE("in SQLite, a name that is not UTF-8 does not disturb the tag U+FFFD") {
+  const TempDir dir;
+  const auto store = must(sqlite::open_stores(dir / "ids"))();
+  must(store->add({"\xff", 5000, 10}));
+  must(store->add({"\xef\xbf\xbd", 1, 10}));
+  Node node(on_demand("sqlite:" + dir / "ids"));
+  node.stop();
+  node.start();
+  CHECK(node.next_id("%EF%BF%BD") == 1);
+}
+
+}  // namespace leafd::test

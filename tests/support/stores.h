@@ -1,0 +1,22 @@
+#pragma once
+
+#include "store/tag_store.h"
+#include "support/checks.h"
+
+namespace leafd::test {
+
+// RangeStore::reserve() for one claim.
+inline Result<std::optional<Range>> reserve(RangeStore& store, const Claim& claim) {
+  const PerTag<std::optional<Range>> ranges = store.reserve({&claim, 1});
+  return ranges ? ranges->at(0) : ranges.error();
+}
+
+inline Range range_from(RangeStore& store, const Claim& claim) {
+  return must(must(reserve(store, claim)));
+}
+
+inline TagRow row_of(TagStore& store, const std::string& tag) {
+  return must(must(store.find_one(tag)));
+}
+
+}  // namespace leafd::test
