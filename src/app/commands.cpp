@@ -41,8 +41,7 @@ api::NodeMarks marks_of(const GuardedStores& guarded) {
   return copies;
 }
 
-// So that the next backup has the stamps, even if no node runs before it. This also reports a table
-// of counters that was left out because another looks like it.
+// So that the next backup has the stamps, even if no node runs before it.
 Status stamp_tags(const Settings& settings) {
   const Result<std::vector<Store>> stores = configured_stores(settings);
   if (!stores) return stores.error();
@@ -132,13 +131,19 @@ Status init_db(const Settings& settings) {
     if (Status created = sqlite::create_schema(file); !created) return created;
     fmt::print("{} has its tables\n", file.string());
   }
+  const mysql::CounterTable in_use = settings.source == SegmentSource::stub
+                                         ? to_counter_table(settings.stub)
+                                         : mysql::leaf_alloc_table(settings.segment_table);
+  // Nodes work without the later steps, so a user who may only create tables is not refused.
+  const auto warn_unless = [](const Status& done, const char* step) {
+    if (!done) fmt::print(stderr, "Warning: could not {}: {}\n", step, done.error().detail);
+  };
   for (const MysqlUrl& url : servers) {
-    if (Status created = mysql::create_schema(url, settings.segment_table); !created)
-      return created;
+    if (Status created = mysql::create_schema(url, in_use); !created) return created;
+    warn_unless(mysql::add_option_columns(url), "check the columns of leaf_tag_option");
   }
-  if (!servers.empty() && settings.source != SegmentSource::redis) {
-    if (Status stamped = stamp_tags(settings); !stamped) return stamped;
-  }
+  if (!servers.empty() && settings.source == SegmentSource::leaf_alloc)
+    warn_unless(stamp_tags(settings), "stamp the tags, which is left to the nodes");
   for (const MysqlUrl& url : servers) fmt::print("{} has its tables\n", describe(url));
   return {};
 }

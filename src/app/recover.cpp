@@ -5,6 +5,7 @@
 #include "app/recovery_plan.h"
 #include "app/tag_output.h"
 #include "app/witnesses.h"
+#include "base/text.h"
 
 namespace leafd::app {
 namespace {
@@ -12,6 +13,7 @@ namespace {
 // One store, and what to do to it.
 struct StorePlan {
   std::shared_ptr<TagStore> store;
+  Evidence evidence;
   std::vector<Recovery> tags;
 };
 
@@ -40,8 +42,10 @@ Result<StorePlan> plan_store(const Settings& settings, const Store& configured,
   const std::shared_ptr<TagStore> store = configured.open();
   Result<std::vector<TagRow>> rows = list_when_settled(*store);
   if (!rows) return rows.error();
-  const Evidence evidence{std::move(*witnesses), std::move(*rows), store->view(), unix_us()};
-  return StorePlan{store, plan_recovery(evidence, settings.segment, arguments.is_nothing_lost)};
+  const Evidence evidence{std::move(*witnesses), std::move(*rows), store->view(), unix_us(),
+                          !arguments.nodes.empty() || !arguments.state_dirs.empty()};
+  return StorePlan{store, evidence,
+                   plan_recovery(evidence, settings.segment, arguments.is_nothing_lost)};
 }
 
 std::string describe_action(const Recovery& tag) {
@@ -54,7 +58,7 @@ std::string describe_action(const Recovery& tag) {
       text = fmt::format("lift to {}", tag.lift.to);
       break;
     case Recovery::Action::add_back:
-      text = fmt::format("add back at {}", tag.lift.to);
+      text = "add back above the highest seen";
       break;
     case Recovery::Action::renew:
       text = "renew its stamp, with no gap";
@@ -85,28 +89,41 @@ bool changes_counter(const Recovery& tag) {
   return tag.action != Recovery::Action::none && tag.action != Recovery::Action::not_possible;
 }
 
-Status apply_plan(const StorePlan& plan) {
+Status restore_floor(TagStore& store, const Recovery& tag) {
+  if (!tag.restores_floor) return {};
+  TagOptions options = tag.row.options;
+  options.clock_floor = true;
+  return store.set_options(tag.row.name, options);
+}
+
+// The tag has the step 0 until it is lifted, so that no node serves it too early.
+Status add_back(const StorePlan& plan, const Recovery& lost, const Settings& settings) {
+  TagStore& store = *plan.store;
+  const std::string& name = lost.row.name;
+  if (Status added = store.add({name, lost.highest_seen.value_or(1), 0}); !added) return added;
+  const Result<std::optional<TagRow>> found = store.find_one(name);
+  if (!found) return found.error();
+  const Recovery tag = plan_added_tag(found->value_or(lost.row), plan.evidence, settings.segment);
+  if (tag.action == Recovery::Action::not_possible) {
+    return Error{
+        ErrorCode::store_behind,
+        fmt::format("tag {} was added back with step 0, because {}", in_quotes(name), tag.reason)};
+  }
+  Status status = restore_floor(store, tag);
+  if (status) status = store.lift_one(tag.lift);
+  if (status && settings.source != SegmentSource::stub)
+    status = store.set_step(name, lost.row.step);
+  return status;
+}
+
+Status apply_plan(const StorePlan& plan, const Settings& settings) {
   TagStore& store = *plan.store;
   std::vector<Lift> lifts;
   for (const Recovery& tag : plan.tags) {
-    TagRow row = tag.row;
-    Status status;
-    if (tag.action == Recovery::Action::add_back) {
-      // The tag may have kept its options, which only a lookup shows.
-      row.max_id = tag.lift.to;
-      status = store.add(row);
-      const Result<std::optional<TagRow>> added =
-          status ? store.find_one(row.name) : status.error();
-      if (!added) return added.error();
-      row = added->value_or(row);
-    }
-    if (tag.restores_floor && !row.options.clock_floor) {
-      row.options.clock_floor = true;
-      status = store.set_options(row.name, row.options);
-    }
+    const bool is_lost = tag.action == Recovery::Action::add_back;
+    Status status = is_lost ? add_back(plan, tag, settings) : restore_floor(store, tag);
     if (!status) return status;
-    // A tag that was added back is lifted too, in case a node has just created it by itself.
-    if (changes_counter(tag)) lifts.push_back(tag.lift);
+    if (changes_counter(tag) && !is_lost) lifts.push_back(tag.lift);
   }
   return in_batches<Lift>(lifts, [&](std::span<const Lift> batch) -> Status {
     const PerTag<std::monostate> lifted = store.lift(batch);
@@ -139,7 +156,7 @@ Status recover(const Settings& settings, const RecoverArguments& arguments) {
   // One counter that went back shows that the others may have, too.
   const bool applies = arguments.applies && !(arguments.is_nothing_lost && impossible > 0);
   for (const StorePlan& plan : plans) {
-    if (Status applied = applies ? apply_plan(plan) : Status(); !applied) return applied;
+    if (Status applied = applies ? apply_plan(plan, settings) : Status(); !applied) return applied;
   }
   if (applies) {
     fmt::print("Tags changed: {}.\n", changes);

@@ -57,7 +57,7 @@ void plan_gap(Recovery& recovery, const Mark& mark, const Evidence& evidence,
   }
   recovery.lift = plan_lift(row, mark, safety_gap_of(row, options), evidence.unix_us);
   if (fits(recovery.lift, row, evidence.view)) return;
-  if (recovery.highest_seen) {
+  if (recovery.highest_seen && evidence.has_named_witnesses) {
     recovery.lift = plan_lift(row, mark, 0, evidence.unix_us);
     recovery.reason = "its gap does not fit, so this is safe only if every node was named";
     return;
@@ -111,6 +111,11 @@ std::vector<Recovery> plan_recovery(const Evidence& evidence, const SegmentOptio
                             row != nullptr, evidence, options, is_nothing_lost));
   }
   return plan;
+}
+
+Recovery plan_added_tag(const TagRow& row, const Evidence& evidence,
+                        const SegmentOptions& options) {
+  return plan_tag(row, /*exists=*/false, evidence, options, /*is_nothing_lost=*/false);
 }
 
 }  // namespace leafd::app

@@ -17,7 +17,7 @@ struct Recovery {
   TagRow row;  // For a tag that the store lacks, max_id is -1.
   std::optional<std::int64_t> highest_seen{};
   Action action = Action::none;
-  Lift lift{};
+  Lift lift{};  // For a tag that is yet to be added back, it goes by the usual options.
   bool restores_floor = false;  // The restore has erased the tag's option clock_floor.
   std::string reason{};
 };
@@ -29,10 +29,15 @@ struct Evidence {
   std::vector<TagRow> rows;
   StoreView view;
   std::int64_t unix_us = 0;
+  bool has_named_witnesses = false;  // The operator has named nodes, and should have named all.
 };
 
 // In order of name. It does no I/O.
 std::vector<Recovery> plan_recovery(const Evidence& evidence, const SegmentOptions& options,
                                     bool is_nothing_lost);
+
+// The lift of a tag that has been added back. Only then does its row show the options and the stamp
+// that it has kept.
+Recovery plan_added_tag(const TagRow& row, const Evidence& evidence, const SegmentOptions& options);
 
 }  // namespace leafd::app

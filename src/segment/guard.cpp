@@ -223,8 +223,10 @@ Result<std::optional<Guard::Repair>> Guard::plan_repair(Loss loss, const TagRow&
   ++shared_->events.refusals;
   return Error{ErrorCode::store_behind,
                fmt::format("tag {} {}. A safety gap of {} would use up its IDs, so it is refused; "
-                           "run `leafd recover`, or give the tag a smaller safety_gap",
-                           in_quotes(row.name), describe(loss, row, mark, now_us), gap)};
+                           "{}give the tag a smaller safety_gap",
+                           in_quotes(row.name), describe(loss, row, mark, now_us), gap,
+                           // Only this node's mark shows such a loss, and no lift changes that.
+                           loss == Loss::other_origin ? "" : "run `leafd recover`, or ")};
 }
 
 void Guard::vouch(const TagRow& row) {

@@ -60,7 +60,7 @@ TEST_CASE("the guide to a restore lifts counters above every node and key", "[sq
 
   const std::string output =
       follow_guide("after-a-restore.md", dir, db, shop, running, stopped.state_dir());
-  CHECK_THAT(output, has("Nothing was written") && has("add back at") && has("with no gap"));
+  CHECK_THAT(output, has("Nothing was written") && has("add back") && has("with no gap"));
   stopped.start();
   CHECK(stopped.next_id("order") == 70'000'001);
   CHECK(stopped.next_id("user") == 50'001'001 + usual_gap);
@@ -124,6 +124,27 @@ TEST_CASE("recover writes only with --apply, once, and never on a false promise"
   CHECK_THAT(run_on(db, recover + set({token}) + Args{"--apply"}).output, has("Tags changed: 1"));
   CHECK_THAT(run_on(db, recover + set({token}) + Args{"--apply"}).output, has("Tags changed: 0"));
   CHECK(draw().ids().at(0) == 2001);
+}
+
+TEST_CASE("recover goes by the options that a lost tag has kept", "[sql]") {
+  Database db;
+  REQUIRE(run_on(db, {"tag", "add", "ticket", "--step=10", "--id-limit=9999", "--safety-gap=100"})
+              .exit_code == 0);
+  Node node(on_demand(db.url_text()));
+  node.next_id("ticket");
+  node.stop();
+  db.run("DELETE FROM leaf_alloc");
+  db.load(db.dump());
+  CHECK(run_on(db, {"recover", "--marks", node.state_dir(), "--apply"}).exit_code == 0);
+  node.start();
+  CHECK(node.next_id("ticket") == 111);
+
+  // Its own marks alone are no reason to do without a gap.
+  node.stop();
+  db.run("UPDATE leaf_tag_option SET safety_gap = NULL");
+  db.run("UPDATE leaf_alloc SET max_id = 1");
+  CHECK(run_on(db, {"recover", "--state-dir", node.state_dir(), "--apply"}).exit_code == 1);
+  CHECK(db.max_id("ticket") == 1);
 }
 
 TEST_CASE("doctor and recover see a SQLite counter below the node's mark") {

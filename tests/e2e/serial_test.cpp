@@ -182,6 +182,19 @@ TEST_CASE("a mistyped serial key is named, and its remedy repeats nothing", "[fa
   }
 }
 
+TEST_CASE("a day that a higher utc_offset has opened is never taken for a slip", "[faketime]") {
+  const FakeClock clock;
+  clock.set("2026-12-25 04:00:00");
+  const RedisServer redis({}, clock.launcher());
+  const Node node(redis.flags(daily_invoices));
+  node.post("/api/lock/acquire/a?owner=o&ttl_ms=1");
+  clock.set("2026-12-25 04:01:00");
+  redis.cli("HSET leafd:daily:invoice period 20813 used 2");  // As an older leafd leaves it.
+  CHECK(node.get(invoice_route).problem() == "409 exhausted");
+  redis.cli("HSET leafd:daily:invoice used many");
+  CHECK_THAT(node.get(invoice_route).body, has("period 20813 used N"));
+}
+
 TEST_CASE("a new node repeats nothing on a Redis that has just restarted empty", "[redis]") {
   RedisServer redis;
   IdList ids;

@@ -51,7 +51,19 @@ TEST_CASE("a node that has lost its db does not start its tags again on SQLite",
   }
   CHECK_THAT(run_leafd(same_state).output, has("leafd.sqlite"));
   CHECK_FALSE(std::filesystem::exists(node.state_dir() + "/leafd.sqlite"));
+  // An explicit move is no accident, and makes none safe later.
+  CHECK(Node(same_state + Args{"--db", "sqlite:"}).next_id("leaf-segment-test") == 1);
+  CHECK(run_leafd(same_state).exit_code == 2);
   node.start();
+}
+
+TEST_CASE("init-db needs no more than CREATE", "[sql]") {
+  SqlServer& server = SqlServer::shared();
+  server.run({"CREATE USER maker@'127.0.0.1'", "GRANT CREATE ON made.* TO maker@'127.0.0.1'"});
+  const Finished made =
+      run_leafd({"init-db", "--db", fmt::format("mysql://maker@127.0.0.1:{}/made", server.port())});
+  CHECK(made.exit_code == 0);
+  CHECK(server.run({"SHOW TABLES FROM made"}).size() == 6);
 }
 
 TEST_CASE("the documented grants give a node its options and stamps", "[sql]") {

@@ -32,20 +32,12 @@ std::int64_t highest_counter_in(const Rows& column) {
 }
 
 Error missing_table(Session& session, const CounterTable& table) {
-  const Result<std::optional<std::string>> lookalike = find_lookalike(session, table);
-  if (!lookalike) return lookalike.error();
-  const std::string missing =
-      fmt::format("{} shows no table {}", describe(session.url()), in_quotes(table.name));
-  if (const std::optional<std::string>& other = *lookalike) {
-    return {ErrorCode::misconfigured,
-            fmt::format("{}, but it has {}; set {} to that name. A second table would start every "
-                        "tag again: if you mean that, create it from its file in sql/",
-                        missing, in_quotes(*other), table.setting)};
-  }
+  if (const Status alone = check_no_lookalike(session, table); !alone) return alone.error();
   return {ErrorCode::misconfigured,
-          fmt::format("{}; check {}, and give the user the grants in docs/stores.md. If the table "
+          fmt::format("{} shows no table {}; check {}, and give the user the grants in "
+                      "docs/stores.md. If the table "
                       "never existed, create it with `leafd init-db`",
-                      missing, table.setting)};
+                      describe(session.url()), in_quotes(table.name), table.setting)};
 }
 
 }  // namespace
@@ -108,7 +100,7 @@ Status Catalog::check_nothing_lost(const Layout& layout, const MysqlUrl& url) co
                            lost_options ? "leaf_tag_option" : "leaf_alloc_stamp", describe(url))};
 }
 
-Result<std::optional<std::string>> find_lookalike(Session& session, const CounterTable& table) {
+Status check_no_lookalike(Session& session, const CounterTable& table) {
   const Result<std::vector<Rows>> answers = session.run_each({
       select_about("1", "tables", table.name),
       // A binary grouping keeps tables apart whose names differ only in case.
@@ -117,16 +109,22 @@ Result<std::optional<std::string>> find_lookalike(Session& session, const Counte
       "GROUP BY CAST(table_name AS BINARY)",
   });
   if (!answers) return answers.error();
+  if (!answers->front().empty()) return {};
   std::optional<std::string> lookalike;
-  if (!answers->front().empty()) return lookalike;
   for (const Row& row : answers->back()) {
     const std::string name = row.at(0).value_or("");
-    if (name == table.name) return std::optional<std::string>();  // It has just been created.
+    if (name == table.name) return {};  // It has just been created.
     // Whoever has chosen a name may well mean a second table of that shape.
     const bool has_its_shape = table.name == "leaf_alloc" && integer(row.at(1)) == 3;
     if (boost::iequals(name, table.name) || (has_its_shape && !lookalike)) lookalike = name;
   }
-  return lookalike;
+  if (!lookalike) return {};
+  return Error{
+      ErrorCode::misconfigured,
+      fmt::format("{} has no table {}, but it has {}; set {} to that name. A second table would "
+                  "start every tag again: if you mean that, create it from its file in sql/",
+                  describe(session.url()), in_quotes(table.name), in_quotes(*lookalike),
+                  table.setting)};
 }
 
 }  // namespace leafd::mysql

@@ -74,8 +74,8 @@ class Catalog {
   Layout layout_;
 };
 
-// The name of another table that may hold the counters, if `table` itself is missing. To create
+// Fails with misconfigured if `table` is missing and another one may hold the counters. To create
 // `table` beside that one would start every tag again.
-Result<std::optional<std::string>> find_lookalike(Session& session, const CounterTable& table);
+Status check_no_lookalike(Session& session, const CounterTable& table);
 
 }  // namespace leafd::mysql

@@ -6,7 +6,6 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "base/text.h"
-#include "store/mysql/leaf_alloc_store.h"
 #include "store/mysql/stub_store.h"
 
 namespace leafd::mysql {
@@ -28,13 +27,38 @@ constexpr std::array other_tables{
 #include "embedded/leaf_worker.sql.inc"
 };
 
-Status create_counters(Session& session, const CounterTable& table, std::string_view sql) {
-  const Result<std::optional<std::string>> lookalike = find_lookalike(session, table);
-  if (!lookalike) return lookalike.error();
-  return *lookalike ? Status() : session.execute(std::string(trim(sql)));
+Status create_counters(Session& session, const CounterTable& table, std::string_view sql,
+                       const CounterTable& in_use) {
+  Status alone = check_no_lookalike(session, table);
+  if (alone) return session.execute(std::string(trim(sql)));
+  return alone.failed_with(ErrorCode::misconfigured) && table.name != in_use.name ? Status()
+                                                                                  : alone;
 }
 
-Status add_option_columns(Session& session) {
+}  // namespace
+
+Status create_schema(const MysqlUrl& url, const CounterTable& in_use) {
+  MysqlUrl server = url;
+  server.database.clear();
+  Status status = Session(server).execute("CREATE DATABASE IF NOT EXISTS " +
+                                          identifier(url.database) + " CHARACTER SET utf8mb4");
+  if (!status) return status;
+  Session session(url);
+  const CounterTable leaf_alloc = in_use.is_stub ? leaf_alloc_table("leaf_alloc") : in_use;
+  status =
+      create_counters(session, leaf_alloc,
+                      boost::replace_first_copy(std::string(leaf_alloc_sql), "EXISTS leaf_alloc",
+                                                "EXISTS " + identifier(leaf_alloc.name)),
+                      in_use);
+  if (status) status = create_counters(session, to_counter_table({}), sequence_id_sql, in_use);
+  for (const char* table : other_tables) {
+    if (status) status = session.execute(std::string(trim(table)));
+  }
+  return status;
+}
+
+Status add_option_columns(const MysqlUrl& url) {
+  Session session(url);
   for (const auto& [name, type] : {std::pair("clock_floor", "BOOLEAN"), {"safety_gap", "BIGINT"}}) {
     // MySQL has no ADD COLUMN IF NOT EXISTS.
     const Result<Rows> found =
@@ -46,26 +70,6 @@ Status add_option_columns(Session& session) {
     if (!added) return added;
   }
   return {};
-}
-
-}  // namespace
-
-Status create_schema(const MysqlUrl& url, const std::string& leaf_alloc_name) {
-  MysqlUrl server = url;
-  server.database.clear();
-  Status status = Session(server).execute("CREATE DATABASE IF NOT EXISTS " +
-                                          identifier(url.database) + " CHARACTER SET utf8mb4");
-  if (!status) return status;
-  Session session(url);
-  status =
-      create_counters(session, leaf_alloc_table(leaf_alloc_name),
-                      boost::replace_first_copy(std::string(leaf_alloc_sql), "EXISTS leaf_alloc",
-                                                "EXISTS " + identifier(leaf_alloc_name)));
-  if (status) status = create_counters(session, to_counter_table({}), sequence_id_sql);
-  for (const char* table : other_tables) {
-    if (status) status = session.execute(std::string(trim(table)));
-  }
-  return status ? add_option_columns(session) : status;
 }
 
 }  // namespace leafd::mysql

@@ -15,9 +15,8 @@ local function start_of(period) return (period * period_seconds - utc_offset) * 
 local current, doubtful = period_at(history.tick), period_at(history.since) + borrow
 local is_day_lost = borrow == 0 and history.lost and doubtful >= current
 
--- A refusal carries the values for its remedy. It is no error reply, which would count as an outage
--- of all serials and locks.
-local function refuse(cause) return {cause, text(current + borrow), text(history.since)} end
+-- A node with a higher utc_offset may really have issued any period up to this one.
+local furthest = period_at(history.tick + 30 * 3600e6) + borrow
 
 -- Nothing unless `value` is a whole number below `limit`.
 local function number_below(limit, value)
@@ -25,27 +24,26 @@ local function number_below(limit, value)
   return number and number < limit and number or nil
 end
 
+-- An operator may have written the fields.
 local fields = redis.pcall('HMGET', KEYS[2], 'period', 'used', 'resumed', 'issued')
-if fields.err then return refuse('type') end
+local period, used = number_below(furthest + 1, fields[1]), number_below(1e9, fields[2])
 local resumed, issued = fields[3], fields[4]
-local period, used = 0, 0
-if fields[1] or fields[2] or resumed or issued then
-  -- An operator may have written them.
-  period, used = number_below(9e9 / period_seconds, fields[1]), number_below(1e9, fields[2])
-  if not period then return refuse('period') end
-  if not used then return refuse('used') end
-end
-if is_day_lost and resumed ~= text(history.since) then return refuse('lost') end
-if is_day_lost and period < current then return refuse('period') end
-
 local issued_period, issued_used = (issued or ''):sub(1, 32):match('^(%d+) (%d+)$')
-issued_period, issued_used = tonumber(issued_period) or 0, number_below(1e9, issued_used) or 0
-if period == issued_period then
-  if used < issued_used then return refuse('used') end
-elseif period > current + borrow or (period < issued_period and issued_period <= current + borrow) then
-  -- Only a lowered utc_offset puts a period that was really issued this far ahead.
-  return refuse('period')
+issued_period, issued_used = number_below(furthest + 1, issued_period) or 0, number_below(1e9, issued_used) or 0
+
+-- A refusal carries the values for its remedy, which never goes back to an earlier period. It is no
+-- error reply, which would count as an outage of all serials and locks.
+local function refuse(cause)
+  return {cause, text(math.max(current + borrow, period or 0, issued_period)), text(history.since)}
 end
+
+if fields.err then return refuse('type') end
+if not (fields[1] or fields[2] or resumed or issued) then period, used = 0, 0 end
+if not period then return refuse('period') end
+if not used then return refuse('used') end
+if is_day_lost and resumed ~= text(history.since) then return refuse('lost') end
+if period < issued_period or (is_day_lost and period < current) then return refuse('period') end
+if period == issued_period and used < issued_used then return refuse('used') end
 used = math.min(used, per_period)
 
 local earliest = current
