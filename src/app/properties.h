@@ -17,7 +17,7 @@ enum class Reading {
 };
 
 // The entries of a Java .properties file, in UTF-8. As in Java, a key's last value counts.
-Result<Properties> parse_properties(std::string_view text, Reading reading = Reading::as_typed);
+Result<Properties> parse_properties(std::string_view bytes, Reading reading = Reading::as_typed);
 
 // Whether it holds a ${...}, which Spring, Maven or a start script may replace for Leaf.
 bool has_placeholder(std::string_view value);
