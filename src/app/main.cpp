@@ -113,12 +113,12 @@ void declare_commands(CLI::App& cli, Flags& flags, Command& chosen) {
 }
 
 Result<Settings> load_settings(const Flags& flags) {
+  std::vector<Assignment> stronger = read_environment(environ);
+  stronger.insert(stronger.end(), flags.assignments.begin(), flags.assignments.end());
   Result<std::vector<Assignment>> all;
-  if (!flags.config.empty()) all = read_config_file(flags.config);
+  if (!flags.config.empty()) all = read_config_file(flags.config, stronger);
   if (!all) return all.error();
-  for (const auto& stronger : {read_environment(environ), flags.assignments}) {
-    all->insert(all->end(), stronger.begin(), stronger.end());
-  }
+  all->insert(all->end(), stronger.begin(), stronger.end());
   return make_settings(*all);
 }
 

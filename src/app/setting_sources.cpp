@@ -15,7 +15,6 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::size_t largest_config_kib = 4096;
-constexpr std::size_t largest_password_kib = 64;
 
 // Returns false after an unknown key. One is enough to have the file refused, and many under a long
 // prefix would fill the memory.
@@ -75,10 +74,6 @@ Result<std::vector<Assignment>> read_config_file(const std::filesystem::path& pa
   std::vector<Assignment> assignments;
   flatten(*json, "", origin, assignments);
   return assignments;
-}
-
-Result<std::string> read_password_file(const std::filesystem::path& path) {
-  return read_file(path, largest_password_kib);
 }
 
 std::vector<Assignment> read_environment(const char* const* environment) {

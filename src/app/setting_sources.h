@@ -9,9 +9,6 @@ namespace leafd::app {
 Result<std::vector<Assignment>> read_config_file(const std::filesystem::path& path,
                                                  const std::vector<Assignment>& stronger = {});
 
-// The whole of a file that is small enough to be a password's.
-Result<std::string> read_password_file(const std::filesystem::path& path);
-
 // The LEAFD_* entries of a null-terminated list of NAME=VALUE.
 std::vector<Assignment> read_environment(const char* const* environment);
 

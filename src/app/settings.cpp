@@ -110,8 +110,9 @@ Status choose_state_dir(Settings& settings) {
 
 // Nothing if no file is named.
 Result<std::optional<std::string>> read_password(const char* key, const std::string& file) {
+  constexpr std::size_t largest_password_kib = 64;
   if (file.empty()) return {};
-  const Result<std::string> content = read_file(file);
+  const Result<std::string> content = read_file(file, largest_password_kib);
   if (!content) return invalid(fmt::format("{}: {}", key, content.error().detail));
   return std::optional<std::string>(trim(*content));
 }

@@ -77,6 +77,14 @@ TEST_CASE("a config file that is too deep or too large exits 2, and states the l
   }
 }
 
+TEST_CASE("a flag or a variable replaces a placeholder in a leaf.properties") {
+  const TempDir dir;
+  const Args command{"doctor", "--config",
+                     dir.write("leaf.properties", "leaf.segment.enable=false\nlog.level=${LEVEL}")};
+  CHECK_THAT(run_leafd(command).output, has("placeholder"));
+  CHECK_THAT(run_leafd(command + set({"log.level=info"})).output, has("segment IDs are off"));
+}
+
 TEST_CASE("JSON that is too deep in a flag exits 2, and states the limit") {
   const std::string key = GENERATE("auth.tokens", "serial.formats", "stub.servers");
   const Finished finished =
@@ -86,9 +94,15 @@ TEST_CASE("JSON that is too deep in a flag exits 2, and states the limit") {
 }
 
 TEST_CASE("a password file has a limit of size, and a state file has none") {
-  CHECK_THAT(app::read_password_file("/dev/zero").error().detail, has("64 KiB"));
+  const std::string key = GENERATE("db_password_file", "redis_password_file");
+  const auto with_file = [&](const std::string& file) {
+    return app::make_settings({{"state_dir", "/state", ""}, {key, file, ""}});
+  };
   const TempDir dir;
-  CHECK(app::read_password_file(dir.write("password", std::string(65'536, 'x'))));
+  CHECK(with_file(dir.write("password", std::string(65'536, 'x'))));
+  const Result<app::Settings> refused = with_file(dir.write("large", std::string(65'537, 'x')));
+  REQUIRE_FALSE(refused);
+  CHECK_THAT(refused.error().detail, has(key) && has("64 KiB"));
   CHECK(must(read_file(dir.write("marks", std::string(5'000'000, 'x')))).size() == 5'000'000);
 }
 

@@ -46,6 +46,22 @@ TEST_CASE("one listing lifts all the idle tags that went back", "[sql]") {
   CHECK(db.number("SELECT MAX(max_id) FROM leaf_alloc") == 500 + usual_gap);
 }
 
+TEST_CASE("a listing copies no tag into a temporary table", "[sql]") {
+  Database db;
+  add_tags(db, 5000);
+  const auto rows_written = [&] {
+    std::int64_t sum = 0;
+    for (const mysql::Row& row : db.run("SHOW GLOBAL STATUS WHERE Variable_name IN "
+                                        "('Handler_write', 'Handler_tmp_write')"))
+      sum += mysql::integer(row.at(1));
+    return sum;
+  };
+  const std::int64_t before = rows_written();
+  CHECK(run_leafd({"tag", "list", "--db", db.url_text()}).exit_code == 0);
+  // Questions to information_schema write a few.
+  CHECK(rows_written() - before < 2500);
+}
+
 TEST_CASE("locked rows never take all the workers, however many they are", "[sql]") {
   Database db;
   add_tags(db, 40);

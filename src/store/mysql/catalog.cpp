@@ -68,12 +68,14 @@ Result<Layout> Catalog::survey(Session& session) {
       describe_column("leaf_tag_option", "biz_tag"),
       describe_column("leaf_tag_option", "safety_gap"),
       describe_column("leaf_alloc_stamp", "renewal"),
+      describe_column(table_.name, "update_time"),
   });
   if (!answers) return answers.error();
   const Rows& stamps = answers->at(4);
   const Layout layout{
       .created = to_glance(answers->at(0)).created,
       .highest_counter = highest_counter_in(answers->at(1)),
+      .has_update_time = !table_.is_stub && !answers->at(5).empty(),
       .has_options = !answers->at(2).empty(),
       .has_protection_options = !answers->at(3).empty(),
       .has_stamps = !table_.is_stub && allows(stamps, "select") && allows(stamps, "insert") &&

@@ -34,6 +34,7 @@ struct Glance {
 struct Layout {
   CreationTimes created;
   std::int64_t highest_counter = int64_max;
+  bool has_update_time = false;
   bool has_options = false;
   bool has_protection_options = false;  // The columns clock_floor and safety_gap.
   bool has_stamps = false;

@@ -48,12 +48,7 @@ class LeafAllocStore final : public TagStore {
         catalog_(catalog),
         waits_left_(std::move(waits_left)),
         table_(identifier(catalog->table().name)),
-        // The join supplies update_time to a table that lacks it, and otherwise does nothing.
-        tags_(session_, catalog,
-              fmt::format("SELECT biz_tag, max_id, step, FLOOR(UNIX_TIMESTAMP(update_time)), "
-                          "COUNT(*) FROM {} NATURAL LEFT JOIN "
-                          "(SELECT CAST(NULL AS DATETIME) AS update_time) AS spare",
-                          table_)) {}
+        tags_(session_, catalog, "biz_tag, max_id, step") {}
 
   Status ping() override { return session_.execute("DO 0"); }
 

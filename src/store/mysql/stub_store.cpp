@@ -25,8 +25,7 @@ class StubStore final : public TagStore {
         id_(identifier(catalog->table().counter_column)),
         name_(identifier(catalog->table().tag_column)),
         tags_(session_, catalog,
-              fmt::format("SELECT {}, LEAST({}, {}) + 1, {}, NULL, COUNT(*) FROM {}", name_, id_,
-                          int64_max - 1, step, table_)) {}
+              fmt::format("{}, LEAST({}, {}) + 1, {}", name_, id_, int64_max - 1, step)) {}
 
   Status ping() override { return session_.execute("DO 0"); }
 

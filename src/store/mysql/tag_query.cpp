@@ -76,10 +76,13 @@ std::vector<std::string> TagQuery::statements_for(std::span<const std::string> t
   const auto is_wanted = [&](std::string_view column) {
     return tags.empty() ? "TRUE" : fmt::format("{} IN ({})", column, names);
   };
-  // The grouping counts the rows that an UPDATE for one name would change.
+  // The grouping counts the rows that an UPDATE for one name would change. It follows the index;
+  // with a join it would go through a temporary table, which takes seconds for 100,000 tags.
   const std::string tag_column = identifier(catalog_->table().tag_column);
   return {
-      fmt::format("{} WHERE {} GROUP BY {}", select_, is_wanted(tag_column), tag_column),
+      fmt::format("SELECT {}, {}, COUNT(*) FROM {} WHERE {} GROUP BY {}", columns_,
+                  layout_.has_update_time ? "FLOOR(UNIX_TIMESTAMP(update_time))" : "NULL",
+                  identifier(table_.name), is_wanted(tag_column), tag_column),
       layout_.has_options
           ? fmt::format("SELECT biz_tag, max_step, strict_order, id_limit, {} FROM leaf_tag_option "
                         "WHERE {}",

@@ -9,9 +9,9 @@ namespace leafd::mysql {
 // a time uses it, and `session` must outlive it.
 class TagQuery {
  public:
-  // `select` has the columns name, max_id, step, Unix time and COUNT(*), and ends before its WHERE.
-  TagQuery(Session& session, std::shared_ptr<Catalog> catalog, std::string select)
-      : session_(session), catalog_(std::move(catalog)), select_(std::move(select)) {}
+  // `columns` is the SQL for a tag's name, max_id and step.
+  TagQuery(Session& session, std::shared_ptr<Catalog> catalog, std::string columns)
+      : session_(session), catalog_(std::move(catalog)), columns_(std::move(columns)) {}
 
   // See RangeStore.
   Result<std::vector<TagRow>> list();
@@ -32,7 +32,7 @@ class TagQuery {
 
   Session& session_;
   const std::shared_ptr<Catalog> catalog_;
-  const std::string select_;
+  const std::string columns_;
   Layout layout_;
   Glance glance_;
   StampedTable table_{catalog_->table().name, {}};
