@@ -56,8 +56,11 @@ class LeafConfig {
       if (value.empty()) return invalid(origin_ + " has a line that is not KEY=VALUE");
       // The readers of these two have a way to take a placeholder literally.
       const bool is_path = key == "snowflake.name" || key == "zookeeper";
-      if (!is_path && has_placeholder(value) && !is_overridden(key)) return placeholder_in(key);
-      assign(key, value);
+      if (is_path || !has_placeholder(value)) {
+        assign(key, value);
+      } else if (!is_overridden(key)) {
+        return placeholder_in(key);
+      }
     }
     return assignments_;
   }

@@ -16,6 +16,12 @@ int rounds(int weight) {
   return given == nullptr ? 1 : weight * static_cast<int>(must(parse_integer(given)));
 }
 
+// leaf-load cuts its planned duration into 2,000 slices, so a longer plan blurs which fault an
+// error belongs to.
+static Duration longest_drill() {
+  return 350s + 200s * rounds(1);
+}
+
 Drill::Drill(std::string setup, const SqlServer& primary, const std::vector<std::uint16_t>& ports,
              const Args& settings)
     : setup_(std::move(setup)) {
@@ -36,7 +42,8 @@ Drill::Drill(std::string setup, const SqlServer& primary, const std::vector<std:
   for (const auto& [tag, count] :
        std::map<std::string, std::string>{{"busy", "2000"}, {"buffered", "1"}}) {
     loads_.try_emplace(tag, Args{LEAF_LOAD_PATH, "--tag", tag, "--count", count, "--rate=240",
-                                 "--duration=3600", "--quiet", "--json", dir_ / tag} +
+                                 fmt::format("--duration={}", longest_drill() / 1s), "--quiet",
+                                 "--json", dir_ / tag} +
                                 urls);
   }
   wait_for_reservations();
@@ -44,9 +51,9 @@ Drill::Drill(std::string setup, const SqlServer& primary, const std::vector<std:
 
 void Drill::inject(const std::string& name, const std::function<void()>& fault,
                    const std::function<void()>& repair) {
-  // leaf-load counts errors in slices of 0.3 s, from its own start. With a pause on each side of
+  // leaf-load counts errors in slices of time, from its own start. With a pause on each side of
   // this moment, no slice is shared between faults.
-  std::this_thread::sleep_for(400ms);
+  std::this_thread::sleep_for(longest_drill() / 2000 + 125ms);
   const double began = std::chrono::duration<double>(Clock::now() - began_).count();
   std::this_thread::sleep_for(200ms);
   fault();
