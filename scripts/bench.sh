@@ -205,7 +205,7 @@ bench_redis() {
   # by_wrk [wrk arguments] and directly SCRIPT [EVALSHA's arguments] print calls per second.
   by_wrk() { echo $(($(run_wrk 1 "$@") / seconds)); }
   directly() {
-    local lua=$root/src/store/redis/lua digest
+    local lua=$root/src/stores/redis/lua digest
     digest=$(redis-cli -p "${ports[redis]}" SCRIPT LOAD \
       "return (function(...) $(<"$lua/history.lua") end)(function(...) $(<"$lua/$1.lua") end)")
     taskset -c 1 redis-benchmark -p "${ports[redis]}" -c 64 -n 30000 -r 100000000 --csv \

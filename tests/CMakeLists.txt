@@ -17,7 +17,7 @@ add_library(test_support STATIC
   support/process.cpp
   support/sql_server.cpp)
 target_include_directories(test_support PUBLIC .)
-target_link_libraries(test_support PUBLIC leafd_app leafd_load Catch2::Catch2)
+target_link_libraries(test_support PUBLIC leafd_api leafd_load Catch2::Catch2)
 target_compile_definitions(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   LEAFD_PATH="$<TARGET_FILE:leafd>"

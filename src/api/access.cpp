@@ -1,40 +1,32 @@
 #include "api/access.h"
 
-#include <fmt/core.h>
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
 
 #include <boost/algorithm/string/predicate.hpp>
-#include <boost/beast/core/detail/base64.hpp>
 
 #include "base/text.h"
 
 namespace leafd::api {
 namespace {
 
-// Its time depends on the length of the guess, and not on how much of it is right.
+// Its time shows at most whether the lengths match, and not how much of the guess is right.
 bool matches(std::string_view guess, std::string_view secret) {
-  volatile std::size_t difference = guess.size() ^ secret.size();
-  for (std::size_t i = 0; i < guess.size(); ++i) {
-    difference = difference | static_cast<unsigned char>(guess[i] ^ secret[i % secret.size()]);
-  }
-  return difference == 0;
+  return guess.size() == secret.size() &&
+         CRYPTO_memcmp(guess.data(), secret.data(), guess.size()) == 0;
 }
 
 std::string basic_password(std::string_view encoded) {
-  std::string pair(encoded.size(), '\0');
-  pair.resize(
-      boost::beast::detail::base64::decode(pair.data(), encoded.data(), encoded.size()).first);
-  return std::string(cut(pair, ':').second);
+  std::vector<unsigned char> base64(encoded.begin(), encoded.end());
+  base64.resize((base64.size() + 3) / 4 * 4, '=');
+  std::vector<unsigned char> pair(base64.size());
+  const int size = EVP_DecodeBlock(pair.data(), base64.data(), static_cast<int>(base64.size()));
+  // The function decodes padding into zero bytes.
+  const auto end = std::find(pair.begin(), pair.begin() + std::max(size, 0), 0);
+  return std::string(cut(std::string(pair.begin(), end), ':').second);
 }
 
 }  // namespace
-
-Status Rights::may_use(std::string_view scheme, std::string_view tag) const {
-  // What follows the uuid route is a version, and no tag.
-  if ((!schemes || schemes->contains(scheme)) && (scheme == "uuid" || may_see(tag))) return {};
-  return Error{ErrorCode::forbidden,
-               fmt::format("this token may not use {} {}; add it to the token in auth.tokens",
-                           scheme, in_quotes(tag))};
-}
 
 Result<const Rights*> authenticate(const std::vector<Token>& tokens, std::string_view header) {
   static const Rights all;

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "api/draw_request.h"
 #include "api/monitor.h"
 #include "base/text.h"
 
@@ -9,11 +8,10 @@ namespace leafd::api {
 Result<std::string> render_decoded_id(const Visit& visit) {
   const std::int64_t id =
       parse_integer(parameter(visit.query, "snowflakeId").value_or("")).value_or(-1);
-  const snowflake::Layout& layout = visit.parts.snowflake.options().layout;
+  const snowflake::Layout& layout = visit.node.settings().snowflake.layout;
   const auto [tick, worker, sequence] = layout.split(id);
   if (id < 0 || tick >> layout.tick_bits != 0) {
-    return Error{ErrorCode::bad_request,
-                 "snowflakeId must be an ID of the layout " + to_string(layout)};
+    return bad_request("snowflakeId must be an ID of the layout " + to_string(layout));
   }
   const std::int64_t per_datacenter = layout.workers_per_datacenter();
   return fmt::format(R"json({{{}"workerId":"{}","sequenceId":"{}","timestamp":"{}({})"}})json",

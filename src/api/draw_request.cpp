@@ -3,17 +3,13 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "base/url.h"
 
 namespace leafd::api {
 namespace {
 
-constexpr std::size_t max_name_characters = 255;
 constexpr std::int64_t max_count = 100'000;
 constexpr std::int64_t max_count_as_ranges = 1'000'000;
-
-Error bad_request(std::string detail) {
-  return {ErrorCode::bad_request, std::move(detail)};
-}
 
 }  // namespace
 
@@ -29,30 +25,12 @@ Target split_target(std::string_view target) {
   return {path, query};
 }
 
-std::optional<std::string_view> parameter(std::string_view query, std::string_view key) {
-  std::optional<std::string_view> value;
-  for (; !query.empty(); query = cut(query, '&').second) {
-    const auto [name, given] = cut(cut(query, '&').first, '=');
-    if (name == key) value = given;
-  }
-  return value;
-}
-
 Status decode_name(std::string_view segment, std::string& name) {
   if (segment.find('/') != std::string_view::npos) {
     return Error{ErrorCode::not_found, "there is no such route; a / in a tag is written %2F"};
   }
   if (!percent_decode(segment, name)) return bad_request("a % in a tag is written %25");
   return check_name(name);
-}
-
-Status check_name(std::string_view name) {
-  const std::optional<std::size_t> length = utf8_length(name);
-  if (!length) return bad_request("the tag is not UTF-8");
-  if (*length == 0 || *length > max_name_characters) {
-    return bad_request(fmt::format("a tag has 1 to {} characters", max_name_characters));
-  }
-  return {};
 }
 
 Result<DrawOptions> parse_draw_options(std::string_view query) {

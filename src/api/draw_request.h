@@ -16,10 +16,6 @@ struct Target {
 
 Target split_target(std::string_view target);
 
-// The last value of `key`, still percent-encoded.
-std::optional<std::string_view> parameter(std::string_view query, std::string_view key);
-
-Status check_name(std::string_view name);
 // Replaces `name` with the tag that a path segment stands for.
 Status decode_name(std::string_view segment, std::string& name);
 

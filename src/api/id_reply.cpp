@@ -10,10 +10,19 @@ constexpr std::int64_t most_ids_in_small_reply = 2000;
 
 // Written by hand: a JSON library would allocate for each of up to 100,000 IDs.
 template <typename Pattern>
-void append_each(const Ids& ids, Pattern pattern, fmt::memory_buffer& body) {
+void append_each(const Ids& ids, const IdWriter& writer, Pattern pattern,
+                 fmt::memory_buffer& body) {
+  std::string text;
   for (const Range& range : ids) {
     for (std::int64_t i = 0; i < range.count; ++i) {
-      fmt::format_to(fmt::appender(body), pattern, range.first + i * range.stride);
+      const std::int64_t id = range.first + i * range.stride;
+      if (writer) {
+        text.clear();
+        writer(id, text);
+        fmt::format_to(fmt::appender(body), pattern, text);
+      } else {
+        fmt::format_to(fmt::appender(body), pattern, id);
+      }
     }
   }
 }
@@ -24,19 +33,19 @@ void close_json_list(fmt::memory_buffer& body) {
   body.append(std::string_view("]}"));
 }
 
-void write_reply(const Ids& ids, Format format, http::Exchange& exchange) {
+void write_reply(const Ids& ids, const IdWriter& writer, Format format, http::Exchange& exchange) {
   thread_local fmt::memory_buffer body;  // Reused, so that a request allocates nothing.
   body.clear();
   switch (format) {
     case Format::bare:
-      append_each(ids, FMT_COMPILE("{}"), body);
+      append_each(ids, writer, FMT_COMPILE("{}"), body);
       break;
     case Format::lines:
-      append_each(ids, FMT_COMPILE("{}\n"), body);
+      append_each(ids, writer, FMT_COMPILE("{}\n"), body);
       break;
     case Format::json:
       body.append(std::string_view(R"({"ids":[)"));
-      append_each(ids, FMT_COMPILE("\"{}\","), body);
+      append_each(ids, writer, FMT_COMPILE("\"{}\","), body);
       close_json_list(body);
       break;
     case Format::ranges:
@@ -58,27 +67,13 @@ std::string_view headers_for(Format format) {
   return "Content-Type: application/json\r\nCache-Control: no-store\r\n";
 }
 
-void reply_with(const Ids& ids, Format format, http::Exchange& exchange) {
+void reply_with(const Ids& ids, const IdWriter& writer, Format format, http::Exchange& exchange) {
   std::int64_t count = 0;
   for (const Range& range : ids) count += range.count;
   if (count <= most_ids_in_small_reply || format == Format::ranges)
-    return write_reply(ids, format, exchange);
-  exchange.when_room([ids, format, &exchange] { write_reply(ids, format, exchange); });
-}
-
-void reply_with(std::function<void(std::string&)> append_id, const DrawOptions& options,
-                http::Exchange& exchange) {
-  const auto write = [append_id = std::move(append_id), options, &exchange] {
-    const bool is_json = options.format == Format::json;
-    std::string body = is_json ? R"({"ids":[")" : "";
-    for (std::int64_t left = options.count; left > 0; --left) {
-      append_id(body);
-      if (is_json) body += left > 1 ? R"(",")" : R"("]})";
-      if (options.format == Format::lines) body += '\n';
-    }
-    exchange.reply({.headers = headers_for(options.format), .body = body});
-  };
-  options.count <= most_ids_in_small_reply ? write() : exchange.when_room(write);
+    return write_reply(ids, writer, format, exchange);
+  exchange.when_room(
+      [ids, writer, format, &exchange] { write_reply(ids, writer, format, exchange); });
 }
 
 }  // namespace leafd::api

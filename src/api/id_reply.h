@@ -1,8 +1,8 @@
 #pragma once
 
 #include "api/draw_request.h"
-#include "base/range.h"
 #include "http/handler.h"
+#include "schemes/scheme.h"
 
 namespace leafd::api {
 
@@ -12,10 +12,7 @@ inline constexpr std::string_view text_headers =
 
 std::string_view headers_for(Format format);
 
-void reply_with(const Ids& ids, Format format, http::Exchange& exchange);
-
-// For IDs that are text, and are made as the reply is written. `append_id` writes the next.
-void reply_with(std::function<void(std::string&)> append_id, const DrawOptions& options,
-                http::Exchange& exchange);
+// The IDs are written as decimal numbers, unless there is a `writer`.
+void reply_with(const Ids& ids, const IdWriter& writer, Format format, http::Exchange& exchange);
 
 }  // namespace leafd::api

@@ -49,40 +49,44 @@ class Exposition {
   std::vector<prometheus::MetricFamily> families_;
 };
 
-void expose_node(const Parts& parts, Exposition& out) {
+void expose_node(const Visit& visit, Exposition& out) {
   out.family("replies_total", "HTTP replies.");
-  for (const auto& [status, count] : parts.server.replies_by_status())
+  for (const auto& [status, count] : visit.server.replies_by_status())
     out.value(count, {{"status", std::to_string(status)}});
-  out.family("connections", "Open HTTP connections.").value(parts.server.connection_count());
+  out.family("connections", "Open HTTP connections.").value(visit.server.connection_count());
 
-  const CacheStatus cache = parts.segments.status();
-  out.family("ids_issued_total", "IDs handed out, and locks granted.")
-      .value(cache.counts.issued, {{"scheme", "segment"}});
-  for (const SchemeStatus& scheme : list_schemes(parts))
-    out.value(scheme.issued, {{"scheme", scheme.name}});
+  out.family("ids_issued_total", "IDs handed out, and locks granted.");
+  for (const auto& [kind, scheme, is_on] : visit.node.schemes()) {
+    if (is_on || kind.has_metrics_when_off)
+      out.value(scheme->status().issued, {{"scheme", std::string(kind.name)}});
+  }
+  SegmentState& segments = visit.node.segments();
+  const CacheStatus cache = segments.cache.status();
   out.family("store_up", "Whether the store answered the last listing.").value(cache.store ? 1 : 0);
   out.family("tags", "Tags in the store.").value(cache.tags);
-  out.family("waits_total", "Requests that had to wait for a refill.").value(cache.counts.waits);
+  out.family("waits_total", "Requests that had to wait for a refill.").value(cache.waits);
   out.family("waiting_requests", "Requests that are waiting for a refill.").value(cache.waiting);
   out.family("reservation_seconds", "How long successful refills took.")
       .histogram(cache.reservations);
   out.family("reservation_failures_total", "Refills that failed.").value(cache.failed_reservations);
   out.family("guard_events_total", "Times that the high-water guard acted.")
-      .value(parts.guard_events.rewinds.load(), {{"kind", "rewind"}})
-      .value(parts.guard_events.failovers.load(), {{"kind", "failover"}})
-      .value(parts.guard_events.refusals.load(), {{"kind", "refusal"}});
+      .value(segments.guard_events.rewinds.load(), {{"kind", "rewind"}})
+      .value(segments.guard_events.failovers.load(), {{"kind", "failover"}})
+      .value(segments.guard_events.refusals.load(), {{"kind", "refusal"}});
 }
 
-void expose_schemes(const Parts& parts, Exposition& out) {
-  std::vector<SchemeStatus> schemes = list_schemes(parts);
-  const auto each = [&](const char* name, const char* help, auto figure) {
-    out.family(name, help);
-    for (const SchemeStatus& scheme : schemes) out.value(figure(scheme), {{"scheme", scheme.name}});
+void expose_schemes(const Node& node, Exposition& out) {
+  std::vector<std::pair<std::string, SchemeStatus>> schemes;
+  for (const SchemeEntry& entry : node.schemes())
+    schemes.emplace_back(entry.kind.name, entry.scheme->status());
+  const auto each = [&](const char* family, const char* help, auto figure) {
+    out.family(family, help);
+    for (const auto& [name, status] : schemes) out.value(figure(status), {{"scheme", name}});
   };
-  std::erase_if(schemes, [](const SchemeStatus& scheme) { return !scheme.is_used; });
+  std::erase_if(schemes, [](const auto& scheme) { return !scheme.second.is_shown; });
   each("scheme_up", "Whether the scheme can issue now.",
        [](auto& scheme) { return scheme.health ? 1 : 0; });
-  std::erase_if(schemes, [](const SchemeStatus& scheme) { return !scheme.lease; });
+  std::erase_if(schemes, [](const auto& scheme) { return !scheme.second.lease; });
   each("worker_id", "The leased worker id, or -1.",
        [](auto& scheme) { return scheme.lease->worker.value_or(-1); });
   each("lease_left_seconds", "How long the lease would last without the registry.",
@@ -92,10 +96,10 @@ void expose_schemes(const Parts& parts, Exposition& out) {
 }
 
 void expose_tags(const Visit& visit, Exposition& out) {
-  const TagPage page = visit.parts.segments.search(
+  const TagPage page = visit.node.segments().cache.search(
       {.matches = [&](std::string_view name,
                       bool is_used) { return is_used && visit.rights.may_see(name); },
-       .limit = visit.parts.max_tags_in_metrics});
+       .limit = visit.node.settings().max_tags_in_metrics});
   out.family("tags_without_series", "Used tags beyond metrics.max_tags.")
       .value(page.matches - std::ssize(page.tags));
 
@@ -118,8 +122,8 @@ void expose_tags(const Visit& visit, Exposition& out) {
 
 Result<std::string> render_metrics(const Visit& visit) {
   Exposition out;
-  expose_node(visit.parts, out);
-  expose_schemes(visit.parts, out);
+  expose_node(visit, out);
+  expose_schemes(visit.node, out);
   expose_tags(visit, out);
   return out.text();
 }

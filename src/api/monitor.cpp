@@ -6,8 +6,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "api/draw_request.h"
 #include "base/text.h"
+#include "embedded.h"
+#include "node/witnesses.h"
 
 namespace leafd::api {
 namespace {
@@ -16,19 +17,6 @@ using Json = nlohmann::ordered_json;
 using Cells = std::vector<std::string>;
 
 constexpr std::int64_t largest_page = 1000;
-
-constexpr std::string_view dashboard_html =
-#include "embedded/dashboard.html.inc"
-    ;
-constexpr std::string_view dashboard_css =
-#include "embedded/dashboard.css.inc"
-    ;
-constexpr std::string_view dashboard_js =
-#include "embedded/dashboard.js.inc"
-    ;
-constexpr std::string_view table_html =
-#include "embedded/table.html.inc"
-    ;
 
 template <const std::string_view& Text>
 Result<std::string> render_file(const Visit& /*visit*/) {
@@ -52,10 +40,8 @@ Result<Listing> list_tags(const Visit& visit) {
   listing.limit = limit ? parse_integer(*limit).value_or(0) : largest_page;
   if (!percent_decode(search, listing.search) || listing.offset < 0 || listing.limit < 1 ||
       listing.limit > largest_page) {
-    return Error{
-        ErrorCode::bad_request,
-        fmt::format("search must be percent-encoded, offset at least 0, and limit from 1 to {}",
-                    largest_page)};
+    return bad_request(fmt::format(
+        "search must be percent-encoded, offset at least 0, and limit from 1 to {}", largest_page));
   }
   const auto same_letter = [](unsigned char a, unsigned char b) {
     return std::tolower(a) == std::tolower(b);
@@ -66,7 +52,7 @@ Result<Listing> list_tags(const Visit& visit) {
            (part.empty() || std::search(name.begin(), name.end(), part.begin(), part.end(),
                                         same_letter) != name.end());
   };
-  listing.page = visit.parts.segments.search({matches, listing.offset, listing.limit});
+  listing.page = visit.node.segments().cache.search({matches, listing.offset, listing.limit});
   return listing;
 }
 
@@ -85,10 +71,10 @@ Json to_json(const Range& range, std::int64_t left) {
           {"left", left}};
 }
 
-Json to_json(const TagStatus& tag, const Parts& parts) {
+Json to_json(const TagStatus& tag, const Node& node) {
   const TagRow& row = tag.row;
   const DoubleBuffer& buffer = tag.buffer;
-  const Status health = tag.failure ? *tag.failure : check_row(row);
+  const Status health = tag.last_refill ? check_row(row) : tag.last_refill;
   return {
       {"name", row.name},
       {"max_id", std::to_string(row.max_id)},
@@ -105,17 +91,18 @@ Json to_json(const TagStatus& tag, const Parts& parts) {
       {"waits", tag.counts.waits},
       {"errors", tag.counts.errors},
       {"problem", health ? Json() : Json(health.error().detail)},
-      {"advice", tag.step_for_no_waits > 0
-                     ? Json(parts.how_to_set_step(row.name, tag.step_for_no_waits))
-                     : Json()},
+      {"advice", tag.step_for_no_waits > 0 ? Json(node.counter_backends().front()->how_to_set_step(
+                                                 row.name, tag.step_for_no_waits))
+                                           : Json()},
   };
 }
 
-Json used_schemes(const Parts& parts) {
+Json used_schemes(const Node& node) {
   Json schemes = Json::array();
-  for (const auto& [name, is_used, issued, health, lease] : list_schemes(parts)) {
-    if (!is_used) continue;
-    schemes.push_back({{"name", name},
+  for (const SchemeEntry& entry : node.schemes()) {
+    const auto [is_shown, issued, health, lease] = entry.scheme->status();
+    if (!is_shown) continue;
+    schemes.push_back({{"name", entry.kind.name},
                        {"issued", issued},
                        {"worker_id", lease && lease->worker ? Json(*lease->worker) : Json()},
                        {"problem", health ? Json() : Json(health.error().detail)}});
@@ -124,15 +111,13 @@ Json used_schemes(const Parts& parts) {
 }
 
 Result<std::string> render_tags(const Visit& visit) {
-  const Result<Listing> listing = list_tags(visit);
-  if (!listing) return listing.error();
-  const Status store = visit.parts.segments.status().store;
+  const Listing listing = TRY(list_tags(visit));
+  const Status store = visit.node.segments().cache.status().store;
   Json reply{{"store_problem", store ? Json() : Json(store.error().detail)},
-             {"schemes", used_schemes(visit.parts)},
-             {"total", listing->page.matches},
+             {"schemes", used_schemes(visit.node)},
+             {"total", listing.page.matches},
              {"tags", Json::array()}};
-  for (const TagStatus& tag : listing->page.tags)
-    reply["tags"].push_back(to_json(tag, visit.parts));
+  for (const TagStatus& tag : listing.page.tags) reply["tags"].push_back(to_json(tag, visit.node));
   return reply.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
@@ -140,14 +125,15 @@ Result<std::string> render_marks(const Visit& visit) {
   // Whoever recovers from a part of the marks would take it for all.
   if (visit.rights.tags)
     return Error{ErrorCode::forbidden, "the marks need a token that is not limited to some tags"};
-  return to_marks_page(visit.parts.marks());
+  NodeMarks copies;
+  for (const auto& [store, marks] : visit.node.segments().marks) copies[store] = marks->all();
+  return to_marks_page(copies);
 }
 
 Result<std::string> render_table(const Visit& visit, std::string_view title, const Cells& columns,
                                  Cells (*cells_of)(const TagStatus&)) {
-  const Result<Listing> listing = list_tags(visit);
-  if (!listing) return listing.error();
-  const auto& [search, offset, limit, page] = *listing;
+  const Listing listing = TRY(list_tags(visit));
+  const auto& [search, offset, limit, page] = listing;
 
   std::string rows;
   for (const TagStatus& tag : page.tags) {
@@ -159,8 +145,8 @@ Result<std::string> render_table(const Visit& visit, std::string_view title, con
     footer += fmt::format(R"( <a href="?search={}&amp;offset={}&amp;limit={}">Next</a>)",
                           percent_encode(search), offset + limit, limit);
   }
-  const Status store = visit.parts.segments.status().store;
-  return fmt::format(fmt::runtime(table_html), fmt::arg("title", title),
+  const Status store = visit.node.segments().cache.status().store;
+  return fmt::format(fmt::runtime(embedded::table_html), fmt::arg("title", title),
                      fmt::arg("search", escape_html(search)),
                      fmt::arg("problem", store ? "" : escape_html(store.error().detail)),
                      fmt::arg("columns", fmt::to_string(fmt::join(columns, "</th><th>"))),
@@ -197,9 +183,9 @@ Result<std::string> render_db(const Visit& visit) {
 std::span<const Page> pages() {
   constexpr std::string_view html = "text/html;charset=UTF-8";
   static constexpr std::array<Page, 9> all{{
-      {"/", html, render_file<dashboard_html>},
-      {"/dashboard.css", "text/css;charset=UTF-8", render_file<dashboard_css>},
-      {"/dashboard.js", "text/javascript;charset=UTF-8", render_file<dashboard_js>},
+      {"/", html, render_file<embedded::dashboard_html>},
+      {"/dashboard.css", "text/css;charset=UTF-8", render_file<embedded::dashboard_css>},
+      {"/dashboard.js", "text/javascript;charset=UTF-8", render_file<embedded::dashboard_js>},
       {"/cache", html, render_cache},
       {"/db", html, render_db},
       {"/api/tags", "application/json", render_tags},

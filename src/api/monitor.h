@@ -2,44 +2,17 @@
 
 #include <span>
 
-#include "api/access.h"
-#include "api/marks_page.h"
 #include "http/server.h"
-#include "lock/service.h"
-#include "segment/guard.h"
-#include "segment/segment_service.h"
-#include "serial/service.h"
-#include "snowflake/service.h"
-#include "uuid/uuid.h"
+#include "node/node.h"
 
-// The read-only routes: pages, their data, and metrics.
 namespace leafd::api {
 
-struct RedisParts {
-  serial::Service& serials;
-  lock::Service& locks;
-  std::function<Status()> health;
-};
+// The read-only routes: pages, their data, and metrics.
 
-// The parts of a running node.
-struct Parts {
-  SegmentService& segments;
-  snowflake::Service& snowflake;
-  snowflake::Service& uid;
-  uuid::Generator& uuids;
-  std::optional<RedisParts> redis;
-  const GuardEvents& guard_events;
-  std::function<NodeMarks()> marks;
-  const http::Server& server;
-  std::function<Status()> readiness;
-  // What an operator must do to give a tag this step.
-  std::function<std::string(const std::string& tag, std::int64_t step)> how_to_set_step;
-  std::int64_t max_tags_in_metrics = 0;
-};
-
-// One caller's look at them.
+// One request for such a route.
 struct Visit {
-  const Parts& parts;
+  Node& node;
+  const http::Server& server;
   const Rights& rights;
   std::string query;
 };
@@ -52,7 +25,6 @@ struct Page {
 
 std::span<const Page> pages();
 
-std::vector<SchemeStatus> list_schemes(const Parts& parts);
 Result<std::string> render_metrics(const Visit& visit);
 Result<std::string> render_decoded_id(const Visit& visit);
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "base/text.h"
 #include "http/reply_writer.h"
 
@@ -9,44 +11,19 @@ namespace leafd::api {
 namespace {
 
 std::pair<int, std::string_view> status_and_code(ErrorCode code) {
-  switch (code) {
-    case ErrorCode::bad_request:
-      return {400, "bad_request"};
-    case ErrorCode::unauthorized:
-      return {401, "unauthorized"};
-    case ErrorCode::forbidden:
-      return {403, "forbidden"};
-    case ErrorCode::disabled:
-      return {404, "disabled"};
-    case ErrorCode::not_found:
-      return {404, "not_found"};
-    case ErrorCode::unknown_tag:
-      return {404, "unknown_tag"};
-    case ErrorCode::exhausted:
-      return {409, "exhausted"};
-    case ErrorCode::bad_tag_row:
-      return {409, "bad_tag_row"};
-    case ErrorCode::store_behind:
-      return {409, "store_behind"};
-    case ErrorCode::layout_mismatch:
-      return {409, "layout_mismatch"};
-    case ErrorCode::lock_held:
-      return {409, "lock_held"};
-    case ErrorCode::not_holder:
-      return {409, "not_holder"};
-    case ErrorCode::clock_behind:
-      return {503, "clock_behind"};
-    case ErrorCode::lease_lost:
-      return {503, "lease_lost"};
-    case ErrorCode::overloaded:
-      return {503, "overloaded"};
-    case ErrorCode::store_unavailable:
-    case ErrorCode::not_primary:
-    case ErrorCode::row_locked:
-    case ErrorCode::misconfigured:
-      break;
-  }
-  return {503, "store_unavailable"};
+  using enum ErrorCode;
+  static const std::map<ErrorCode, std::pair<int, std::string_view>> refusals{
+      {bad_request, {400, "bad_request"}},   {unauthorized, {401, "unauthorized"}},
+      {forbidden, {403, "forbidden"}},       {not_found, {404, "not_found"}},
+      {disabled, {404, "disabled"}},         {unknown_tag, {404, "unknown_tag"}},
+      {exhausted, {409, "exhausted"}},       {bad_tag_row, {409, "bad_tag_row"}},
+      {store_behind, {409, "store_behind"}}, {layout_mismatch, {409, "layout_mismatch"}},
+      {lock_held, {409, "lock_held"}},       {not_holder, {409, "not_holder"}},
+      {clock_behind, {503, "clock_behind"}}, {lease_lost, {503, "lease_lost"}},
+      {overloaded, {503, "overloaded"}},
+  };
+  return refusals.contains(code) ? refusals.at(code)
+                                 : std::pair<int, std::string_view>(503, "store_unavailable");
 }
 
 }  // namespace

@@ -1,12 +1,17 @@
 #pragma once
 
+#include <cstdio>
+#include <cstdlib>
+
 namespace leafd {
 
-[[noreturn]] void abort_on_broken(const char* invariant);
-
-// Stays on in release builds: a crash costs a gap, while going on might cost a duplicate.
+// Aborts unless an invariant holds. It stays on in release builds: a crash costs a gap in the IDs,
+// while going on might cost a duplicate.
 inline void check(bool holds, const char* invariant) {
-  if (!holds) abort_on_broken(invariant);
+  if (holds) return;
+  // Not through the log, whose queue would die with the process.
+  std::fprintf(stderr, "leafd: broken invariant: %s\n", invariant);
+  std::abort();
 }
 
 }  // namespace leafd

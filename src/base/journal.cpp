@@ -28,9 +28,9 @@ std::string lines_of(const Records& records) {
 
 Error unwritable(const std::filesystem::path& path) {
   const bool is_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;  // That may pass.
-  return {is_full ? ErrorCode::store_unavailable : ErrorCode::misconfigured,
-          fmt::format("cannot write the state file {}: {}; check its directory and its disk",
-                      in_quotes(path.string()), std::generic_category().message(errno))};
+  return {is_full ? ErrorCode::system_failure : ErrorCode::bad_state_file,
+          "cannot write the state file {}: {}; check its directory and its disk",
+          in_quotes(path.string()), std::generic_category().message(errno)};
 }
 
 Status write_synced(const std::filesystem::path& path, const char* mode, const std::string& bytes) {
@@ -46,8 +46,22 @@ Status write_synced(const std::filesystem::path& path, const char* mode, const s
 
 Result<Records> read(const std::filesystem::path& path) {
   if (std::error_code error; !std::filesystem::exists(path, error) && !error) return Records();
-  const Result<std::string> content = read_file(path);
-  return content ? parse(*content) : content.error();
+  return parse(TRY(read_file(path)));
+}
+
+Error unusable(const std::filesystem::path& path, std::string_view cause, std::string_view remedy) {
+  return {ErrorCode::bad_state_file, "cannot use the state file {}: {}; {}",
+          in_quotes(path.string()), cause, remedy};
+}
+
+Result<Records> read_after_header(const std::filesystem::path& path, std::string_view header,
+                                  std::size_t least, std::string_view remedy) {
+  Result<Records> records = read(path);
+  if (!records) return unusable(path, records.error().detail, remedy);
+  if (records->empty()) return records;
+  if (records->front() != header || records->size() <= least)
+    return unusable(path, "its format is unknown", "if a newer leafd wrote it, upgrade this one");
+  return Records(records->begin() + 1, records->end());
 }
 
 Result<Records> parse(std::string_view content) {
@@ -56,13 +70,13 @@ Result<Records> parse(std::string_view content) {
   for (int number = 1; content.find('\n') != std::string_view::npos; ++number) {
     const std::string_view record = cut(cut(content, '\n').first, ' ').second;
     if (!content.starts_with(line_of(record))) {
-      return Error{ErrorCode::misconfigured, fmt::format("line {} is damaged", number)};
+      return Error{ErrorCode::bad_state_file, "line {} is damaged", number};
     }
     content = cut(content, '\n').second;
     is_sealed = is_sealed || record == seal;
     if (record != seal) records.emplace_back(record);
   }
-  if (!is_sealed) return Error{ErrorCode::misconfigured, "it is damaged: its end is missing"};
+  if (!is_sealed) return Error{ErrorCode::bad_state_file, "it is damaged: its end is missing"};
   return records;
 }
 

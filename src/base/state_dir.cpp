@@ -1,6 +1,5 @@
 #include "base/state_dir.h"
 
-#include <fmt/core.h>
 #include <sys/file.h>
 
 #include <algorithm>
@@ -17,10 +16,10 @@ Error unusable(const std::filesystem::path& path, const std::error_code& cause) 
   // A shortage or a failing disk may pass, and is no fault of the setting.
   constexpr std::array passing{ENOSPC, EDQUOT, EIO, EMFILE, ENFILE, ENOMEM, ENOLCK, EINTR, ESTALE};
   const bool may_pass = std::ranges::find(passing, cause.value()) != passing.end();
-  return {may_pass ? ErrorCode::store_unavailable : ErrorCode::misconfigured,
-          fmt::format("cannot use the state directory {}: {}; make it writable, or name another "
-                      "with --state-dir",
-                      in_quotes(path.string()), cause.message())};
+  return {may_pass ? ErrorCode::system_failure : ErrorCode::bad_setting,
+          "cannot use the state directory {}: {}; make it writable, or name another "
+          "with --state-dir",
+          in_quotes(path.string()), cause.message()};
 }
 
 }  // namespace
@@ -39,16 +38,15 @@ Status create_state_dir(const std::filesystem::path& path) {
 
 Result<StateDirLock> StateDirLock::acquire(const std::filesystem::path& path,
                                            std::string_view remedy) {
-  if (Status created = create_state_dir(path); !created) return created.error();
+  TRY(create_state_dir(path));
   File file(std::fopen((path / "lock").c_str(), "ae"), &std::fclose);
   if (file && ::flock(::fileno(file.get()), LOCK_EX | LOCK_NB) == 0) {
     return StateDirLock(std::move(file));
   }
   if (errno != EWOULDBLOCK) return unusable(path, {errno, std::generic_category()});
   // This may pass too: the other process may be a node that is still stopping.
-  return Error{ErrorCode::store_unavailable,
-               fmt::format("another leafd is using the state directory {}; {}",
-                           in_quotes(path.string()), remedy)};
+  return Error{ErrorCode::system_failure, "another leafd is using the state directory {}; {}",
+               in_quotes(path.string()), remedy};
 }
 
 }  // namespace leafd

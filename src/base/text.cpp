@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <boost/algorithm/hex.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/crc.hpp>
 #include <boost/locale/utf.hpp>
@@ -17,30 +18,6 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
   return value;
 }
 
-bool percent_decode(std::string_view text, std::string& decoded) {
-  decoded.clear();
-  for (std::size_t at = text.find('%'); at != std::string_view::npos; at = text.find('%')) {
-    const std::string_view hex = text.substr(at + 1, 2);
-    unsigned char byte = 0;
-    if (hex.size() != 2 || std::from_chars(hex.begin(), hex.end(), byte, 16).ptr != hex.end()) {
-      return false;
-    }
-    decoded.append(text.substr(0, at)).push_back(static_cast<char>(byte));
-    text.remove_prefix(at + 3);
-  }
-  decoded.append(text);
-  return true;
-}
-
-std::string percent_encode(std::string_view text) {
-  std::string encoded;
-  for (const unsigned char byte : text) {
-    const bool is_plain = std::isalnum(byte) != 0 || byte == '-' || byte == '_' || byte == '.';
-    encoded += is_plain ? std::string(1, static_cast<char>(byte)) : fmt::format("%{:02X}", byte);
-  }
-  return encoded;
-}
-
 std::optional<std::size_t> utf8_length(std::string_view text) {
   namespace utf = boost::locale::utf;
   std::size_t length = 0;
@@ -50,6 +27,14 @@ std::optional<std::size_t> utf8_length(std::string_view text) {
     }
   }
   return length;
+}
+
+Status check_name(std::string_view name) {
+  constexpr std::size_t most_characters = 255;
+  const std::optional<std::size_t> length = utf8_length(name);
+  if (!length) return bad_request("the tag is not UTF-8");
+  if (*length >= 1 && *length <= most_characters) return {};
+  return bad_request(fmt::format("a tag has 1 to {} characters", most_characters));
 }
 
 std::string in_quotes(std::string_view text) {
@@ -64,10 +49,21 @@ std::string escape_html(std::string_view text) {
   return escaped;
 }
 
+std::string to_hex(std::string_view bytes) {
+  return boost::algorithm::hex_lower(std::string(bytes));
+}
+
 std::uint32_t checksum(std::string_view text) {
   boost::crc_32_type crc;
   crc.process_bytes(text.data(), text.size());
   return crc.checksum();
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (; !text.empty(); text = cut(text, separator).second)
+    parts.push_back(cut(text, separator).first);
+  return parts;
 }
 
 std::string_view trim(std::string_view text) {

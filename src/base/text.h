@@ -5,19 +5,20 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
+
+#include "base/error.h"
 
 namespace leafd {
 
 // Decimal digits with an optional minus sign, and nothing else.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
-// Replaces `decoded`, whose memory a hot path can reuse. False on a malformed %XX.
-bool percent_decode(std::string_view text, std::string& decoded);
-
-std::string percent_encode(std::string_view text);
-
 // The number of characters, or nothing if `text` is not UTF-8.
 std::optional<std::size_t> utf8_length(std::string_view text);
+
+// Fails unless `name` can be the name of a tag, a serial or a lock.
+Status check_name(std::string_view name);
 
 // Users' text as a JSON string, so that it cannot forge a log line or break a reply.
 std::string in_quotes(std::string_view text);
@@ -25,10 +26,16 @@ std::string in_quotes(std::string_view text);
 // For HTML and SVG, in text and in quoted attributes.
 std::string escape_html(std::string_view text);
 
+// Two lower-case digits for each byte.
+std::string to_hex(std::string_view bytes);
+
 // CRC-32, which is the same in every build.
 std::uint32_t checksum(std::string_view text);
 
 std::string_view trim(std::string_view text);
+
+// The parts between the separators. A separator at the very end starts no further part.
+std::vector<std::string_view> split(std::string_view text, char separator);
 
 // What stands before and after the first `separator`; without one, all of `text` and nothing.
 inline std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator) {

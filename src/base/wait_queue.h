@@ -1,60 +1,55 @@
 #pragma once
 
 #include <list>
+#include <optional>
 
 #include "base/clock.h"
-#include "base/id_source.h"
+#include "base/error.h"
 
 namespace leafd {
 
-// The requests that wait for the IDs of one tag or scheme, oldest first. Not thread-safe.
+// Requests that wait for an answer without holding a thread, oldest first. The owner decides when
+// each is answered, and sees to the deadlines. Not thread-safe.
+template <typename Request, typename Answer>
 class WaitQueue {
  public:
-  // Deadlines must not fall from one call to the next.
-  void push(std::int64_t count, Time deadline, DrawCompletion done);
+  struct Waiter {
+    Request request;
+    Time deadline;
+    Completion<Answer> done;
+  };
+  // What the owner has for one waiter. Nothing means that it goes on waiting.
+  using Outcome = std::optional<Result<Answer>>;
 
-  // How many requests have ever joined.
-  std::int64_t arrivals() const { return arrivals_; }
+  void push(Waiter waiter) { waiters_.push_back(std::move(waiter)); }
+  const std::list<Waiter>& waiters() const { return waiters_; }
+  bool empty() const { return waiters_.empty(); }
 
-  // The place of the oldest request among those arrivals.
-  std::int64_t first_arrival() const { return empty() ? int64_max : waiters_.front().arrival; }
-
-  // Serves, in order, every request that the buffer can fill whole, among the first `arrivals`.
-  // Unless smaller requests `may_pass` one that does not fit, it stops there.
-  template <typename Buffer>
-  void serve(Buffer& buffer, std::int64_t arrivals, bool may_pass) {
-    for (auto waiter = waiters_.begin(); waiter != waiters_.end() && buffer.available() > 0;) {
-      const bool fits = waiter->arrival <= arrivals && waiter->count <= buffer.available();
-      if (!fits && !may_pass) return;
-      waiter = fits ? complete(waiter, buffer.take(waiter->count)) : std::next(waiter);
+  // Asks `outcome_for` about each waiter in turn, and answers those that it has an outcome for. It
+  // stops at the first one that has none, unless later waiters `may_overtake` that one.
+  template <typename OutcomeFor>
+  void answer(OutcomeFor outcome_for, bool may_overtake = false) {
+    for (auto waiter = waiters_.begin(); waiter != waiters_.end();) {
+      Outcome outcome = outcome_for(std::as_const(*waiter));
+      if (!outcome && !may_overtake) return;
+      if (outcome) waiter->done(std::move(*outcome));
+      waiter = outcome ? waiters_.erase(waiter) : std::next(waiter);
     }
   }
 
-  // Gives each request in turn the outcome for its count, and stops at the first that has none yet.
-  void serve_in_turn(const std::function<std::optional<Result<Ids>>(std::int64_t)>& outcome_for);
-
-  // Fails the requests whose deadline is at or before `due`.
-  void fail(const Error& error, Time due = never);
-
-  bool empty() const { return waiters_.empty(); }
-  std::int64_t size() const { return std::ssize(waiters_); }
-  std::int64_t demand() const { return demand_; }
-  Time next_deadline() const { return empty() ? never : waiters_.front().deadline; }
-
  private:
-  struct Waiter {
-    std::int64_t arrival;
-    std::int64_t count;
-    Time deadline;
-    DrawCompletion done;
-  };
-  using Position = std::list<Waiter>::iterator;
-
-  Position complete(Position waiter, Result<Ids> outcome);
-
   std::list<Waiter> waiters_;  // Unlike a deque, it costs an idle tag no memory.
-  std::int64_t demand_ = 0;    // The IDs that all waiters want together.
-  std::int64_t arrivals_ = 0;
 };
+
+// How long a request may wait, and how many may wait at once. Each scheme counts its own.
+struct WaitLimits {
+  std::chrono::milliseconds longest{2000};
+  std::int64_t most_waiting = 20'000;
+};
+
+inline Error too_many_waiting() {
+  return {ErrorCode::overloaded,
+          "too many requests are waiting; retry, or raise segment.max_waiting"};
+}
 
 }  // namespace leafd

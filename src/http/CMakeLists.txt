@@ -1,3 +1,1 @@
-add_library(leafd_http STATIC
-  client.cpp connection.cpp loop.cpp reply_writer.cpp request_reader.cpp server.cpp)
-target_link_libraries(leafd_http PUBLIC leafd_base)
+leafd_library(PUBLIC leafd_base)

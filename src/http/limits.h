@@ -16,9 +16,9 @@ inline constexpr std::size_t max_unsent_bytes_per_thread = 32 * kibibyte * kibib
 
 // The `http.*` settings. docs/settings.md explains them.
 struct Limits {
-  std::int64_t max_connections = 20'000;
-  std::chrono::seconds transfer{10};
-  std::chrono::seconds idle{75};
+  std::int64_t max_connections = 0;
+  std::chrono::seconds transfer{};
+  std::chrono::seconds idle{};
 };
 
 }  // namespace leafd::http

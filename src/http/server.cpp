@@ -119,9 +119,9 @@ Result<std::unique_ptr<Server>> Server::listen(const HostPort& address) {
     server->bind(address);
   } catch (const boost::system::system_error& failure) {
     return Error{
-        is_bad_address(failure.code()) ? ErrorCode::misconfigured : ErrorCode::store_unavailable,
-        fmt::format("cannot listen on {}: {}; name another address with --listen",
-                    to_string(address), failure.code().message())};
+        is_bad_address(failure.code()) ? ErrorCode::bad_setting : ErrorCode::system_failure,
+        "cannot listen on {}: {}; name another address with --listen", to_string(address),
+        failure.code().message()};
   }
   return std::unique_ptr<Server>(std::move(server));
 }

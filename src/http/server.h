@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "base/error.h"
-#include "base/host_port.h"
+#include "base/url.h"
 #include "http/handler.h"
 #include "http/limits.h"
 
@@ -13,7 +13,7 @@ namespace leafd::http {
 // Accepts connections and shares them out among the network threads.
 class Server {
  public:
-  // Takes the address. Clients queue up until start(). The error is `misconfigured` only if
+  // Takes the address. Clients queue up until start(). The error is bad_setting only if
   // trying again cannot help.
   static Result<std::unique_ptr<Server>> listen(const HostPort& address);
   virtual ~Server() = default;

@@ -76,10 +76,6 @@ void declare_flags(CLI::App& cli, Flags& flags) {
   cli.add_flag("--quiet", flags.quiet, "Show no progress");
 }
 
-Error misuse(std::string detail) {
-  return {ErrorCode::misconfigured, std::move(detail)};
-}
-
 Result<Plan> complete_plan(const Flags& flags) {
   Plan plan = flags.plan;
   Profile& profile = plan.profile;
@@ -88,19 +84,18 @@ Result<Plan> complete_plan(const Flags& flags) {
   profile.spike_at = flags.spike_at.value_or(profile.duration / 3);
   profile.spike_for = flags.spike_for.value_or(profile.duration / 3);
   if (flags.shape != "steady" && (profile.rate == 0 || profile.peak == 0)) {
-    return misuse("a ramp or a spike needs --rate and --peak");
+    return bad_setting("a ramp or a spike needs --rate and --peak");
   }
   if (flags.shape == "steady" && profile.peak > 0)
-    return misuse("--peak needs --profile ramp or spike");
+    return bad_setting("--peak needs --profile ramp or spike");
   if (std::max(profile.spike_at, plan.warmup) >= profile.duration) {
-    return misuse("--spike-at and --warmup must be below --duration");
+    return bad_setting("--spike-at and --warmup must be below --duration");
   }
-  if (plan.connections < std::ssize(flags.urls)) return misuse("each URL needs a connection");
+  if (plan.connections < std::ssize(flags.urls)) return bad_setting("each URL needs a connection");
 
   for (const std::string& url : flags.urls) {
-    Result<Target> target = parse_target(url, flags.tags);
-    if (!target) return target.error();
-    plan.targets.push_back(std::move(*target));
+    Target target = TRY(parse_target(url, flags.tags));
+    plan.targets.push_back(std::move(target));
   }
   return plan;
 }
@@ -108,19 +103,17 @@ Result<Plan> complete_plan(const Flags& flags) {
 Result<std::vector<Results>> gather_runs(const Flags& flags) {
   std::vector<Results> runs;
   for (const std::string& file : flags.compared) {
-    const Result<std::string> text = read_file(file);
-    if (!text) return text.error();
-    const Result<Results> results = from_json_text(*text);
-    if (!results) return misuse(file + ": " + results.error().detail);
+    const std::string text = TRY(read_file(file));
+    const Result<Results> results = from_json_text(text);
+    if (!results) return bad_setting(file + ": " + results.error().detail);
     runs.push_back(*results);
     if (runs.back().name.empty()) runs.back().name = file;
   }
   if (!runs.empty()) return runs;
 
-  const Result<Plan> plan = complete_plan(flags);
-  if (!plan) return plan.error();
+  const Plan plan = TRY(complete_plan(flags));
   raise_open_file_limit();
-  const Result<Results> results = run(*plan, [&](const Results& so_far) {
+  const Result<Results> results = run(plan, [&](const Results& so_far) {
     if (!flags.quiet) fmt::print(stderr, "{}\n", progress_line(so_far));
   });
   if (!results) return results.error();

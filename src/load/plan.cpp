@@ -1,10 +1,6 @@
 #include "load/plan.h"
 
-#include <fmt/core.h>
-
 #include <cmath>
-
-#include "base/text.h"
 
 namespace leafd::load {
 
@@ -22,17 +18,10 @@ double Profile::arrival(std::int64_t index) const {
 }
 
 Result<Target> parse_target(std::string_view url, const std::vector<std::string>& tags) {
-  constexpr std::string_view scheme = "http://";
-  if (url.starts_with(scheme)) url.remove_prefix(scheme.size());
-  const auto [host, path] = cut(url, '/');
-  const std::optional<HostPort> address = parse_host_port(host, 80);
-  if (!address || host.find('@') != host.npos || path.find_first_of("? \r\n") != path.npos) {
-    return Error{ErrorCode::misconfigured,
-                 "write a URL as http://HOST:PORT or http://HOST:PORT/PATH, with no user or query"};
-  }
-  if (!path.empty()) return Target{*address, {fmt::format("/{}", path)}};
+  const Url parsed = TRY(parse_http_url(url));
+  if (!parsed.path.empty()) return Target{parsed.hosts.front(), {"/" + parsed.path}};
 
-  Target target{*address, {}};
+  Target target{parsed.hosts.front(), {}};
   for (const std::string& tag : tags)
     target.paths.push_back("/api/segment/get/" + percent_encode(tag));
   return target;

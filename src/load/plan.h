@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "base/host_port.h"
+#include "base/url.h"
 
 namespace leafd::load {
 

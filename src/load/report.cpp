@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "embedded.h"
 #include "load/chart.h"
 
 namespace leafd::load {
@@ -41,9 +42,8 @@ std::string summary(std::span<const Results> runs) {
 }
 
 std::string html_report(std::span<const Results> runs) {
-  return fmt::format(
-#include "embedded/report.html.inc"
-      , fmt::arg("summary", escape_html(summary(runs))), fmt::arg("chart", draw_chart(runs)));
+  return fmt::format(embedded::report_html, fmt::arg("summary", escape_html(summary(runs))),
+                     fmt::arg("chart", draw_chart(runs)));
 }
 
 std::string to_json_text(const Results& results) {
@@ -55,8 +55,7 @@ Result<Results> from_json_text(const std::string& text) {
   try {
     return nlohmann::json::parse(text).get<Results>();
   } catch (const nlohmann::json::exception& failure) {
-    return Error{ErrorCode::misconfigured,
-                 fmt::format("it is not what leaf-load --json writes ({})", failure.what())};
+    return bad_setting(fmt::format("it is not what leaf-load --json writes ({})", failure.what()));
   }
 }
 

@@ -47,9 +47,8 @@ class Runner {
             io_, Tcp::resolver(io_).resolve(address.host, std::to_string(address.port)),
             [this, &line](const Answer& answer) { finish(line, answer); });
       } catch (const boost::system::system_error& failure) {
-        return Error{
-            ErrorCode::misconfigured,
-            fmt::format("cannot connect to {}: {}", to_string(address), failure.code().message())};
+        return bad_setting(
+            fmt::format("cannot connect to {}: {}", to_string(address), failure.code().message()));
       }
       line.lane->idle.push_back(&line);
     }
@@ -226,7 +225,7 @@ class Runner {
 
 Result<Results> run(const Plan& plan, const OnProgress& on_progress) {
   Runner runner(plan, on_progress);
-  if (Status connected = runner.connect(); !connected) return connected.error();
+  TRY(runner.connect());
   return runner.run();
 }
 

@@ -1,6 +1,6 @@
 #include "base/text.h"
 
-#include "base/host_port.h"
+#include "base/url.h"
 #include "support/catch.h"
 
 namespace leafd::test {

@@ -3,7 +3,7 @@
 #include "base/journal.h"
 #include "base/text.h"
 #include "chaos/drill.h"
-#include "segment/mark_file.h"
+#include "schemes/segment/mark_file.h"
 #include "support/catch.h"
 #include "support/restores.h"
 

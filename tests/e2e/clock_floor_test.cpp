@@ -1,4 +1,4 @@
-#include "segment/clock_floor.h"
+#include "schemes/segment/clock_floor.h"
 
 #include "support/catch.h"
 #include "support/fake_clock.h"

@@ -1,6 +1,6 @@
 // Tables, grants and stores that are not what the settings take them for.
 
-#include "store/sqlite/sqlite_store.h"
+#include "stores/sqlite/sqlite_store.h"
 #include "support/catch.h"
 #include "support/restores.h"
 

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "snowflake/layout.h"
+#include "schemes/snowflake/layout.h"
 #include "support/catch.h"
 #include "support/site.h"
 

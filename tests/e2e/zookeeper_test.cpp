@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "snowflake/ceiling_file.h"
-#include "snowflake/layout.h"
-#include "store/zookeeper/client.h"
+#include "schemes/snowflake/ceiling_file.h"
+#include "schemes/snowflake/layout.h"
+#include "stores/zookeeper/client.h"
 #include "support/catch.h"
 #include "support/fault_proxy.h"
 #include "support/node.h"

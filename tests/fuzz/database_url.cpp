@@ -1,15 +1,13 @@
-#include "store/database_url.h"
-
-#include "base/text.h"
 #include "fuzz.h"
+#include "stores/mysql/url.h"
+#include "stores/redis/url.h"
 
 void leafd::fuzz(std::string_view input) {
-  const Result<DatabaseUrl> parsed = parse_database_url(input);
-  if (const MysqlUrl* url = parsed ? std::get_if<MysqlUrl>(&*parsed) : nullptr) {
+  if (const Result<MysqlUrl> url = parse_mysql_url(input))
     check(!url->hosts.empty() && !describe(*url).empty(), "a URL has a host");
-  }
-  const auto own = parse_database_url("mysql://user:" + percent_encode(input) + "@host/db");
-  check(own && std::get<MysqlUrl>(*own).password == input, "any password can be written");
+  const Result<MysqlUrl> own =
+      parse_mysql_url("mysql://user:" + percent_encode(input) + "@host/db");
+  check(own && own->password == input, "any password can be written");
 
   RedisUrl redis;
   if (parse_redis_url("redis://" + std::string(input), redis))
@@ -17,4 +15,7 @@ void leafd::fuzz(std::string_view input) {
   check(parse_redis_url("redis://:" + percent_encode(input) + "@host", redis) &&
             redis.password == input,
         "any password can be written");
+
+  if (const Result<Url> url = parse_http_url(input))
+    check(url->hosts.size() == 1 && url->user.empty(), "a server's URL has one host and no login");
 }

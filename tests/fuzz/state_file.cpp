@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "fuzz.h"
-#include "segment/mark_file.h"
+#include "schemes/segment/mark_file.h"
 
 void leafd::fuzz(std::string_view input) {
   static_cast<void>(journal::parse(input));

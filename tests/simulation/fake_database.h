@@ -3,7 +3,7 @@
 #include <map>
 
 #include "base/clock.h"
-#include "segment/clock_floor.h"
+#include "schemes/segment/clock_floor.h"
 
 namespace leafd::test {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "segment/guard.h"
+#include "schemes/segment/guard.h"
 #include "simulation/fake_database.h"
 
 namespace leafd::test {

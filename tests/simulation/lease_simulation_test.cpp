@@ -3,8 +3,8 @@
 
 #include <set>
 
+#include "schemes/snowflake/lease_keeper.h"
 #include "simulation/seeds.h"
-#include "snowflake/lease_keeper.h"
 #include "support/catch.h"
 
 namespace leafd::test {
@@ -15,7 +15,12 @@ using snowflake::WorkerRow;
 
 class LeaseWorld {
  public:
-  LeaseWorld(unsigned seed, bool has_ceiling) : random_(seed), has_ceiling_(has_ceiling) {
+  enum class Sabotage { none, ignore_ceiling, lose_ceiling_file };
+
+  LeaseWorld(unsigned seed, Sabotage sabotage)
+      : random_(seed),
+        has_ceiling_(sabotage != Sabotage::ignore_ceiling),
+        keeps_ceiling_file_(sabotage != Sabotage::lose_ceiling_file) {
     options_.layout = {40, 0, 1, 2, below(2) == 0 ? 1 : 1000, 0};
     options_.max_borrow_ms = below(2) == 0 ? 1000 : 60'000;
     options_.max_skew_ms = below(2) == 0 ? 5000 : int64_max;  // Uniqueness must not rest on it.
@@ -89,6 +94,7 @@ class LeaseWorld {
 
   struct Node {
     std::shared_ptr<Life> life;
+    std::int64_t start = 0;  // Tells its lives apart.
     std::int64_t clock_error_ms = 0;
     std::int64_t saved_ceiling_ms = 0;
     std::int64_t last_id = -1;
@@ -131,15 +137,26 @@ class LeaseWorld {
 
   void restart(Node& node) {
     if (below(3) == 0) node.saved_ceiling_ms = node.last_id = 0;  // A new container.
+    const std::int64_t start = node.start = ++starts_;
+    // The disk may be full, and a process that has crashed writes nothing.
+    const auto write_ceiling = [this, &node, start](std::int64_t ceiling_ms) -> Status {
+      if (node.start != start || is_cut_off()) return Error{ErrorCode::system_failure, ""};
+      if (keeps_ceiling_file_) node.saved_ceiling_ms = ceiling_ms;
+      return {};
+    };
     node.life = std::make_shared<Life>(
         Life{{options_, node.saved_ceiling_ms, static_cast<std::uint32_t>(random_())},
-             {options_, registry_, [this, &node] { return clock_of(node); }, ++starts_}});
+             {options_,
+              registry_,
+              [this, &node] { return clock_of(node); },
+              start,
+              {node.saved_ceiling_ms, write_ceiling}}});
   }
 
   void stop_cleanly(Node& node) {
     const std::shared_ptr<Life> life = node.life;
     if (life->is_calling) return;
-    node.saved_ceiling_ms = std::min(node.saved_ceiling_ms, life->generator.latest_ms());
+    std::ignore = life->keeper.lower_saved_ceiling(life->generator.latest_ms());
     restart(node);
     std::ignore = life->keeper.release(life->generator.latest_ms());
   }
@@ -153,7 +170,6 @@ class LeaseWorld {
     if (life != node.life) return;
 
     std::optional<snowflake::Lease> lease = life->keeper.lease();
-    if (lease) node.saved_ceiling_ms = std::max(node.saved_ceiling_ms, lease->ceiling_ms);
     if (lease && !has_ceiling_) {
       lease->ceiling_ms = int64_max;
       node.last_id = -1;
@@ -176,6 +192,7 @@ class LeaseWorld {
 
   std::mt19937_64 random_;
   const bool has_ceiling_;
+  const bool keeps_ceiling_file_;
   snowflake::Options options_;
   Registry registry_{*this};
   Roster roster_;
@@ -189,17 +206,25 @@ class LeaseWorld {
   bool is_calm_ = false;
 };
 
+std::string first_lease_failure(LeaseWorld::Sabotage sabotage) {
+  return first_failure([&](unsigned seed) { LeaseWorld(seed, sabotage).run(); });
+}
+
 }  // namespace
 
 TEST_CASE("simulated leases keep every promise") {
-  const std::string failure = first_failure([](unsigned seed) { LeaseWorld(seed, true).run(); });
+  const std::string failure = first_lease_failure(LeaseWorld::Sabotage::none);
   INFO(failure);
   CHECK(failure.empty());
 }
 
 TEST_CASE("the simulation catches a generator that ignores its ceiling") {
-  CHECK_THAT(first_failure([](unsigned seed) { LeaseWorld(seed, false).run(); }),
+  CHECK_THAT(first_lease_failure(LeaseWorld::Sabotage::ignore_ceiling),
              has("no duplicate is broken"));
+}
+
+TEST_CASE("the simulation catches a ceiling file that keeps nothing") {
+  CHECK_THAT(first_lease_failure(LeaseWorld::Sabotage::lose_ceiling_file), has("order is broken"));
 }
 
 }  // namespace leafd::test

@@ -108,8 +108,7 @@ std::shared_ptr<Protection> World::protect(int node, const MarkTable& disk) {
 void World::restart(int index) {
   Node& node = nodes_.at(index);
   if (node.life) node.life->has_ended = true;
-  node.life =
-      std::make_shared<Life>(Life{index, SegmentCache(options_), protect(index, node.disk)});
+  node.life = std::make_shared<Life>(index, options_, protect(index, node.disk));
   connect(*node.life, node.life->lister);
   for (Thread& worker : node.life->workers) connect(*node.life, worker);
 }
@@ -195,9 +194,8 @@ void World::list(Node& node) {
     for (const TagRow& row : *rows) {
       if (raises_marks) oracle_.note_listed(life->node, row);
     }
-    life->cache.note_rows(*rows, began);
   }
-  life->cache.finish_listing(rows ? Status() : rows.error(), began);
+  life->cache.finish_listing(rows, began);
 }
 
 // Every request must end, and once the faults stop, new ones must succeed.

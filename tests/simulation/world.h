@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "segment/guard.h"
-#include "segment/segment_cache.h"
+#include "schemes/segment/guard.h"
+#include "schemes/segment/segment_cache.h"
 #include "simulation/oracle.h"
 
 namespace leafd::test {
@@ -42,6 +42,9 @@ class World {
 
   // What a crash ends.
   struct Life {
+    Life(int index, const SegmentOptions& options, std::shared_ptr<Protection> own_protection)
+        : node(index), cache(options), protection(std::move(own_protection)) {}
+
     int node;
     SegmentCache cache;
     std::shared_ptr<Protection> protection;

@@ -1,6 +1,6 @@
 // The network between the simulated nodes and their database.
 
-#include "segment/guarded_source.h"
+#include "schemes/segment/guarded_source.h"
 #include "simulation/fake_store.h"
 #include "simulation/world.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/database_url.h"
+#include "stores/redis/url.h"
 #include "support/checks.h"
 #include "support/loopback.h"
 #include "support/node.h"

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "app/stores.h"
-#include "store/mysql/leaf_alloc_store.h"
-#include "store/mysql/schema.h"
+#include "node/node.h"
+#include "stores/mysql/leaf_alloc_store.h"
+#include "stores/mysql/schema.h"
 #include "support/checks.h"
 
 namespace leafd::test {
@@ -50,7 +50,7 @@ Args client_command(const std::string& program, const MysqlUrl& url) {
 
 void wait_until_settled(const MysqlUrl& url) {
   const auto store = mysql::leaf_alloc_stores(std::make_shared<mysql::PrimaryFinder>(url))();
-  must(app::list_when_settled(*store));
+  must(list_when_settled(*store));
 }
 
 }  // namespace

@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "store/mysql/primary_finder.h"
-#include "store/mysql/session.h"
+#include "stores/mysql/primary_finder.h"
+#include "stores/mysql/session.h"
 #include "support/loopback.h"
 #include "support/process.h"
 

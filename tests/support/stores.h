@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/tag_store.h"
+#include "stores/tag_store.h"
 #include "support/checks.h"
 
 namespace leafd::test {

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <spdlog/spdlog.h>
+
+#include <mutex>
+
+#include "base/error.h"
+
+namespace leafd {
+
+// Whether something that a node depends on worked when it was last tried. It logs each change, so
+// that a long outage costs two lines and not one per attempt. Thread-safe.
+class Health {
+ public:
+  // These are the log messages. The cause of a failure is added to the first.
+  Health(std::string on_failure, std::string on_recovery,
+         spdlog::level::level_enum failure_level = spdlog::level::warn)
+      : on_failure_(std::move(on_failure)),
+        on_recovery_(std::move(on_recovery)),
+        failure_level_(failure_level) {}
+
+  Status status() const {
+    const std::lock_guard lock(mutex_);
+    return status_;
+  }
+
+  void update(const Status& latest) {
+    const std::lock_guard lock(mutex_);
+    if (latest && !status_) spdlog::info("{}", on_recovery_);
+    if (!latest && !status_.failed_with(latest.error().code))
+      spdlog::log(failure_level_, "{}: {}", on_failure_, latest.error().detail);
+    status_ = latest;
+  }
+
+ private:
+  const std::string on_failure_;
+  const std::string on_recovery_;
+  const spdlog::level::level_enum failure_level_;
+  mutable std::mutex mutex_;
+  Status status_;
+};
+
+}  // namespace leafd

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "node/tag_admin.h"
+
+namespace leafd::cli {
+
+// The commands of `leafd`, each in a file of its own. They print their results to standard output.
+
+// Serves until SIGTERM or SIGINT, and then drains. It must be called before any thread is started.
+Status serve(Node& node);
+
+// Creates the tables and columns that are missing.
+Status init_db(Node& node);
+
+// Prints what is right and wrong with the set-up. Warnings alone do not make it fail.
+Status doctor(Node& node);
+
+struct RecoverArguments {
+  std::vector<std::string> nodes;       // The URLs of running nodes.
+  std::vector<std::string> state_dirs;  // Those of stopped nodes, or copies of them.
+  bool is_nothing_lost = false;
+  bool applies = false;
+};
+// Prints each tag's counter beside the highest that any node has seen, and the lift that makes it
+// safe. It writes nothing unless told to apply that.
+Status recover(Node& node, const RecoverArguments& arguments);
+
+// Prints the outcome of a tag command. The rows are in order of name, as a table or a JSON array.
+Status print_report(Result<TagReport> report, bool as_json);
+// `leafd tag reset`.
+Status forget_tag(Node& node, const std::string& tag);
+
+// Prints the rows of a table whose first column holds names of tags. `widths` are those of the
+// other columns, which are aligned to the right. The first row is the heading.
+void print_table(std::vector<std::vector<std::string>> rows, const std::vector<int>& widths);
+
+}  // namespace leafd::cli

@@ -1,0 +1,26 @@
+#include "cli/commands.h"
+
+namespace leafd::cli {
+
+Status init_db(Node& node) {
+  std::vector<BackendPointer> backends = node.counter_backends();
+  // A shared `db` holds the worker ids, wherever the counters are.
+  const bool is_listed = std::ranges::count(backends, node.db()) > 0;
+  if (!is_listed && (backends.empty() || !node.db()->is_local())) backends.push_back(node.db());
+
+  // Nodes work without the steps that only warn, so a user who may only create tables is not
+  // refused.
+  std::vector<std::string> warnings;
+  for (const BackendPointer& backend : backends) {
+    const std::string outcome = TRY(backend->create_tables(warnings));
+    fmt::print("{}\n", outcome);
+  }
+  const bool has_stamps = node.settings().source == SegmentSource::leaf_alloc;
+  if (const Status stamped = has_stamps ? stamp_all_tags(node) : Status(); !stamped)
+    warnings.push_back("could not stamp the tags, which is left to the nodes: " +
+                       stamped.error().detail);
+  for (const std::string& warning : warnings) fmt::print(stderr, "Warning: {}\n", warning);
+  return {};
+}
+
+}  // namespace leafd::cli

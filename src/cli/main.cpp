@@ -1,0 +1,180 @@
+#include <fmt/core.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/log.h"
+#include "settings/sources.h"
+
+namespace leafd::cli {
+namespace {
+
+struct Flags {
+  std::string config;
+  std::vector<Assignment> assignments;  // In the order given.
+  TagArguments tag;
+  bool as_json = false;
+  RecoverArguments recovery;
+};
+
+using Action = std::function<Status(Node&)>;
+
+void declare_flags(CLI::App& cli, Flags& flags) {
+  const auto add = [&](const std::string& flag, const std::string& key, const char* type,
+                       const char* help) {
+    const auto assign = [&flags, flag, key](const std::string& value) {
+      if (!key.empty()) return flags.assignments.push_back({key, value, flag});
+      // Without a "=", all that follows a colon might be a password.
+      const std::string_view given = cut(cut(value, '=').first, ':').first;
+      flags.assignments.push_back(
+          {std::string(trim(given)), std::string(cut(value, '=').second), flag});
+    };
+    cli.add_option_function<std::string>(flag, assign, help)->type_name(type)->trigger_on_parse();
+  };
+  cli.set_version_flag("--version", "leafd " LEAFD_VERSION);
+  cli.add_option("--config", flags.config, "Settings as JSON with comments, or a leaf.properties")
+      ->type_name("FILE");
+  add("--listen", "listen", "HOST:PORT", "Where to serve (127.0.0.1:8080)");
+  add("--db", "db", "URL", "mysql://user:password@host:port/database (a local SQLite file)");
+  add("--state-dir", "state_dir", "DIR", "This node's own files (~/.local/state/leafd)");
+  add("--threads", "threads", "N", "Network threads (one per core, up to 4)");
+  add("--set", "", "KEY=VALUE", "Any setting of docs/settings.md; may be repeated");
+}
+
+// Parsing sets `chosen` to the command that was named.
+void declare_commands(CLI::App& cli, Flags& flags, Action& chosen) {
+  const auto add = [&](CLI::App& parent, const char* name, const char* help, Action command) {
+    return parent.add_subcommand(name, help)->callback([&chosen, command = std::move(command)] {
+      chosen = command;
+    });
+  };
+  add(cli, "serve", "Serve IDs (the default)", serve);
+  add(cli, "init-db", "Create the tables and columns that are missing", init_db);
+  add(cli, "doctor", "Check the set-up", doctor);
+
+  RecoverArguments& recovery = flags.recovery;
+  CLI::App& restore =
+      *add(cli, "recover", "After a restore, lift counters above all that was issued",
+           [&recovery](Node& node) { return recover(node, recovery); });
+  restore.add_option("--node", recovery.nodes, "A running node to ask; may be repeated")
+      ->type_name("URL");
+  restore
+      .add_option("--marks", recovery.state_dirs,
+                  "A stopped node's state directory; may be repeated")
+      ->type_name("DIR");
+  restore.add_flag("--nothing-lost", recovery.is_nothing_lost,
+                   "Renew the stamps with no gap, after a planned move or ALTER");
+  restore.add_flag("--apply", recovery.applies, "Make the changes, and do not only show them");
+
+  CLI::App& tag = *cli.add_subcommand("tag", "Work on tags")->require_subcommand(1);
+  TagArguments& given = flags.tag;
+  const auto report = [&flags](Result<TagReport> outcome) {
+    return print_report(std::move(outcome), flags.as_json);
+  };
+  CLI::App* list =
+      add(tag, "list", "Show all tags", [report](Node& node) { return report(list_tags(node)); });
+  CLI::App* create = add(tag, "add", "Add a tag",
+                         [report, &given](Node& node) { return report(add_tag(node, given)); });
+  CLI::App* set = add(tag, "set", "Change a tag",
+                      [report, &given](Node& node) { return report(set_tag(node, given)); });
+  CLI::App* reset = add(tag, "reset", "Have this stopped node forget how far a tag has got",
+                        [&given](Node& node) { return forget_tag(node, given.name); });
+  for (CLI::App* command : {list, create, set})
+    command->add_flag("--json", flags.as_json, "Print JSON, and not a table");
+  for (CLI::App* command : {create, set, reset})
+    command->add_option("name", given.name)->required();
+  create->add_option("--redis-key", given.redis_key, "An existing INCR key to go on from")
+      ->type_name("KEY");
+  for (CLI::App* command : {create, set}) {
+    command->add_option("--step", given.step, "The least size of a range")->type_name("N");
+    command->add_option("--max-id", given.max_id, "The next ID to reserve; it only goes up")
+        ->type_name("N");
+    command->add_option("--above", given.above, "Start above every key in this MySQL column")
+        ->type_name("[DATABASE.]TABLE.COLUMN");
+    command->add_option("--max-step", given.max_step, "The greatest size of a range")
+        ->type_name("N|none");
+    command->add_option("--strict-order", given.strict_order, "Whether IDs rise across nodes")
+        ->type_name("true|false|none");
+    command->add_option("--id-limit", given.id_limit, "The highest ID allowed")
+        ->type_name("N|none");
+    command
+        ->add_option("--clock-floor", given.clock_floor,
+                     "Whether IDs follow the clock, which needs BIGINT keys")
+        ->type_name("true|false|none")
+        ->expected(0, 1)
+        ->default_str("true");
+    command->add_option("--safety-gap", given.safety_gap, "How many IDs to skip after a loss")
+        ->type_name("N|none");
+  }
+}
+
+Result<Settings> load_settings(const Flags& flags) {
+  std::vector<Assignment> stronger = read_environment(environ);
+  stronger.insert(stronger.end(), flags.assignments.begin(), flags.assignments.end());
+  Result<std::vector<Assignment>> all;
+  if (!flags.config.empty()) all = read_config_file(flags.config, stronger);
+  if (!all) return all.error();
+  all->insert(all->end(), stronger.begin(), stronger.end());
+  return make_settings(*all);
+}
+
+// The node ends here, and with it every thread that may log.
+Status run_on_node(const Action& command, const Flags& flags) {
+  const Settings settings = TRY(load_settings(flags));
+  const std::unique_ptr<Node> node = TRY(Node::open(settings));
+  return command(*node);
+}
+
+int fail(const Error& error) {
+  // The service unit never restarts after a 2, so that is only for what a retry cannot cure.
+  const int exit_code = Status(error).needs_operator() ? 2 : 1;
+  end_log(fmt::format("leafd: {}\n", error.detail), exit_code);
+  return exit_code;
+}
+
+int run(int argc, char** argv) {
+  CLI::App cli("leafd hands out unique IDs over HTTP.", "leafd");
+  Flags flags;
+  declare_flags(cli, flags);
+  // We report extras ourselves, because the library would print them whole, passwords and all.
+  cli.fallthrough()->allow_extras()->require_subcommand(0, 1);
+  Action command = serve;
+  declare_commands(cli, flags, command);
+  try {
+    cli.parse(argc, argv);
+  } catch (const CLI::ParseError& stop) {
+    return cli.exit(stop) == 0 ? 0 : 2;
+  }
+  if (const std::vector<std::string> extras = cli.remaining(true); !extras.empty()) {
+    const std::string name = extras.front().substr(0, extras.front().find_first_of("=:"));
+    return fail(bad_setting(fmt::format("unknown argument {}; see leafd --help", in_quotes(name))));
+  }
+
+  // Other commands print their results, and a store's log lines must not get in between.
+  spdlog::set_level(spdlog::level::off);
+  const Status status = run_on_node(command, flags);
+  if (!status) return fail(status.error());
+  if (std::fflush(stdout) != 0) {
+    return fail({ErrorCode::system_failure,
+                 "cannot write to standard output: " + std::generic_category().message(errno)});
+  }
+  end_log("", 0);
+  return 0;
+}
+
+}  // namespace
+}  // namespace leafd::cli
+
+int main(int argc, char** argv) {
+  // A write beyond `ulimit -f` then fails, as on a full disk, and does not kill the process.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return leafd::cli::run(argc, argv);
+  } catch (const std::exception& failure) {
+    return leafd::cli::fail({leafd::ErrorCode::system_failure, failure.what()});
+  }
+}

@@ -1,0 +1,138 @@
+#include "node/node.h"
+
+#include "base/backoff.h"
+#include "base/check.h"
+#include "stores/mysql/backend.h"
+#include "stores/redis/backend.h"
+
+namespace leafd {
+namespace {
+
+// Stands in the table for a scheme that is off, and refuses everything with the reason.
+class DisabledScheme final : public Scheme {
+ public:
+  explicit DisabledScheme(Error reason) : reason_(std::move(reason)) {}
+  SchemeStatus status() const override { return {.health = reason_}; }
+  Status check_key(std::string_view /*key*/) const override { return reason_; }
+
+ private:
+  const Error reason_;
+};
+
+// The registry of snowflake.registry=static.
+class FixedWorkerId final : public Backend {
+ public:
+  explicit FixedWorkerId(std::int64_t worker) : worker_(worker) {}
+  std::string name() const override {
+    return "snowflake.worker_id; a restart without this state directory can repeat IDs";
+  }
+  Result<RegistryPointer> open_registry(const std::string& /*scheme*/) override {
+    return snowflake::static_registry(worker_);
+  }
+
+ private:
+  const std::int64_t worker_;
+};
+
+Result<BackendPointer> choose_registry(const Settings& settings, const BackendPointer& db) {
+  if (settings.registry == Registry::db) return db;
+  if (settings.registry == Registry::zookeeper) return zookeeper::open_backend(settings.zookeeper);
+  if (settings.registry == Registry::fixed)
+    return BackendPointer(std::make_shared<FixedWorkerId>(settings.worker_id));
+  return Error{
+      ErrorCode::disabled,
+      "snowflake and uid IDs are off; set snowflake.registry, and give all nodes the same db "
+      "or zookeeper"};
+}
+
+// The settings cannot check this, because they do not know the catalog.
+Status check_token_schemes(const std::vector<Token>& tokens) {
+  std::vector<std::string_view> names;
+  for (const SchemeKind& kind : scheme_catalog()) names.push_back(kind.name);
+  for (const Token& token : tokens) {
+    for (const std::string& scheme : token.rights.schemes.value_or(Rights::NameSet())) {
+      if (std::ranges::count(names, scheme) == 0)
+        return bad_setting(
+            fmt::format("bad value for auth.tokens: the schemes are {}", fmt::join(names, ", ")));
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Node::Node(Settings settings) : settings_(std::move(settings)) {}
+
+Result<std::unique_ptr<Node>> Node::open(const Settings& settings) {
+  auto node = std::make_unique<Node>(settings);
+  TRY(check_token_schemes(settings.tokens));
+  TRY(node->open_backends());
+  return node;
+}
+
+Status Node::open_backends() {
+  const BackendPointer db = TRY(open_database(settings_.db, settings_.stores));
+  db_ = db;
+  registry_ = choose_registry(settings_, db_);
+  redis_ = Error{ErrorCode::disabled, "serials and locks are off; set redis to redis://host:port"};
+  if (settings_.redis.is_set()) redis_ = redis::open_backend(settings_.redis, settings_.stores);
+
+  if (settings_.source == SegmentSource::leaf_alloc) counter_backends_ = {db_};
+  if (settings_.source == SegmentSource::redis) counter_backends_ = {*redis_};
+  if (settings_.source != SegmentSource::stub) return {};
+  counter_backends_ =
+      TRY(mysql::open_ticket_servers(settings_.stub_servers, settings_.stores, db_));
+  return {};
+}
+
+Status Node::claim_state_dir(std::string_view remedy) {
+  StateDirLock lock = TRY(StateDirLock::acquire(settings_.stores.state_dir, remedy));
+  state_dir_lock_ = std::move(lock);
+  settings_.stores.owns_state_dir = true;
+  return {};
+}
+
+Status Node::start() {
+  check(state_dir_lock_.has_value(), "a node starts only once it owns its state directory");
+  for (const SchemeKind& kind : scheme_catalog()) {
+    Result<std::unique_ptr<Scheme>> opened = kind.open(*this);
+    if (!opened && !opened.failed_with(ErrorCode::disabled)) return opened.error();
+    schemes_.push_back(
+        {kind, opened ? std::move(*opened) : std::make_unique<DisabledScheme>(opened.error()),
+         static_cast<bool>(opened)});
+  }
+  for (const SchemeEntry& entry : schemes_) {
+    if (!entry.is_on || !entry.kind.needs_store) continue;
+    entry.scheme->warm_up();
+    readiness_ = [&scheme = *entry.scheme] { return scheme.status().health; };
+    break;
+  }
+  return {};
+}
+
+Result<std::vector<CounterStore>> Node::open_counter_stores() {
+  if (counter_backends_.empty()) return segments_off();
+  std::vector<CounterStore> stores;
+  for (const BackendPointer& backend : counter_backends_) {
+    const TagStoreFactory connect = TRY(backend->open_counters());
+    stores.push_back({backend->counter_location(), connect()});
+  }
+  return stores;
+}
+
+Error segments_off() {
+  return {ErrorCode::disabled, "segment IDs are off; set segment.source, or leaf.segment.enable"};
+}
+
+Result<std::vector<TagRow>> list_when_settled(TagStore& store) {
+  Backoff backoff(100ms);
+  for (const Time deadline = Clock::now() + 5s; Clock::now() < deadline;) {
+    Result<std::vector<TagRow>> rows = store.list();
+    if (!rows || !store.view().is_settling) return rows;
+    std::this_thread::sleep_for(backoff.next_delay());
+  }
+  return Error{ErrorCode::store_unavailable,
+               "the tables keep being created anew; wait until the dump has been loaded"};
+}
+
+}  // namespace leafd

@@ -1,0 +1,68 @@
+// Opens the segment scheme: each store behind its guard, and all of them behind failover.
+
+#include "base/text.h"
+#include "node/node.h"
+#include "node/witnesses.h"
+#include "schemes/segment/failover.h"
+#include "schemes/segment/guarded_source.h"
+#include "schemes/segment/segment_service.h"
+
+namespace leafd {
+namespace {
+
+// Fails if the state directory belongs to another store, and the settings would start that store's
+// tags again from 1. That is what a node looks like whose `db` variable has been lost.
+Status check_former_store(const Settings& settings, const std::vector<BackendPointer>& backends) {
+  const bool is_fallback = settings.source == SegmentSource::leaf_alloc && !settings.is_db_given;
+  if (!is_fallback && !settings.segment.auto_create) return {};
+
+  std::string former;
+  for (const std::filesystem::path& path : mark_files_in(settings.stores.state_dir)) {
+    const Result<MarkFile> marks = read_marks(path);
+    if (!marks || marks->marks.empty()) continue;
+    const std::string file = path.filename();
+    const bool is_own = std::ranges::any_of(backends, [&](const BackendPointer& backend) {
+      return file_name(backend->counter_location().scope) == file;
+    });
+    if (is_own && !is_fallback) return {};  // The node has served from the named store before.
+    // A node's first steps on SQLite do not stand in the way of its move to a shared store.
+    if (const std::string_view source = cut(cut(file, '-').second, '-').first; source != "sqlite")
+      former = fmt::format("{} on {}", source, fmt::join(marks->hosts, ","));
+  }
+  if (former.empty()) return {};
+  return bad_setting(fmt::format(
+      "this node has taken its ranges from {}, and its tags could start again from 1 on the store "
+      "that is named now. Check db and segment.source; or, if the move is meant, give the node a "
+      "new state directory{}. The store named now is {}",
+      former, is_fallback ? ", or set db to sqlite: to keep this one" : "",
+      backends.front()->counter_location().description));
+}
+
+}  // namespace
+
+OpenedScheme open_segments(Node& node) {
+  const Settings& settings = node.settings();
+  if (node.counter_backends().empty()) {
+    spdlog::info("{}", segments_off().detail);
+    return segments_off();
+  }
+  TRY(check_former_store(settings, node.counter_backends()));
+
+  SegmentState& state = node.segments();
+  std::vector<RangeSourceFactory> sources;
+  for (const BackendPointer& backend : node.counter_backends()) {
+    const TagStoreFactory connect = TRY(backend->open_counters());
+    const CounterLocation location = backend->counter_location();
+    spdlog::info("ranges come from {}", location.description);
+    const auto marks = TRY(Marks::open(settings.stores.state_dir, location.scope));
+    state.marks[file_name(location.scope)] = marks;
+    sources.push_back(with_guard(
+        connect, std::make_shared<Protection>(settings.segment, marks, state.guard_events)));
+  }
+  auto service = std::make_unique<SegmentService>(state.cache, settings.segment,
+                                                  with_failover(sources), node.timer());
+  TRY(service->start());
+  return OpenedScheme(std::move(service));
+}
+
+}  // namespace leafd

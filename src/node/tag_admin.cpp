@@ -1,0 +1,227 @@
+#include "node/tag_admin.h"
+
+#include "base/text.h"
+#include "settings/readers.h"
+
+namespace leafd {
+namespace {
+
+using readers::boolean;
+using readers::number;
+
+template <typename T>
+Reader or_none(std::optional<T>& field, const std::function<Reader(T&)>& reader) {
+  return [&field, reader](std::string_view value) {
+    field.reset();
+    return value == "none" ? Status() : reader(field.emplace())(value);
+  };
+}
+
+// `row`, with the arguments' values in place of its own.
+Result<TagRow> changed(TagRow row, const TagArguments& given) {
+  const auto up_to = [](std::int64_t most) {
+    return [most](std::int64_t& field) { return number(field, 1, most); };
+  };
+  const auto gap = [](std::int64_t& field) { return number(field, 0, 1'000'000'000'000'000'000); };
+  constexpr std::int64_t largest_step = std::numeric_limits<std::int32_t>::max();
+  const std::vector<std::tuple<const char*, std::optional<std::string>, Reader>> flags{
+      {"--step", given.step, number(row.step, 1, largest_step)},
+      {"--max-id", given.max_id, number(row.max_id, 1, int64_max)},
+      {"--max-step", given.max_step,
+       or_none<std::int64_t>(row.options.max_step, up_to(largest_step))},
+      {"--strict-order", given.strict_order, or_none<bool>(row.options.strict_order, boolean)},
+      {"--id-limit", given.id_limit, or_none<std::int64_t>(row.options.id_limit, up_to(int64_max))},
+      {"--clock-floor", given.clock_floor, or_none<bool>(row.options.clock_floor, boolean)},
+      {"--safety-gap", given.safety_gap, or_none<std::int64_t>(row.options.safety_gap, gap)},
+  };
+  for (const auto& [flag, value, read] : flags) {
+    const Status status = value ? read(trim(*value)) : Status();
+    if (!status)
+      return bad_setting(fmt::format("bad value for {}: {}", flag, status.error().detail));
+  }
+  return row;
+}
+
+bool has_options(const TagArguments& given) {
+  return given.max_step || given.strict_order || given.id_limit || given.clock_floor ||
+         given.safety_gap;
+}
+
+// One store, and the row that matches the tag's name there.
+struct Holder {
+  std::shared_ptr<TagStore> store;
+  std::optional<TagRow> row;
+};
+
+// Asks every store before any is changed, so that a refusal leaves all as they were.
+Result<std::vector<Holder>> look_up(Node& node, const TagArguments& given) {
+  if (Status named = check_name(given.name); !named) return bad_setting(named.error().detail);
+  TRY(changed({}, given));
+  if (given.step && node.settings().source == SegmentSource::stub)
+    return bad_setting("a stub table has no step; set segment.default_step");
+  const std::vector<CounterStore> stores = TRY(node.open_counter_stores());
+
+  std::vector<Holder> holders;
+  for (const auto& [location, store] : stores) {
+    const std::optional<TagRow> row = TRY(store->find_one(given.name));
+    if (row.value_or(TagRow()).is_ambiguous) return check_row(row.value_or(TagRow())).error();
+    holders.push_back({store, row});
+  }
+  return holders;
+}
+
+// Without --above, the result is a column that asks nothing of the tag.
+Result<KeyColumn> read_above(Node& node, const TagArguments& given) {
+  if (!given.above) return {};
+  Backend& backend = node.db()->is_local() ? *node.counter_backends().front() : *node.db();
+  return backend.read_key_column(trim(*given.above));
+}
+
+// The row as the command would leave it, or why it must not.
+Result<TagRow> wanted_row(const TagRow& before, const TagArguments& given, const KeyColumn& column,
+                          const Settings& settings, const TagStore& store) {
+  TagRow row = *changed(before, given);
+  if (given.above) row.max_id = std::max(row.max_id, column.first_free);
+  if (!given.clock_floor && !given.id_limit && !given.max_id && !given.above) return row;
+  const bool floored = TRY(has_clock_floor(row, false, settings.segment, store.view(), unix_us()));
+  if (floored && column.highest_key < int64_max) {
+    return bad_request(
+        fmt::format("the IDs of a clock floor do not fit a column of type {}; alter it to "
+                    "BIGINT first, or add --clock-floor false",
+                    column.type));
+  }
+  return row;
+}
+
+std::vector<std::string> remarks_on(const KeyColumn& column, const TagRow& row) {
+  std::vector<std::string> remarks;
+  if (column.is_auto_increment) {
+    remarks.emplace_back(
+        "Warning: the column still has AUTO_INCREMENT, so an insert without a key can take "
+        "an ID that leafd hands out too. Remove that attribute, and set --above again.");
+  }
+  if (column.highest_key < highest_id(row.options)) {
+    remarks.push_back(
+        fmt::format("The column is of type {}. To keep IDs within it, set --id-limit {}.",
+                    column.type, column.highest_key));
+  }
+  return remarks;
+}
+
+// Reads the tag back after a change.
+Result<TagReport> report_on(const std::vector<Holder>& holders, const TagArguments& given,
+                            std::vector<std::string> remarks) {
+  std::vector<TagRow> rows;
+  for (const Holder& holder : holders) {
+    const std::optional<TagRow> row = TRY(holder.store->find_one(given.name));
+    if (!row) continue;
+    rows.push_back(*row);
+    // So that a new tag is protected from the next backup on, even if no node runs.
+    if (holder.store->view().is_settling) continue;
+    TRY(holder.store->write_stamps({&rows.back(), 1}));
+  }
+  return TagReport{rows, std::move(remarks)};
+}
+
+}  // namespace
+
+Result<TagReport> list_tags(Node& node) {
+  const std::vector<CounterStore> stores = TRY(node.open_counter_stores());
+  TagReport report;
+  for (const CounterStore& store : stores) {
+    const std::vector<TagRow> rows = TRY(store.tags->list());
+    report.rows.insert(report.rows.end(), rows.begin(), rows.end());
+  }
+  return report;
+}
+
+Result<TagReport> add_tag(Node& node, const TagArguments& arguments) {
+  const Settings& settings = node.settings();
+  const std::vector<Holder> holders = TRY(look_up(node, arguments));
+  const bool sets_counter = arguments.max_id || arguments.above;
+  const auto has_row = [](const Holder& holder) { return holder.row.has_value(); };
+  const auto first = std::ranges::find_if(holders, has_row);
+  const bool is_complete = std::ranges::all_of(holders, has_row);
+  if (is_complete || (first != holders.end() && (sets_counter || has_options(arguments)))) {
+    return bad_request(fmt::format(
+        "tag {} exists already{} change it with `leafd tag set`", in_quotes(first->row->name),
+        is_complete ? ";" : " on some servers; add it without values, and then"));
+  }
+  const KeyColumn column = TRY(read_above(node, arguments));
+  const TagRow row = TRY(wanted_row({arguments.name, 1, settings.segment.default_step}, arguments,
+                                    column, settings, *holders.front().store));
+  for (const auto& [store, existing] : holders) {
+    if (existing) continue;
+    // The options first, so that they hold from the first ID.
+    if (has_options(arguments)) TRY(store->set_options(row.name, row.options));
+    TRY(arguments.redis_key ? store->adopt(row, *arguments.redis_key) : store->add(row));
+    // In case a node has just created the tag by itself.
+    if (sets_counter) TRY(store->lift_one({row.name, row.max_id}));
+  }
+  return report_on(holders, arguments, remarks_on(column, row));
+}
+
+Result<TagReport> set_tag(Node& node, const TagArguments& arguments) {
+  const Settings& settings = node.settings();
+  const bool sets_counter = arguments.max_id || arguments.above;
+  if (!arguments.step && !sets_counter && !has_options(arguments))
+    return bad_setting("name what to set; see leafd tag set --help");
+  const std::vector<Holder> holders = TRY(look_up(node, arguments));
+  const KeyColumn column = TRY(read_above(node, arguments));
+
+  std::vector<TagRow> rows;
+  bool lowers_all = true;
+  for (const auto& [store, before] : holders) {
+    if (!before || before->name != arguments.name) return unknown_tag(arguments.name);
+    const TagRow row = TRY(wanted_row(*before, arguments, column, settings, *store));
+    lowers_all = lowers_all && row.max_id < before->max_id;
+    rows.push_back(row);
+  }
+  if (lowers_all) {
+    return bad_request(fmt::format(
+        "tag {} is at {} already, and a lower max_id would repeat IDs; nothing was changed",
+        in_quotes(arguments.name), holders.front().row->max_id));
+  }
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    TagStore& store = *holders.at(i).store;
+    const TagRow& row = rows[i];
+    if (has_options(arguments)) TRY(store.set_options(row.name, row.options));
+    if (sets_counter) TRY(store.lift_one({row.name, row.max_id}));
+    if (arguments.step) TRY(store.set_step(row.name, row.step));
+  }
+  std::vector<std::string> remarks = remarks_on(column, rows.front());
+  if (sets_counter)
+    remarks.insert(remarks.begin(),
+                   "Running nodes serve their buffered IDs first; restart them to skip those.");
+  return report_on(holders, arguments, remarks);
+}
+
+Result<std::vector<std::int64_t>> reset_tag(Node& node, const std::string& tag) {
+  // A running node would still hold the tag's IDs, and its mark, in memory.
+  TRY(node.claim_state_dir("stop it first"));
+
+  std::vector<std::int64_t> forgotten;
+  for (const BackendPointer& backend : node.counter_backends()) {
+    const auto marks =
+        TRY(Marks::open(node.settings().stores.state_dir, backend->counter_location().scope));
+    const std::optional<Mark> mark = marks->get(tag);
+    if (!mark) continue;
+    TRY(marks->forget(tag));
+    forgotten.push_back(mark->max_id);
+  }
+  if (!forgotten.empty()) return forgotten;
+  return Error{ErrorCode::unknown_tag,
+               "this node has no mark for tag {}; give this command the node's own "
+               "--config, --db and --state-dir",
+               in_quotes(tag)};
+}
+
+Status stamp_all_tags(Node& node) {
+  const std::vector<CounterStore> stores = TRY(node.open_counter_stores());
+  TagStore& store =
+      *stores.front().tags;  // Only ticket servers are several, and they have no stamps.
+  const std::vector<TagRow> rows = TRY(list_when_settled(store));
+  return in_batches(rows, [&](auto batch) { return store.write_stamps(batch); });
+}
+
+}  // namespace leafd

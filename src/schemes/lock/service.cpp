@@ -1,0 +1,138 @@
+#include "schemes/lock/service.h"
+
+#include "base/text.h"
+
+namespace leafd::lock {
+namespace {
+
+// The pause between the answer to one poll and the start of the next.
+constexpr Duration poll_interval = 10ms;
+// The budget of one poll. With more names, each is visited less often.
+constexpr std::size_t attempts_per_poll = 10;
+constexpr std::size_t names_per_look = 200;
+
+}  // namespace
+
+std::function<void()> Service::submit(const Request& request, Completion<Hold> done) {
+  const auto caller = std::make_shared<Caller>(Caller{request});
+  const Queue::Waiter waiter{caller, Clock::now() + request.wait_ms * 1ms, std::move(done)};
+  // The store is asked even if there is a line, because this owner may hold the lock already.
+  const auto ask = [this, waiter] {
+    store_.attempt(waiter.request->request,
+                   std::bind_front(&Service::on_first_answer, this, waiter));
+  };
+  if (!store_.worker.try_post(ask, most_waiting_)) waiter.done(too_many_waiting());
+  return [this, caller] {
+    store_.worker.post_at(Clock::now(), [this, caller] {
+      caller->has_given_up = true;
+      next_deadline_ = long_ago;
+    });
+  };
+}
+
+void Service::on_first_answer(const Queue::Waiter& waiter, const Result<Hold>& answer) {
+  const auto& [request, has_given_up] = *waiter.request;
+  if (answer.failed_with(ErrorCode::lock_held) && Clock::now() < waiter.deadline && !has_given_up) {
+    lines_[request.name].queue.push(waiter);
+    next_deadline_ = std::min(next_deadline_, waiter.deadline);
+    all_names_.add(request.name);
+    return schedule_poll();
+  }
+  waiter.done(answer);
+  if (answer && request.action == Action::release) ask_for_first(request.name);
+}
+
+void Service::schedule_poll() {
+  if (lines_.empty() || std::exchange(is_polling_, true)) return;
+  store_.worker.post_at(Clock::now() + poll_interval, [this] { poll(); });
+}
+
+void Service::poll() {
+  if (const Time now = Clock::now(); next_deadline_ <= now) {
+    end_waits([&](const Queue::Waiter& waiter) -> Queue::Outcome {
+      if (waiter.deadline > now && !waiter.request->has_given_up) return std::nullopt;
+      return held_by_another(waiter.request->request.name);
+    });
+  }
+
+  // Only an attempt claims the next turn. If the budget does not cover every line, it goes to those
+  // that would otherwise starve behind another node's waiters.
+  Rotation& claimants = lines_.size() <= attempts_per_poll ? all_names_ : passed_over_;
+  for (const std::string& name : claimants.next(attempts_per_poll)) ask_for_first(name);
+
+  const std::vector<std::string> names = all_names_.next(names_per_look);
+  store_.look(names, [this, names](const Result<Holders>& holders) {
+    on_look(names, holders);
+    is_polling_ = false;
+    schedule_poll();
+  });
+}
+
+// Answers the waiters of all lines that `outcome_for` has an outcome for, except those whose
+// attempt is in flight, and finds the next deadline among the rest.
+void Service::end_waits(const std::function<Queue::Outcome(const Queue::Waiter&)>& outcome_for) {
+  next_deadline_ = never;
+  for (auto next = lines_.begin(); next != lines_.end();) {
+    const std::string& name = next->first;
+    Line& line = (next++)->second;
+    bool must_stay = line.is_asking;
+    const auto decide = [&](const Queue::Waiter& waiter) {
+      Queue::Outcome outcome = std::exchange(must_stay, false) ? std::nullopt : outcome_for(waiter);
+      const Time due = waiter.request->has_given_up ? long_ago : waiter.deadline;
+      if (!outcome) next_deadline_ = std::min(next_deadline_, due);
+      return outcome;
+    };
+    line.queue.answer(decide, /*may_overtake=*/true);
+    close_if_empty(name);
+  }
+}
+
+void Service::on_look(const std::vector<std::string>& names, const Result<Holders>& holders) {
+  // An outage ends every wait.
+  if (!holders) return end_waits([&](const Queue::Waiter& /*waiter*/) { return holders.error(); });
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const auto line = lines_.find(names[i]);
+    if (line == lines_.end()) continue;
+    const std::string& holder = holders->at(i);
+    if (holder.empty()) {
+      ask_for_first(names[i]);
+      continue;
+    }
+    const std::string before = std::exchange(line->second.holder, holder);
+    if (!before.empty() && before != holder) passed_over_.add(names[i]);
+  }
+}
+
+void Service::ask_for_first(const std::string& name) {
+  const auto found = lines_.find(name);
+  if (found == lines_.end() || std::exchange(found->second.is_asking, true)) return;
+  Line& line = found->second;
+  const Request& first = line.queue.waiters().front().request->request;
+  store_.attempt(first, [this, &line, name](const Result<Hold>& answer) {
+    line.is_asking = false;
+    if (answer.failed_with(ErrorCode::lock_held)) return;
+    line.holder.clear();
+    passed_over_.remove(name);
+    // A grant is for the first waiter alone, and an outage is for all.
+    bool is_first = true;
+    line.queue.answer([&](const Queue::Waiter& /*waiter*/) {
+      return std::exchange(is_first, false) || !answer ? Queue::Outcome(answer) : std::nullopt;
+    });
+    close_if_empty(name);
+  });
+}
+
+void Service::close_if_empty(const std::string& name) {
+  const auto line = lines_.find(name);
+  if (!line->second.queue.empty()) return;
+  all_names_.remove(name);
+  passed_over_.remove(name);
+  lines_.erase(line);
+}
+
+Error held_by_another(std::string_view name) {
+  return {ErrorCode::lock_held, "another owner holds lock {}; retry, or raise wait_ms",
+          in_quotes(name)};
+}
+
+}  // namespace leafd::lock

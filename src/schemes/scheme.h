@@ -1,0 +1,79 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/range.h"
+
+namespace leafd {
+
+// What the dashboard, the metrics and /readyz report about a scheme.
+struct SchemeStatus {
+  struct Lease {
+    std::optional<std::int64_t> worker;
+    Duration left{};
+    std::int64_t clock_offset_ms = 0;
+  };
+
+  bool is_shown = false;  // Whether the dashboard lists it. Most schemes appear once they are used.
+  std::int64_t issued = 0;
+  Status health{};               // If it could not issue an ID now, this says why.
+  std::optional<Lease> lease{};  // Only for the schemes that lease a worker id.
+};
+
+// Appends an ID to a reply, for a scheme whose IDs are text.
+using IdWriter = std::function<void(std::int64_t id, std::string& reply)>;
+
+// The answer to a command, which is a request for anything other than IDs.
+struct Receipt {
+  std::string json;
+  // If set, this is called when the caller turns out to have hung up. It takes back what the
+  // command did, and returns the error to send in place of `json`.
+  std::function<Error()> undo{};
+};
+// Starts a command whose arguments have been checked. It returns a function that cuts any wait
+// short.
+using Command = std::function<std::function<void()>(Completion<Receipt>)>;
+
+// One kind of ID, as the routes see it: /api/<scheme>/<verb>/<key>. The verb `get` draws IDs, and
+// any other verb is a command. A scheme overrides status() and whatever else it has a use for.
+//
+// The node owns its schemes. The network threads call them concurrently, so every function must be
+// thread-safe, and none may block. A scheme is destroyed only when no request waits for it.
+class Scheme {
+ public:
+  virtual ~Scheme() = default;
+
+  // It must take constant time.
+  virtual SchemeStatus status() const = 0;
+
+  // Returns the IDs if they are at hand. Otherwise the route calls draw(), which may make the
+  // request wait, or say why it fails.
+  virtual std::optional<Ids> try_draw(std::string_view /*key*/, std::int64_t /*count*/) {
+    return {};
+  }
+  virtual void draw(std::string_view key, std::int64_t /*count*/, const Completion<Ids>& done) {
+    const Status known = check_key(key);
+    done(known ? Error{ErrorCode::exhausted, "there are no IDs left"} : known.error());
+  }
+
+  // Fails if a request for this key is sure to be refused. This is the answer to HEAD.
+  virtual Status check_key(std::string_view /*key*/) const { return {}; }
+
+  // IDs are written as decimal numbers, unless this returns a writer.
+  virtual IdWriter writer_for(std::string_view /*key*/) { return {}; }
+
+  // `query` is the request's query string.
+  virtual Result<Command> parse_command(std::string_view /*verb*/, const std::string& /*key*/,
+                                        std::string_view /*query*/) {
+    return Error{ErrorCode::not_found, "there is no such route"};
+  }
+
+  // Called at the start on the scheme whose health decides whether the node is ready. A scheme that
+  // normally waits for its first request must get ready without one.
+  virtual void warm_up() {}
+};
+
+}  // namespace leafd

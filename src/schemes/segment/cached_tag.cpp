@@ -1,0 +1,215 @@
+#include "schemes/segment/cached_tag.h"
+
+#include "base/text.h"
+
+namespace leafd {
+namespace {
+
+// How long a refusal is repeated to callers before the row is read again.
+constexpr Duration refusal_lifetime = 250ms;
+
+}  // namespace
+
+std::optional<Ids> CachedTag::try_draw(std::int64_t count) {
+  // This may overtake a waiter that wants more than there is. That waiter cannot starve: its refill
+  // either brings all that it needs, or is set aside for it.
+  if (buffer_.available() - set_aside_ < count) return std::nullopt;
+  Ids ids = take(count);
+  asked_ += count;
+  if (phase_ == Phase::idle && wants_refill()) request_refill();
+  return ids;
+}
+
+void CachedTag::draw(std::int64_t count, const Completion<Ids>& done, Time now) {
+  if (std::optional<Ids> ids = try_draw(count)) return done(std::move(*ids));
+  is_used_ = true;
+  const bool is_full = totals_.waiting >= options_.max_waiting;
+  if (is_full || (phase_ == Phase::backing_off && !is_outage(last_refill_.error()))) {
+    ++counts_.errors;
+    return done(is_full ? too_many_waiting() : last_refill_.error());
+  }
+
+  const bool is_first = queue_.empty();
+  queue_.push({{count, ++counts_.waits}, now + options_.wait, done});
+  asked_ += count;
+  ++totals_.waits;
+  ++totals_.waiting;
+  // The first waiter makes a refill urgent that was only meant to fetch a standby range.
+  const bool was_deferred = phase_ == Phase::queued || phase_ == Phase::waiting_for_clock;
+  if (phase_ == Phase::idle || (was_deferred && is_first)) request_refill();
+}
+
+Ids CachedTag::take(std::int64_t count) {
+  counts_.issued += count;
+  totals_.issued += count;
+  return buffer_.take(count);
+}
+
+bool CachedTag::wants_refill() const {
+  return !queue_.empty() || (options_.prefetch && !is_strict_ && buffer_.wants_standby());
+}
+
+void CachedTag::request_refill() {
+  phase_ = Phase::queued;
+  // Retries get low priority: if the row is locked, the attempt may block a worker for a second.
+  const bool is_urgent = !queue_.empty() && backoff_.failures() == 0;
+  refill_request_ = is_urgent ? Priority::urgent : Priority::background;
+}
+
+bool CachedTag::has_just_met_lock() const {
+  return backoff_.failures() == 1 && last_refill_.failed_with(ErrorCode::row_locked);
+}
+
+Traffic CachedTag::traffic(Time now) const {
+  Traffic traffic{.elapsed = now - reserved_at_, .asked = asked_};
+  for (const Queue::Waiter& waiter : queue_.waiters()) traffic.waiting += waiter.request.count;
+  return traffic;
+}
+
+Refill CachedTag::begin_refill(Time now) {
+  phase_ = Phase::reserving;
+  return {.tag = name_,
+          .began = now,
+          .previous = reservation_,
+          .traffic = traffic(now),
+          .arrivals = counts_.waits,
+          .has_paused = has_waited_for_clock_};
+}
+
+void CachedTag::finish_refill(const Refill& refill, const Grant& grant, Time now) {
+  note_row(grant.row, refill.began);
+  phase_ = Phase::idle;
+  last_refill_ = {};
+  backoff_.reset();
+  has_waited_for_clock_ = grant.pause > 0s;
+  if (has_waited_for_clock_) {
+    phase_ = Phase::waiting_for_clock;
+    resume_at_ = now + grant.pause;
+    // A caller who came meanwhile takes whatever the clock has, and need not sit out the pause.
+    if (refill.traffic.waiting == 0 && !queue_.empty()) request_refill();
+    return;
+  }
+  note_reservation(refill, grant, now);
+  serve_refill(refill, grant);
+  if (wants_refill()) request_refill();
+}
+
+void CachedTag::fail_refill(const Error& failure, Time now) {
+  phase_ = Phase::backing_off;
+  last_refill_ = failure;
+  resume_at_ = now + (is_outage(failure) ? backoff_.next_delay() : refusal_lifetime);
+  if (!is_outage(failure)) fail_waiters(failure);
+}
+
+void CachedTag::note_reservation(const Refill& refill, const Grant& grant, Time now) {
+  const Range& range = grant.range;
+  const bool is_new_step = reservation_.step != grant.row.step;
+  reservation_ = {grant.row.step, range.count, now - refill.began};
+  // Waits suggest a larger step, with three exceptions: the first range of a new step, a strict
+  // tag, which always waits, and a range that the clock cut short.
+  const bool is_cut_short = grant.row.is_floored && range.count < grant.row.step;
+  if (!queue_.empty() && !is_new_step && !is_strict_ && !is_cut_short)
+    step_for_no_waits_ =
+        std::max(step_for_no_waits_, step_for_no_waits(reservation_, traffic(now)));
+  reserved_at_ = refill.began;
+  asked_ -= refill.traffic.asked;
+  if (range.count > 0) row_.max_id = std::max(row_.max_id, saturating_sum(range.last(), 1));
+}
+
+void CachedTag::serve_refill(const Refill& refill, const Grant& grant) {
+  const Range range = grant.range.up_to(highest_id(row_.options));
+  // A range that was on its way while a loss was noticed is as doubtful as the buffer was.
+  if (range.count > 0 && grant.row.losses == row_.losses) buffer_.add(range);
+
+  // A request that came after a strict refill began may have followed one that another node served
+  // from a later range. So it waits for the next refill, and nothing is kept for it.
+  const std::int64_t last_arrival = is_strict_ ? refill.arrivals : int64_max;
+  // The clock gives a large request its IDs in parts, which smaller requests must not use up.
+  const bool comes_in_parts = grant.row.is_floored;
+  serve_waiters(last_arrival, /*may_overtake=*/!comes_in_parts);
+  const bool is_gathering =
+      comes_in_parts && !queue_.empty() && queue_.waiters().front().request.arrival <= last_arrival;
+  if (is_strict_ && !is_gathering) buffer_ = {};
+  set_aside_ = is_gathering ? buffer_.available() : 0;
+}
+
+void CachedTag::serve_waiters(std::int64_t last_arrival, bool may_overtake) {
+  const auto ids_for = [&](const Queue::Waiter& waiter) -> Queue::Outcome {
+    const auto [count, arrival] = waiter.request;
+    if (arrival > last_arrival || count > buffer_.available()) return std::nullopt;
+    --totals_.waiting;
+    return take(count);
+  };
+  queue_.answer(ids_for, may_overtake);
+}
+
+void CachedTag::fail_waiters(const Error& error, Time due_by) {
+  queue_.answer([&](const Queue::Waiter& waiter) -> Queue::Outcome {
+    if (waiter.deadline > due_by) return std::nullopt;
+    --totals_.waiting;
+    ++counts_.errors;
+    return error;
+  });
+  if (std::exchange(set_aside_, 0) == 0) return;
+  // On a strict tag, what was gathered is too old for the requests that came later.
+  if (is_strict_) buffer_ = {};
+  serve_waiters(int64_max, /*may_overtake=*/true);
+}
+
+void CachedTag::note_row(const TagRow& row, Time read_at) {
+  const std::int64_t losses = std::max(row_.losses, row.losses);
+  const bool was_strict = is_strict_;
+  const bool had_ids = has_ids();
+  if (losses > row_.losses) buffer_ = {};
+  // Listings and refills both bring rows, and they may arrive out of order.
+  if (read_at >= row_read_at_) {
+    row_read_at_ = read_at;
+    row_ = {{}, row.max_id, row.step, row.options, row.updated, {}, row.is_ambiguous};
+    is_strict_ = row.options.strict_order.value_or(options_.strict_order);
+    if (is_strict_ && !was_strict) buffer_ = {};
+    buffer_.discard_above(highest_id(row.options));
+  }
+  row_.losses = losses;
+  set_aside_ = std::min(set_aside_, buffer_.available());
+  // A tag that has just lost its buffer gets a new one at once, so that it can outlast an outage.
+  if (had_ids && !has_ids() && phase_ == Phase::idle && wants_refill()) request_refill();
+}
+
+Time CachedTag::next_alarm() const {
+  const bool is_paused = phase_ == Phase::backing_off || phase_ == Phase::waiting_for_clock;
+  return std::min(queue_.empty() ? never : queue_.waiters().front().deadline,
+                  is_paused ? resume_at_ : never);
+}
+
+void CachedTag::ring_alarm(Time now) {
+  if (!queue_.empty() && queue_.waiters().front().deadline <= now) {
+    std::string cause = "the store is slow or does not answer; check it";
+    if (has_waited_for_clock_ || set_aside_ > 0)
+      cause = "its clock floor gives a million IDs a second, and none while max_id is ahead of it";
+    if (!last_refill_) cause = last_refill_.error().detail;
+    fail_waiters({ErrorCode::store_unavailable, "no IDs for tag {} arrived within {} ms: {}",
+                  in_quotes(name_), options_.wait.count(), cause},
+                 now);
+  }
+  if (resume_at_ > now) return;
+  if (phase_ == Phase::waiting_for_clock) request_refill();
+  if (phase_ != Phase::backing_off) return;
+  phase_ = Phase::idle;
+  // An outage is retried. After a refusal, only another request makes us ask again.
+  if (is_outage(last_refill_.error())) request_refill();
+}
+
+TagStatus CachedTag::status() const {
+  const bool needs_step = step_for_no_waits_ > row_.step && !is_strict_;
+  TagStatus status{.row = row_,
+                   .buffer = buffer_,
+                   .counts = counts_,
+                   .is_strict = is_strict_,
+                   .range_size = reservation_.size,
+                   .step_for_no_waits = needs_step ? step_for_no_waits_ : 0,
+                   .last_refill = last_refill_};
+  status.row.name = name_;
+  return status;
+}
+
+}  // namespace leafd

@@ -1,0 +1,89 @@
+#include "schemes/segment/clock_floor.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace leafd {
+namespace {
+
+// A counter that is only this far ahead of the clock is waited for. An older node puts it there
+// when it skips its safety gap.
+constexpr std::int64_t longest_lead_us = 60'000'000;
+
+Error unfit_for_floor(const TagRow& row, std::string_view cause) {
+  return {ErrorCode::bad_tag_row,
+          "tag {} cannot have a clock floor: {}; or set its clock_floor to false",
+          in_quotes(row.name), cause};
+}
+
+}  // namespace
+
+Result<bool> has_clock_floor(const TagRow& row, bool was_floored, const SegmentOptions& options,
+                             const StoreView& view, std::int64_t unix_us) {
+  if (!row.options.clock_floor.value_or(was_floored || options.clock_floor)) return false;
+  const std::int64_t now = floor_time(unix_us);
+  if (highest_id(row.options) <= now) {
+    if (!row.options.clock_floor && !was_floored) return false;  // The setting passes over it.
+    return unfit_for_floor(
+        row, fmt::format("its IDs would start at {}, above its id_limit. Raise that limit", now));
+  }
+  if (!view.unix_us) {
+    return unfit_for_floor(
+        row, "the tags of a stub table share one counter. Move the tag to leaf_alloc");
+  }
+  if (view.highest_counter <= now)
+    return unfit_for_floor(row, "max_id is too narrow for its IDs. Alter that column to BIGINT");
+  if (row.max_id <= now + options.max_skew / 1us + longest_lead_us) return true;
+  if (was_floored) {
+    return Error{ErrorCode::clock_behind,
+                 "tag {} has a clock floor, and its max_id is {} s ahead of this "
+                 "node's clock; set the clock right, or wait",
+                 in_quotes(row.name), (row.max_id - now) / 1'000'000};
+  }
+  return unfit_for_floor(
+      row,
+      fmt::format("its max_id is above {}, which the clock stands for. Move to a new tag", now));
+}
+
+void EarliestId::note(const StoreView& view, const std::optional<StoreView>& previous,
+                      std::int64_t asked_us, std::int64_t answered_us) {
+  if (!view.unix_us) return;
+  const std::lock_guard lock(mutex_);
+  // A clock that is refused has issued nothing, and must not be waited for once it is set right.
+  const bool is_skewed = !check_skew(view, asked_us, answered_us);
+  if (is_skewed) {
+    last_view_.reset();
+    return;
+  }
+  latest_ =
+      std::max({latest_, floor_time(*view.unix_us), floor_time(answered_us) + store_lead_us_});
+  latest_ = std::min(latest_, ceiling_at(answered_us));
+  if (!last_view_ || !last_view_->is_same_table(view)) {
+    // The IDs before may have come from any clock within the allowed skew.
+    earliest_ = std::max(earliest_, ceiling_at(answered_us));
+  } else if (!previous || previous->connection != view.connection) {
+    // The server may have restarted, and its clock may have stepped back as it did, or just before.
+    earliest_ = std::max(earliest_, latest_);
+  }
+  last_view_ = view;
+  store_lead_us_ = *view.unix_us - asked_us;
+}
+
+std::int64_t EarliestId::get() const {
+  const std::lock_guard lock(mutex_);
+  return earliest_;
+}
+
+Status EarliestId::check_skew(const StoreView& view, std::int64_t asked_us,
+                              std::int64_t answered_us) const {
+  const std::int64_t store_us = view.unix_us.value_or(asked_us);
+  const std::int64_t skew_us = std::max(store_us - answered_us, asked_us - store_us);
+  if (skew_us <= max_skew_us_) return {};
+  return Error{ErrorCode::clock_behind,
+               "the database's clock is {} ms {} this node's, which is more than "
+               "segment.max_skew_ms allows for a clock floor; set the clocks right",
+               skew_us / 1000, store_us < asked_us ? "behind" : "ahead of"};
+}
+
+}  // namespace leafd

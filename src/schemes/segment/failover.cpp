@@ -1,0 +1,190 @@
+#include "schemes/segment/failover.h"
+
+#include <algorithm>
+#include <deque>
+#include <numeric>
+#include <unordered_map>
+
+#include "base/health.h"
+
+namespace leafd {
+namespace {
+
+// What the sources of all threads know about the members. Thread-safe.
+class Members {
+ public:
+  explicit Members(std::size_t count) : tags_(count) {
+    for (std::size_t number = 1; number <= count; ++number)
+      health_.emplace_back("lost a ticket server", fmt::format("ticket server {} is back", number));
+  }
+
+  std::size_t preferred() const { return preferred_; }
+  bool is_up(std::size_t member) const { return static_cast<bool>(health_[member].status()); }
+
+  void note_health(std::size_t member, const Status& status) {
+    health_[member].update(status);
+    if (status && !is_up(preferred_)) preferred_ = member;
+  }
+
+  // Each member counts its own losses, but the cache has one buffer for all. So a row must carry
+  // the losses of all members, or its range would pass for one from before a loss.
+  void add_up_losses(std::size_t member, TagRow& row) {
+    const std::lock_guard lock(mutex_);
+    if (row.losses == 0 && !losses_.contains(row.name)) return;
+    std::vector<std::int64_t>& counts = losses_.try_emplace(row.name, tags_.size()).first->second;
+    counts[member] = std::max(counts[member], row.losses);
+    row.losses = std::accumulate(counts.begin(), counts.end(), std::int64_t{0});
+  }
+
+  // A member that is down keeps the tags that it had, which would otherwise pass for deleted.
+  void note_tags(std::size_t member, std::vector<TagRow> rows) {
+    std::ranges::sort(rows, {}, &TagRow::name);
+    const std::lock_guard lock(mutex_);
+    tags_[member].swap(rows);
+  }
+
+  bool had_tag(std::size_t member, const std::string& tag) const {
+    const std::lock_guard lock(mutex_);
+    return std::ranges::binary_search(tags_[member], tag, {}, &TagRow::name);
+  }
+
+  // Only for the one thread that calls note_tags(), which therefore needs no lock to read them.
+  std::vector<TagRow> all_tags() const {
+    std::vector<TagRow> all;
+    for (const std::vector<TagRow>& rows : tags_) all.insert(all.end(), rows.begin(), rows.end());
+    return all;
+  }
+
+  void forget_deleted_tags() {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(losses_, [&](const auto& entry) {
+      return std::ranges::none_of(tags_, [&](const std::vector<TagRow>& rows) {
+        return std::ranges::binary_search(rows, entry.first, {}, &TagRow::name);
+      });
+    });
+  }
+
+ private:
+  std::deque<Health> health_;
+  std::atomic<std::size_t> preferred_ = 0;
+
+  mutable std::mutex mutex_;
+  std::vector<std::vector<TagRow>> tags_;  // For each member, in order of name.
+  std::unordered_map<std::string, std::vector<std::int64_t>> losses_;  // By tag, for each member.
+};
+
+class FailoverSource final : public RangeSource {
+ public:
+  FailoverSource(const std::vector<RangeSourceFactory>& members, std::shared_ptr<Members> shared)
+      : shared_(std::move(shared)) {
+    for (const RangeSourceFactory& open : members) members_.push_back(open());
+  }
+
+  Status ping() override { return members_[shared_->preferred()]->ping(); }
+
+  // This is also what notices that a member is back.
+  Result<std::vector<TagRow>> list() override {
+    const bool is_first = !std::exchange(has_listed_, true);
+    std::vector<Error> failures;
+    for (std::size_t member = 0; member < members_.size(); ++member) {
+      Result<std::vector<TagRow>> tags = members_[member]->list();
+      if (is_first && tags.needs_operator()) return tags;
+      shared_->note_health(member, tags.status());
+      if (!tags) {
+        failures.push_back(tags.error());
+        continue;
+      }
+      for (TagRow& row : *tags) shared_->add_up_losses(member, row);
+      shared_->note_tags(member, std::move(*tags));
+    }
+    if (failures.size() == members_.size()) return failures.back();
+    shared_->forget_deleted_tags();
+    return shared_->all_tags();
+  }
+
+  std::vector<Result<Grant>> refill(std::span<const Refill> refills) override {
+    // A tag is created only after no member turned out to have it.
+    std::vector<Refill> lookups(refills.begin(), refills.end());
+    for (Refill& lookup : lookups) lookup.may_create = false;
+    std::vector<Result<Grant>> outcomes = ask_in_turn(lookups);
+    for (std::size_t i = 0; i < refills.size(); ++i) {
+      if (refills[i].may_create && outcomes[i].failed_with(ErrorCode::unknown_tag))
+        outcomes[i] = ask_in_turn(refills.subspan(i, 1)).front();
+      if (outcomes[i] && outcomes[i]->row.options.strict_order.value_or(false)) {
+        outcomes[i] =
+            Error{ErrorCode::bad_tag_row,
+                  "IDs of several ticket servers have no order; clear the tag's strict_order"};
+      }
+    }
+    return outcomes;
+  }
+
+ private:
+  // How far the search for one tag has got.
+  struct Search {
+    std::optional<Result<Grant>> answer;
+    std::optional<Error> miss;
+    Error outage{ErrorCode::store_unavailable, ""};
+    bool may_exist = false;  // On a member that is down.
+  };
+
+  // Tries the members in turn, from the preferred one, until each tag has an answer. A tag is
+  // missing only if no member that had it is down.
+  std::vector<Result<Grant>> ask_in_turn(std::span<const Refill> refills) {
+    std::vector<Search> searches(refills.size());
+    const std::size_t first = shared_->preferred();
+    for (std::size_t i = 0; i < members_.size(); ++i)
+      ask((first + i) % members_.size(), refills, searches);
+
+    std::vector<Result<Grant>> outcomes;
+    outcomes.reserve(searches.size());
+    for (const auto& [answer, miss, outage, may_exist] : searches)
+      outcomes.push_back(answer.value_or(miss && !may_exist ? *miss : outage));
+    return outcomes;
+  }
+
+  void ask(std::size_t member, std::span<const Refill> refills, std::vector<Search>& searches) {
+    std::vector<Refill> asked;
+    std::vector<Search*> waiting;
+    for (std::size_t i = 0; i < refills.size(); ++i) {
+      // Asking a member that is down could cost a timeout.
+      const bool is_in_vain =
+          searches[i].miss && !shared_->is_up(member) && !shared_->had_tag(member, refills[i].tag);
+      if (searches[i].answer || is_in_vain) continue;
+      asked.push_back(refills[i]);
+      waiting.push_back(&searches[i]);
+    }
+    if (asked.empty()) return;
+
+    Status health;
+    std::vector<Result<Grant>> answers = members_[member]->refill(asked);
+    for (std::size_t i = 0; i < asked.size(); ++i) {
+      Search& search = *waiting[i];
+      if (answers[i].failed_with(ErrorCode::unknown_tag)) {
+        search.miss = answers[i].error();
+      } else if (!answers[i] && is_outage(answers[i].error())) {
+        health = search.outage = answers[i].error();
+        search.may_exist = search.may_exist || shared_->had_tag(member, asked[i].tag);
+      } else {
+        if (answers[i]) shared_->add_up_losses(member, answers[i]->row);
+        search.answer = std::move(answers[i]);
+      }
+    }
+    shared_->note_health(member, health);
+  }
+
+  std::shared_ptr<Members> shared_;
+  std::vector<std::shared_ptr<RangeSource>> members_;
+  bool has_listed_ = false;
+};
+
+}  // namespace
+
+RangeSourceFactory with_failover(const std::vector<RangeSourceFactory>& members) {
+  if (members.size() == 1) return members.front();
+  return [members, shared = std::make_shared<Members>(members.size())] {
+    return std::make_shared<FailoverSource>(members, shared);
+  };
+}
+
+}  // namespace leafd

@@ -1,0 +1,165 @@
+#include "schemes/segment/guarded_source.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace leafd {
+namespace {
+
+// MySQL's INT column cannot hold more. SQLite's can, and the cache's arithmetic needs the room.
+constexpr std::int64_t largest_step = std::numeric_limits<std::int32_t>::max();
+// The row is read again this often, even if the clock is far behind it.
+constexpr Duration longest_pause = 3s;
+
+std::int64_t range_size(const Refill& refill, const TagRow& row, const SegmentOptions& options) {
+  if (row.options.strict_order.value_or(options.strict_order)) return refill.traffic.waiting;
+  const std::int64_t max_step =
+      options.adaptive ? row.options.max_step.value_or(options.max_step) : 0;
+  return next_range_size(row.step, std::min(max_step, largest_step), refill.previous,
+                         refill.traffic);
+}
+
+Error exhausted(const TagRow& row) {
+  return {ErrorCode::exhausted, "tag {} has used up its IDs; {}", in_quotes(row.name),
+          row.options.id_limit ? "raise its id_limit, or move to a new tag" : "move to a new tag"};
+}
+
+Result<TagRow> usable_row(const std::string& tag, Result<std::optional<TagRow>> found) {
+  if (!found) return found.error();
+  std::optional<TagRow>& row = *found;
+  if (!row) return unknown_tag(tag);
+  if (row->name != tag) {
+    return Error{ErrorCode::unknown_tag,
+                 "there is no tag {}; names match byte for byte: did you mean {}?", in_quotes(tag),
+                 in_quotes(row->name)};
+  }
+  row->step = std::min(row->step, largest_step);
+  TRY(check_row(*row));
+  return std::move(*row);
+}
+
+class GuardedSource final : public RangeSource {
+ public:
+  GuardedSource(const std::shared_ptr<RangeStore>& store,
+                const std::shared_ptr<Protection>& protection)
+      : options_(protection->options), store_(store), guard_(store, protection) {}
+
+  Status ping() override { return store_->ping(); }
+  Result<std::vector<TagRow>> list() override { return guard_.list(); }
+
+  std::vector<Result<Grant>> refill(std::span<const Refill> refills) override {
+    std::vector<Job> jobs;
+    for (const Refill& refill : refills) jobs.push_back({&refill, refill.may_create});
+    // A further attempt is needed only for a tag that was created, or whose row changed for the
+    // worse after it was read.
+    Status status;
+    for (int attempts = 0; attempts < 4 && status; ++attempts) status = attempt(jobs);
+
+    std::vector<Result<Grant>> outcomes;
+    for (Job& job : jobs) {
+      if (job.outcome) {
+        outcomes.push_back(std::move(*job.outcome));
+      } else if (status) {
+        outcomes.emplace_back(
+            Error{ErrorCode::store_unavailable,
+                  "the row of tag {} can be read but not advanced; check that the "
+                  "table has its keys, and that no other program rewrites it",
+                  in_quotes(job.refill->tag)});
+      } else if (is_outage(status.error()) || refills.size() == 1) {
+        outcomes.emplace_back(status.error());
+      } else {
+        // One tag, such as a name that the table cannot hold, has spoilt the call for all.
+        outcomes.push_back(std::move(refill({job.refill, 1}).front()));
+      }
+    }
+    return outcomes;
+  }
+
+ private:
+  struct Job {
+    const Refill* refill;
+    bool may_create;
+    TagRow row{};
+    std::optional<Result<Grant>> outcome{};
+  };
+
+  // Two round trips, as a rule, for all the jobs that have no outcome yet.
+  Status attempt(std::vector<Job>& jobs) {
+    std::vector<Job*> open;
+    std::vector<std::string> tags;
+    for (Job& job : jobs) {
+      if (!job.outcome) tags.push_back(open.emplace_back(&job)->refill->tag);
+    }
+    if (open.empty()) return {};
+    auto found = TRY(guard_.find(tags));
+
+    std::vector<Job*> reserving;
+    std::vector<Guard::Order> orders;
+    for (std::size_t i = 0; i < open.size(); ++i) {
+      Job& job = *open[i];
+      const bool is_missing = found.at(i) && !*found.at(i);
+      if (is_missing && std::exchange(job.may_create, false)) {
+        TRY(store_->create(tags[i], options_.default_step));
+      } else if (const std::int64_t count = plan(job, std::move(found.at(i))); !job.outcome) {
+        orders.push_back({&reserving.emplace_back(&job)->row, count});
+      }
+    }
+    if (orders.empty()) return {};
+    const auto ranges = TRY(guard_.reserve(orders));
+    for (std::size_t i = 0; i < reserving.size(); ++i) finish(*reserving[i], ranges.at(i));
+    return {};
+  }
+
+  // Returns how many IDs to reserve, or else gives the job its outcome.
+  std::int64_t plan(Job& job, Result<std::optional<TagRow>> found) const {
+    const Refill& refill = *job.refill;
+    Result<TagRow> usable = usable_row(refill.tag, std::move(found));
+    if (!usable) {
+      job.outcome = usable.error();
+      return 0;
+    }
+    const TagRow& row = job.row = std::move(*usable);
+    const std::int64_t size = range_size(refill, row, options_);
+    const std::int64_t limit = highest_id(row.options);
+    if (size == 0) {
+      job.outcome = Grant{{}, row};
+    } else if (row.max_id > limit) {
+      job.outcome = exhausted(row);
+    } else if (row.is_floored) {
+      // Callers who wait get what there is. A standby range first gives the clock time to fill it.
+      const bool takes_any = refill.traffic.waiting > 0 || refill.has_paused;
+      const std::int64_t needed = takes_any ? 1 : std::min(size, largest_floored_range);
+      if (const std::int64_t lacking = needed - guard_.ids_on_clock(row); lacking > 0)
+        job.outcome = Grant{{}, row, std::min(lacking, longest_pause / 1us) * 1us};
+    }
+    return std::min(size, limit + 1 - row.max_id);
+  }
+
+  static void finish(Job& job, const Result<std::optional<Range>>& reserved) {
+    if (!reserved) {
+      job.outcome = reserved.error();
+    } else if (const std::optional<Range>& whole = *reserved) {
+      // Another node may have got in between the read and the reservation.
+      const Range range = whole->up_to(highest_id(job.row.options));
+      job.outcome = range.count > 0 ? Result(Grant{range, job.row}) : exhausted(job.row);
+    } else if (job.row.is_floored) {
+      job.outcome = Grant{{}, job.row, 1ms};  // Another node has just taken what the clock had.
+    }
+  }
+
+  const SegmentOptions options_;
+  const std::shared_ptr<RangeStore> store_;
+  Guard guard_;
+};
+
+}  // namespace
+
+RangeSourceFactory with_guard(RangeStoreFactory open_store,
+                              std::shared_ptr<Protection> protection) {
+  return [open_store = std::move(open_store), protection = std::move(protection)] {
+    return std::make_shared<GuardedSource>(open_store(), protection);
+  };
+}
+
+}  // namespace leafd

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <deque>
+
+#include "base/worker.h"
+#include "schemes/scheme.h"
+#include "schemes/segment/segment_cache.h"
+
+namespace leafd {
+
+// The segment scheme. It drives a SegmentCache with the real clock, and with the threads that talk
+// to the store: `segment.workers` of them for refills, and one for listings.
+class SegmentService final : public Scheme {
+ public:
+  // `cache` and `timer` must outlive the service.
+  SegmentService(SegmentCache& cache, const SegmentOptions& options,
+                 const RangeSourceFactory& open_source, Worker& timer);
+  // Waits for the calls to the store that are under way.
+  ~SegmentService() override;
+
+  // Lists the tags once, and starts the threads. It fails only if the store needs an operator. A
+  // store that is merely unreachable is retried in the background.
+  Status start();
+
+  // The dashboard shows this scheme tag by tag, and not in its list of schemes.
+  SchemeStatus status() const override { return {false, cache_.issued(), cache_.readiness()}; }
+  std::optional<Ids> try_draw(std::string_view tag, std::int64_t count) override {
+    return cache_.try_draw(tag, count);
+  }
+  void draw(std::string_view tag, std::int64_t count, const Completion<Ids>& done) override {
+    cache_.draw(tag, count, done, Clock::now());
+  }
+  Status check_key(std::string_view tag) const override {
+    return cache_.knows(tag) ? Status() : unknown_tag(tag);
+  }
+
+ private:
+  // One thread that refills, and its connection.
+  struct Refiller {
+    Refiller(SegmentService& service, std::shared_ptr<RangeSource> own_source)
+        : source(std::move(own_source)), task([this, &service] { return service.refill(*this); }) {}
+
+    const std::shared_ptr<RangeSource> source;
+    std::atomic<bool> is_idle = false;
+    Time next_ping = long_ago;
+    Backoff backoff{100ms};  // Keeps many tags from hammering a store that is down.
+    Task task;
+  };
+
+  // Each of these is one run of a Task, and returns the time of the next.
+  Time refill(Refiller& refiller);
+  Time list_tags();
+  Time ring_alarms();
+
+  void wake_refiller();
+
+  SegmentCache& cache_;
+  const std::shared_ptr<RangeSource> listing_source_;
+  std::deque<Refiller> refillers_;
+  Task lister_{[this] { return list_tags(); }};
+  Task alarm_clock_;
+};
+
+}  // namespace leafd

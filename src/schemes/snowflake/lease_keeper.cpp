@@ -1,0 +1,171 @@
+#include "schemes/snowflake/lease_keeper.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace leafd::snowflake {
+namespace {
+
+// When it is the registry's clock that jumps, the peers need this long to publish their offsets.
+constexpr Duration skew_grace = 2s;
+
+std::optional<WorkerRow> row_of(const Roster& roster, std::int64_t worker) {
+  const auto found = roster.rows.find(worker);
+  return found == roster.rows.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool is_live(const WorkerRow& row, const Roster& roster) {
+  return row.token != 0 && row.expires_ms >= roster.clock_ms;
+}
+
+}  // namespace
+
+LeaseKeeper::LeaseKeeper(Options options, WorkerRegistry& registry, std::function<Moment()> clock,
+                         std::int64_t token, SavedCeiling saved)
+    : options_(std::move(options)),
+      registry_(registry),
+      clock_(std::move(clock)),
+      token_(token),
+      saved_(std::move(saved)) {}
+
+Status LeaseKeeper::renew(std::int64_t reach_ms) {
+  constexpr int most_attempts = 5;
+  for (int attempts = 0; attempts < most_attempts; ++attempts) {
+    const bool renewed = TRY(try_to_renew(reach_ms));
+    if (!renewed) continue;
+    const std::int64_t ceiling_ms = held_.value_or(Lease()).ceiling_ms;
+    return ceiling_ms > saved_.ms ? save_ceiling(ceiling_ms) : Status();
+  }
+  return Error{ErrorCode::store_unavailable, "other nodes took each free worker id first; retry"};
+}
+
+std::optional<Lease> LeaseKeeper::lease() const {
+  if (!held_ || clock_().steady - skew_grace >= skewed_since_) return std::nullopt;
+  Lease usable = *held_;
+  usable.ceiling_ms = std::min(usable.ceiling_ms, saved_.ms);
+  return usable;
+}
+
+Status LeaseKeeper::save_ceiling(std::int64_t ceiling_ms) {
+  Status written = saved_.write(ceiling_ms);
+  if (written) saved_.ms = ceiling_ms;
+  return written;
+}
+
+Status LeaseKeeper::lower_saved_ceiling(std::int64_t latest_ms) {
+  return latest_ms + options_.layout.tick_ms <= saved_.ms ? save_ceiling(latest_ms) : Status();
+}
+
+// False if another node changed the row first.
+Result<bool> LeaseKeeper::try_to_renew(std::int64_t reach_ms) {
+  const std::string layout = to_string(options_.layout);
+  TRY(held_ ? Status() : registry_.enrol(layout));
+  const Moment asked = clock_();
+  const Roster roster = TRY(registry_.read());
+  // The earlier reading goes into the ceiling, which a jump of the clock in between must not raise.
+  const auto [now_ms, later_ms] = std::minmax({asked.unix_ms, clock_().unix_ms});
+  // The registry read its clock at some time in between, so a slow answer is no skew.
+  clock_offset_ms_ = std::clamp(roster.clock_ms, now_ms, later_ms) - roster.clock_ms;
+
+  if (!holds_row_in(roster) || roster.layout != layout) held_.reset();
+  if (roster.layout.empty()) return false;
+  if (roster.layout != layout) {
+    return Error{ErrorCode::layout_mismatch,
+                 "the registry has the layout {1} and this node {2}, whose IDs could "
+                 "clash; set {0}.layout to {1}",
+                 options_.scheme, in_quotes(roster.layout), layout};
+  }
+  if (!roster.is_enrolled) return false;
+  const std::int64_t worker = TRY(held_ ? held_->worker : choose_worker(roster, now_ms));
+
+  // A node with a bad clock still publishes it, since the bad one may be the registry's.
+  const Status in_time = check_clock(roster);
+  skewed_since_ = in_time ? never : std::min(skewed_since_, asked.steady);
+  const std::optional<WorkerRow> old = row_of(roster, worker);
+  const std::int64_t old_ceiling_ms = old ? old->ceiling_ms : 0;
+  const WorkerRow row{.token = token_,
+                      .ceiling_ms = std::max({old_ceiling_ms, held_ ? held_->ceiling_ms : 0,
+                                              in_time ? now_ms + reach_ms : 0}),
+                      .expires_ms = roster.clock_ms + options_.lease_ms,
+                      .clock_offset_ms = clock_offset_ms_};
+  Result<bool> written = registry_.replace(worker, old, row);
+  if (!written || !*written) return written;
+
+  held_ = Lease{.worker = worker,
+                .floor_ms = held_ ? held_->floor_ms : old_ceiling_ms,
+                .ceiling_ms = row.ceiling_ms,
+                .ends = asked.steady + options_.lease_ms * 1ms};
+  return in_time ? Result<bool>(true) : in_time.error();
+}
+
+Result<std::int64_t> LeaseKeeper::choose_worker(const Roster& roster, std::int64_t now_ms) const {
+  if (roster.assigned >= options_.layout.workers()) {
+    return Error{ErrorCode::exhausted,
+                 "this node has the number {}, and the layout only {} worker ids; "
+                 "give it the snowflake.ip and snowflake.port of a retired leafd node",
+                 *roster.assigned, options_.layout.workers()};
+  }
+  const std::int64_t per_datacenter = options_.layout.workers_per_datacenter();
+  const std::int64_t first = roster.assigned.value_or(options_.datacenter * per_datacenter);
+  const std::int64_t live = std::ranges::count_if(
+      roster.rows, [&](const auto& entry) { return is_live(entry.second, roster); });
+  // Not all of a wide worker field, which would add a row at every start.
+  const std::int64_t choices = roster.assigned ? 1 : std::min(per_datacenter, 1024 + live);
+
+  // From a random place, so that a registry that has lost a claim seldom gives that id out again.
+  std::optional<std::int64_t> best;
+  std::int64_t best_start_ms = int64_max;
+  for (std::int64_t i = 0; i < choices; ++i) {
+    const std::int64_t worker = first + (token_ % choices + i) % choices;
+    const WorkerRow row = row_of(roster, worker).value_or(WorkerRow());
+    const std::int64_t start_ms = std::max(now_ms, row.ceiling_ms);
+    // A row with our token is a claim whose answer was lost.
+    if ((is_live(row, roster) && row.token != token_) || start_ms >= best_start_ms) continue;
+    best = worker;
+    best_start_ms = start_ms;
+  }
+  if (best) return *best;
+  return Error{ErrorCode::lease_lost,
+               roster.assigned
+                   ? fmt::format("another process holds worker id {}, which belongs to this "
+                                 "address; stop it, or change snowflake.port",
+                                 first)
+                   : fmt::format("all {} worker ids are leased; stop a node, or wait for the lease "
+                                 "of a crashed one to end",
+                                 choices)};
+}
+
+// A clock is good if it agrees with the registry's, or with most of all clocks.
+Status LeaseKeeper::check_clock(const Roster& roster) const {
+  const auto agrees_with = [&](std::int64_t offset_ms) {
+    return std::abs(clock_offset_ms_ - offset_ms) <= options_.max_skew_ms;
+  };
+  int lead = 0;  // This node's own vote and the registry's cancel out.
+  for (const auto& [worker, row] : roster.rows) {
+    if (is_live(row, roster) && row.token != token_)
+      lead += agrees_with(row.clock_offset_ms) ? 1 : -1;
+  }
+  if (agrees_with(0) || lead > 0) return {};
+  return Error{ErrorCode::clock_behind,
+               "this node's clock is {} ms {} the registry's, and most nodes do not "
+               "agree with it; set it right, or raise snowflake.max_skew_ms",
+               std::abs(clock_offset_ms_), clock_offset_ms_ < 0 ? "behind" : "ahead of"};
+}
+
+bool LeaseKeeper::holds_row_in(const Roster& roster) const {
+  return held_ && row_of(roster, held_->worker).value_or(WorkerRow()).token == token_;
+}
+
+Status LeaseKeeper::release(std::int64_t latest_ms) {
+  if (!held_) return {};
+  const Roster roster = TRY(registry_.read());
+  if (!holds_row_in(roster)) return {};
+  const Lease lease = *std::exchange(held_, std::nullopt);
+  const Result<bool> written =
+      registry_.replace(lease.worker, row_of(roster, lease.worker),
+                        {.ceiling_ms = std::clamp(latest_ms, lease.floor_ms, lease.ceiling_ms)});
+  return written.status();
+}
+
+}  // namespace leafd::snowflake

@@ -1,0 +1,1 @@
+leafd_library(PUBLIC leafd_stores PRIVATE nlohmann_json::nlohmann_json)

@@ -1,0 +1,165 @@
+#include "settings/readers.h"
+
+#include <arpa/inet.h>
+
+#include <nlohmann/json.hpp>
+
+#include "settings/json.h"
+#include "settings/properties.h"
+#include "stores/mysql/url.h"
+
+namespace leafd::readers {
+namespace {
+
+std::vector<std::string> split_urls(std::string_view list) {
+  std::vector<std::string> urls;
+  if (const auto array = nlohmann::json::parse(list, nullptr, false); array.is_array()) {
+    for (const auto& item : array) urls.push_back(item.is_string() ? item.get<std::string>() : "");
+    return urls;
+  }
+  // Only a comma before a scheme parts two URLs: a password may hold one too.
+  for (std::size_t comma = list.find(','); comma != list.npos; comma = list.find(',', comma + 1)) {
+    if (!trim(list.substr(comma + 1)).starts_with("mysql://")) continue;
+    urls.emplace_back(list.substr(0, comma));
+    list.remove_prefix(comma + 1);
+    comma = 0;
+  }
+  urls.emplace_back(list);
+  return urls;
+}
+
+std::optional<Rights::NameSet> to_names(const nlohmann::json& list) {
+  auto names = list.get<Rights::NameSet>();
+  return names.contains("*") ? std::nullopt : std::optional(std::move(names));
+}
+
+// Throws where a value has the wrong type.
+Result<Token> to_token(const nlohmann::json& object) {
+  Token token{object.at("token"), {}};
+  for (const auto& [key, value] : object.items()) {
+    if (key == "tags")
+      token.rights.tags = to_names(value);
+    else if (key == "schemes")
+      token.rights.schemes = to_names(value);
+    // A misspelt "tags" would allow every tag.
+    else if (key != "token")
+      return bad_setting("a token has only the keys token, tags and schemes");
+  }
+  if (token.secret.empty() ||
+      !std::ranges::all_of(token.secret, [](unsigned char c) { return std::isgraph(c); })) {
+    return bad_setting("a token must be ASCII text without spaces, and not empty");
+  }
+  return token;
+}
+
+Status check_node_name(std::string_view name, bool is_literal) {
+  if (name.empty() || name == "." || name == "..")
+    return bad_setting("a name in a ZooKeeper path must not be empty, . or ..");
+  if (std::ranges::any_of(name, [](unsigned char c) { return std::iscntrl(c); }))
+    return bad_setting("a name in a ZooKeeper path must hold no control character");
+  // Taken literally, it would lead this node away from the others, to worker ids that they hold.
+  const bool is_mavens = name.size() > 2 && name.starts_with('@') && name.ends_with('@');
+  if (!is_literal && (has_placeholder(name) || is_mavens)) {
+    return bad_setting(
+        "it holds a placeholder, which leafd does not expand; write the name that it stands for, "
+        "or put a slash on each side of a name that is meant literally");
+  }
+  return {};
+}
+
+}  // namespace
+
+Reader boolean(bool& field) {
+  return choice(field, {{"true", true}, {"false", false}});
+}
+
+Reader address(HostPort& field) {
+  return [&field](std::string_view value) -> Status {
+    const std::optional<HostPort> parsed = parse_host_port(value);
+    if (!parsed) return bad_setting("it must be HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080");
+    field = *parsed;
+    return {};
+  };
+}
+
+Reader ipv4_address(std::string& field) {
+  return [&field](std::string_view value) -> Status {
+    field = value;
+    if (in_addr parsed{}; ::inet_pton(AF_INET, field.c_str(), &parsed) == 1) return {};
+    return bad_setting("it must be an IPv4 address");
+  };
+}
+
+Reader host_list(std::string& field) {
+  return [&field](std::string_view value) -> Status {
+    const auto [list, path] = cut(value, '/');
+    const std::optional<std::vector<HostPort>> hosts = parse_hosts(list, /*default_port=*/2181);
+    if (!hosts) return bad_setting("it must be HOST:PORT, or several with commas between them");
+    field = fmt::to_string(fmt::join(to_strings(*hosts), ","));
+    for (const std::string_view name : split(path, '/')) {
+      TRY(check_node_name(name, path.ends_with('/')));
+      field += fmt::format("/{}", name);
+    }
+    return {};
+  };
+}
+
+Reader node_name(std::string& field) {
+  return [&field](std::string_view value) -> Status {
+    const bool is_literal = value.size() > 1 && value.starts_with('/') && value.ends_with('/');
+    field = is_literal ? value.substr(1, value.size() - 2) : value;
+    if (field.find('/') != field.npos) return bad_setting("it must hold no /, or one at each end");
+    return check_node_name(field, is_literal);
+  };
+}
+
+Reader layout(snowflake::Layout& field) {
+  return [&field](std::string_view value) -> Status {
+    const std::optional<snowflake::Layout> parsed = snowflake::parse_layout(value);
+    if (!parsed) {
+      return bad_setting(
+          "it must be leaf, datacenter, js53, uid, or like 41/10/12@1288834974657: up to 63 bits "
+          "of time, worker and sequence, and an epoch in milliseconds");
+    }
+    field = *parsed;
+    return {};
+  };
+}
+
+Reader database(std::string& field) {
+  return [&field](std::string_view value) {
+    field = value;
+    return open_database(value, {}).status();
+  };
+}
+
+Reader mysql_servers(std::vector<std::string>& field) {
+  return [&field](std::string_view value) -> Status {
+    TRY(find_repeated_key(value).status());
+    field.clear();
+    for (const std::string& item : split_urls(value))
+      TRY(parse_mysql_url(field.emplace_back(trim(item))).status());
+    return {};
+  };
+}
+
+Reader tokens(std::vector<Token>& field) {
+  return [&field](std::string_view value) -> Status {
+    TRY(find_repeated_key(value).status());
+    field.clear();
+    std::set<std::string> secrets;
+    try {
+      for (const auto& object : nlohmann::json::parse(value).get<nlohmann::json::array_t>()) {
+        const Token token = TRY(to_token(object));
+        if (!secrets.insert(token.secret).second) return bad_setting("a token is there twice");
+        field.push_back(token);
+      }
+    } catch (const nlohmann::json::exception&) {
+      return bad_setting(
+          R"(it must be like [{"token": "...", "tags": ["order"], "schemes": ["segment"]}])");
+    }
+    return {};
+  };
+}
+
+}  // namespace leafd::readers

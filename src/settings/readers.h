@@ -1,0 +1,72 @@
+#pragma once
+
+#include "base/text.h"
+#include "settings/settings.h"
+
+namespace leafd {
+
+// Reads a setting's text into the field that it was made for. Its errors never repeat the text,
+// which may be a password in the wrong place.
+using Reader = std::function<Status(std::string_view)>;
+
+namespace readers {
+
+Reader boolean(bool& field);
+Reader address(HostPort& field);
+Reader ipv4_address(std::string& field);
+// HOST:PORT with commas between them, and optionally a /path to stay within. A slash after the path
+// has it taken literally.
+Reader host_list(std::string& field);
+// One part of a ZooKeeper path. Between slashes it is taken literally, with any outer spaces.
+Reader node_name(std::string& field);
+Reader layout(snowflake::Layout& field);
+Reader database(std::string& field);
+// A JSON array of URLs, or URLs with commas between them.
+Reader mysql_servers(std::vector<std::string>& field);
+// A JSON array of objects with `token`, and optionally `tags` and `schemes`.
+Reader tokens(std::vector<Token>& field);
+// Such as +08:00, into seconds.
+Reader utc_offset(std::int64_t& field);
+// Reads a JSON array of objects with `name`, and optionally `prefix`, `period`, `width` and
+// `utc_offset`. What a format leaves out follows `options.usual`, so that must have been read
+// first.
+Status serial_formats(std::string_view text, serial::Options& options);
+
+// For a string or a path.
+template <typename T>
+Reader text(T& field) {
+  return [&field](std::string_view value) {
+    field = value;
+    return value.empty() ? bad_setting("it must not be empty") : Status();
+  };
+}
+
+// For an integer, or a duration in its own unit.
+template <typename T>
+Reader number(T& field, std::int64_t least, std::int64_t most) {
+  return [&field, least, most](std::string_view value) -> Status {
+    const std::optional<std::int64_t> parsed = parse_integer(value);
+    if (!parsed || *parsed < least || *parsed > most) {
+      return bad_setting(fmt::format("it must be a whole number from {} to {}", least, most));
+    }
+    field = T(*parsed);
+    return {};
+  };
+}
+
+template <typename T>
+Reader choice(T& field, std::vector<std::pair<std::string_view, T>> choices) {
+  return [&field, choices = std::move(choices)](std::string_view value) -> Status {
+    std::vector<std::string_view> names;
+    for (const auto& [name, meaning] : choices) {
+      names.push_back(name);
+      if (name != value) continue;
+      field = meaning;
+      return {};
+    }
+    return bad_setting(fmt::format("it must be {}", fmt::join(names, " or ")));
+  };
+}
+
+}  // namespace readers
+}  // namespace leafd

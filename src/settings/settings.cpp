@@ -1,0 +1,237 @@
+#include "settings/settings.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "base/file.h"
+#include "settings/own_address.h"
+#include "settings/readers.h"
+
+namespace leafd {
+namespace {
+
+struct Setting {
+  std::string_view key;
+  Reader read;
+};
+
+// The one list of settings: files, variables and flags all go through it.
+std::vector<Setting> table(Settings& s) {
+  using namespace readers;
+  using spdlog::level::level_enum;
+  constexpr std::int64_t day_in_seconds = 86'400;
+  constexpr std::int64_t billion = 1'000'000'000;
+  return {
+      {"listen", address(s.listen)},
+      {"db", database(s.db)},
+      {"db_password_file", text(s.db_password_file)},
+      {"db_timeout_seconds", number(s.stores.timeout, 1, 600)},
+      {"db_allow_replica", boolean(s.stores.allow_replica)},
+      {"db_ssl_ca", text(s.stores.ssl_ca)},
+      {"db_require_tls", boolean(s.stores.require_tls)},
+      {"state_dir", text(s.stores.state_dir)},
+      {"threads", number(s.threads, 1, 256)},
+      {"log.level", choice(s.log_level, {{"debug", level_enum::debug},
+                                         {"info", level_enum::info},
+                                         {"warn", level_enum::warn},
+                                         {"error", level_enum::err}})},
+      {"log.format", choice(s.log_as_json, {{"text", false}, {"json", true}})},
+      {"auth.tokens", tokens(s.tokens)},
+      {"metrics.max_tags", number(s.max_tags_in_metrics, 0, 100'000)},
+      {"http.max_connections", number(s.max_connections, 1, billion)},
+      {"http.transfer_seconds", number(s.transfer_timeout, 1, day_in_seconds)},
+      {"http.idle_seconds", number(s.idle_timeout, 1, day_in_seconds)},
+      {"segment.source", choice(s.source, {{"leaf_alloc", SegmentSource::leaf_alloc},
+                                           {"stub", SegmentSource::stub},
+                                           {"redis", SegmentSource::redis},
+                                           {"off", SegmentSource::off}})},
+      {"segment.table", text(s.stores.table)},
+      {"segment.default_step", number(s.segment.default_step, 1, billion)},
+      {"segment.adaptive", boolean(s.segment.adaptive)},
+      {"segment.max_step", number(s.segment.max_step, 1, billion)},
+      {"segment.prefetch", boolean(s.segment.prefetch)},
+      {"segment.strict_order", boolean(s.segment.strict_order)},
+      {"segment.safety_gap", number(s.segment.safety_gap, 0, billion * billion)},
+      {"segment.clock_floor", boolean(s.segment.clock_floor)},
+      {"segment.max_skew_ms", number(s.segment.max_skew, 1, 60'000)},
+      {"segment.auto_create", boolean(s.segment.auto_create)},
+      {"segment.auto_create_limit", number(s.segment.auto_create_limit, 1, billion)},
+      {"segment.wait_ms", number(s.segment.wait, 1, 600'000)},
+      {"segment.max_waiting", number(s.segment.max_waiting, 1, billion)},
+      {"segment.refresh_seconds", number(s.segment.refresh, 1, day_in_seconds)},
+      {"segment.workers", number(s.segment.workers, 1, 64)},
+      {"stub.table", text(s.stores.stub.name)},
+      {"stub.id_column", text(s.stores.stub.id_column)},
+      {"stub.name_column", text(s.stores.stub.name_column)},
+      {"stub.servers", mysql_servers(s.stub_servers)},
+      {"snowflake.registry", choice(s.registry, {{"db", Registry::db},
+                                                 {"zookeeper", Registry::zookeeper},
+                                                 {"static", Registry::fixed},
+                                                 {"off", Registry::off}})},
+      {"snowflake.layout", layout(s.snowflake.layout)},
+      {"snowflake.datacenter_id", number(s.snowflake.datacenter, 0, billion)},
+      {"snowflake.worker_id", number(s.worker_id, 0, billion)},
+      {"snowflake.lease_ms", number(s.snowflake.lease_ms, 2000, day_in_seconds * 1000)},
+      {"snowflake.max_skew_ms", number(s.snowflake.max_skew_ms, 1, day_in_seconds * 1000)},
+      {"snowflake.max_borrow_ms", number(s.snowflake.max_borrow_ms, 0, 10 * billion)},
+      {"snowflake.name", node_name(s.zookeeper.name)},
+      {"snowflake.ip", ipv4_address(s.zookeeper.address.host)},
+      {"snowflake.port", number(s.zookeeper.address.port, 1, 65'535)},
+      {"uid.layout", layout(s.uid.layout)},
+      {"uid.max_borrow_ms", number(s.uid.max_borrow_ms, 0, 10 * billion)},
+      {"zookeeper", host_list(s.zookeeper.hosts)},
+      {"redis", [&s](std::string_view value) { return parse_redis_url(value, s.redis); }},
+      {"redis_password_file", text(s.redis_password_file)},
+      {"redis_timeout_ms", number(s.redis.timeout, 1, 600'000)},
+      {"redis_prefix", text(s.redis.prefix)},
+      {"redis_allow_unsynced", boolean(s.redis.allow_unsynced)},
+      {"redis_allow_eviction", boolean(s.redis.allow_eviction)},
+      {"serial.utc_offset", utc_offset(s.serial.usual.utc_offset_seconds)},
+      {"serial.formats", text(s.serial_formats)},
+  };
+}
+
+bool has_scheme(std::string_view url, std::string_view scheme) {
+  return cut(url, ':').first == scheme;
+}
+
+Status choose_state_dir(Settings& settings) {
+  if (!settings.stores.state_dir.empty()) return {};
+  // The XDG specification has a relative path ignored.
+  const char* xdg = std::getenv("XDG_STATE_HOME");
+  const char* home = std::getenv("HOME");
+  if (xdg != nullptr && *xdg == '/') {
+    settings.stores.state_dir = fmt::format("{}/leafd", xdg);
+  } else if (home != nullptr && *home == '/') {
+    settings.stores.state_dir = fmt::format("{}/.local/state/leafd", home);
+  } else {
+    return bad_setting("HOME is not set, so name a state directory with --state-dir");
+  }
+  return {};
+}
+
+// Nothing if no file is named.
+Result<std::optional<std::string>> read_password(const char* key, const std::string& file) {
+  constexpr std::size_t largest_password_kib = 64;
+  if (file.empty()) return {};
+  const Result<std::string> content = read_file(file, largest_password_kib);
+  if (!content) return bad_setting(fmt::format("{}: {}", key, content.error().detail));
+  return std::optional<std::string>(trim(*content));
+}
+
+Status complete_stores(Settings& s) {
+  const auto password = TRY(read_password("db_password_file", s.db_password_file));
+  s.stores.password = password;
+  s.stores.default_step = s.segment.default_step;
+  s.stores.workers = s.segment.workers;
+  s.stores.uses_stub_table = s.source == SegmentSource::stub;
+  if (!s.stores.uses_stub_table || !s.stub_servers.empty()) return {};
+  s.stub_servers = {s.db};
+  return has_scheme(s.db, "mysql")
+             ? Status()
+             : bad_setting("segment.source=stub needs a mysql:// URL in db or stub.servers");
+}
+
+Status check_segment_source(Settings& s) {
+  // Left unused, these two would have IDs served from a counter that the operator did not mean.
+  if (s.source != SegmentSource::stub && !s.stub_servers.empty())
+    return bad_setting("stub.servers needs segment.source=stub");
+  if (s.stores.table != StoreOptions().table &&
+      (s.source != SegmentSource::leaf_alloc || !has_scheme(s.db, "mysql")))
+    return bad_setting("segment.table needs segment.source=leaf_alloc and a mysql:// URL in db");
+  if (s.segment.strict_order && s.stub_servers.size() > 1)
+    return bad_setting("segment.strict_order needs a single server in stub.servers");
+  if (s.segment.clock_floor && s.source == SegmentSource::stub) {
+    return bad_setting(
+        "segment.clock_floor cannot work on a stub table, whose tags share one counter; use "
+        "segment.source=leaf_alloc");
+  }
+  return {};
+}
+
+Status complete_registry(Settings& s) {
+  const bool is_static = s.registry == Registry::fixed;
+  const bool is_zookeeper = s.registry == Registry::zookeeper;
+  // Left unused, either would have worker ids come from a place that the operator did not mean.
+  if (s.registry != Registry::off && is_static != (s.worker_id >= 0))
+    return bad_setting("snowflake.registry=static and snowflake.worker_id need each other");
+  if (s.registry != Registry::off && is_zookeeper == s.zookeeper.hosts.empty())
+    return bad_setting("snowflake.registry=zookeeper and zookeeper need each other");
+
+  const snowflake::Layout& bits = s.snowflake.layout;
+  if (s.snowflake.datacenter >= bits.datacenters() ||
+      s.worker_id >= bits.workers_per_datacenter()) {
+    return bad_setting(
+        fmt::format("with this snowflake.layout, snowflake.datacenter_id must be below {} and "
+                    "snowflake.worker_id below {}",
+                    bits.datacenters(), bits.workers_per_datacenter()));
+  }
+  if (s.uid.layout.datacenters() > 1 || (is_zookeeper && bits.datacenters() > 1))
+    return bad_setting(
+        "neither uid.layout nor snowflake.registry=zookeeper allows a datacenter field");
+  if (is_static) s.worker_id += s.snowflake.datacenter * bits.workers_per_datacenter();
+
+  // Nodes that share ticket servers or Redis would each lease from a SQLite file of their own.
+  if (s.registry == Registry::db &&
+      (s.source == SegmentSource::stub || s.source == SegmentSource::redis) &&
+      has_scheme(s.db, "sqlite"))
+    s.registry = Registry::off;
+
+  HostPort& address = s.zookeeper.address;
+  if (is_zookeeper && address.host.empty()) address.host = own_ip_address();
+  if (address.port == 0) address.port = s.listen.port;
+  s.zookeeper.timeout = s.stores.timeout;
+  s.uid.lease_ms = s.snowflake.lease_ms;
+  s.uid.max_skew_ms = s.zookeeper.max_skew_ms = s.snowflake.max_skew_ms;
+  s.uid.wait = s.snowflake.wait = {s.segment.wait, s.segment.max_waiting};
+  return {};
+}
+
+Status complete_redis(Settings& s) {
+  if (s.source == SegmentSource::redis && !s.redis.is_set())
+    return bad_setting("segment.source=redis needs a redis:// URL in redis");
+  const auto password = TRY(read_password("redis_password_file", s.redis_password_file));
+  s.redis.password = password.value_or(s.redis.password);
+  s.serial.wait = {s.segment.wait, s.segment.max_waiting};
+  const Status read = readers::serial_formats(s.serial_formats, s.serial);
+  return read ? Status() : bad_setting("bad value for serial.formats: " + read.error().detail);
+}
+
+}  // namespace
+
+std::vector<std::string_view> setting_keys() {
+  Settings unused;
+  std::vector<std::string_view> keys;
+  for (const Setting& setting : table(unused)) keys.push_back(setting.key);
+  return keys;
+}
+
+Result<Settings> make_settings(const std::vector<Assignment>& assignments) {
+  Settings settings;
+  // More threads than this only contend for the cache.
+  settings.threads = std::clamp(std::thread::hardware_concurrency(), 1U, 4U);
+
+  const std::vector<Setting> known = table(settings);
+  for (const Assignment& given : assignments) {
+    const auto setting = std::find_if(known.begin(), known.end(),
+                                      [&](const Setting& row) { return row.key == given.key; });
+    if (setting == known.end()) {
+      return bad_setting(fmt::format("unknown setting {} in {}; the settings are {}",
+                                     in_quotes(given.key), given.origin,
+                                     fmt::join(setting_keys(), ", ")));
+    }
+    if (const Status read = setting->read(trim(given.value)); !read) {
+      return bad_setting(
+          fmt::format("bad value for {} in {}: {}", given.key, given.origin, read.error().detail));
+    }
+  }
+  settings.is_db_given =
+      std::ranges::find(assignments, "db", &Assignment::key) != assignments.end();
+  for (const auto complete : {check_segment_source, choose_state_dir, complete_stores,
+                              complete_registry, complete_redis}) {
+    TRY(complete(settings));
+  }
+  return settings;
+}
+
+}  // namespace leafd

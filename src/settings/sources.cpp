@@ -1,0 +1,98 @@
+#include "settings/sources.h"
+
+#include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <nlohmann/json.hpp>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "settings/json.h"
+#include "settings/leaf_config.h"
+
+namespace leafd {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::size_t largest_config_kib = 4096;
+
+// Returns false after an unknown key. One is enough to have the file refused, and many under a long
+// prefix would fill the memory.
+bool flatten(const Json& object, const std::string& prefix, const std::string& origin,
+             std::vector<Assignment>& assignments) {
+  static const std::vector<std::string_view> keys = setting_keys();
+  for (const auto& [name, value] : object.items()) {
+    if (value.is_null()) continue;
+    const bool is_known = std::ranges::count(keys, prefix + name) > 0;
+    // Within a setting's value, a name may be a secret and must not be shown as an unknown key.
+    if (value.is_object() && !is_known) {
+      if (!flatten(value, prefix + name + ".", origin, assignments)) return false;
+      continue;
+    }
+    assignments.push_back(
+        {prefix + name, value.is_string() ? value.get<std::string>() : value.dump(), origin});
+    if (!is_known) return false;
+  }
+  return true;
+}
+
+Result<Json> parse_object(const std::string& content, const std::string& origin) {
+  const Result<std::optional<std::string>> repeated = find_repeated_key(content);
+  if (!repeated)
+    return bad_setting(fmt::format("cannot use {}: {}", origin, repeated.error().detail));
+  try {
+    Json json = Json::parse(content, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+    if (const std::optional<std::string>& key = *repeated)
+      return bad_setting(fmt::format("{} has {} twice", origin, in_quotes(*key)));
+    if (!json.is_object()) return bad_setting(origin + " must hold one JSON object");
+    return json;
+  } catch (const Json::parse_error& failure) {
+    // Not the library's message: it quotes the text, which may be a password.
+    const std::string_view before = std::string_view(content).substr(0, failure.byte - 1);
+    return bad_setting(fmt::format("{} is not valid JSON at line {}; check the commas and quotes",
+                                   origin, std::count(before.begin(), before.end(), '\n') + 1));
+  } catch (const Json::out_of_range&) {
+    return bad_setting(origin + " holds a number that is too large");
+  }
+}
+
+std::string variable_for(std::string_view key) {
+  std::string name = "LEAFD_" + boost::to_upper_copy(std::string(key));
+  std::replace(name.begin(), name.end(), '.', '_');
+  return name;
+}
+
+}  // namespace
+
+Result<std::vector<Assignment>> read_config_file(const std::filesystem::path& path,
+                                                 const std::vector<Assignment>& stronger) {
+  const std::string content = TRY(read_file(path, largest_config_kib));
+  const std::string origin = in_quotes(path.string());
+  if (boost::to_lower_copy(path.extension().string()) == ".properties")
+    return parse_leaf_config(content, origin, stronger);
+  const Json json = TRY(parse_object(content, origin));
+  std::vector<Assignment> assignments;
+  flatten(json, "", origin, assignments);
+  return assignments;
+}
+
+std::vector<Assignment> read_environment(const char* const* environment) {
+  const std::vector<std::string_view> keys = setting_keys();
+  std::vector<Assignment> assignments;
+  for (; *environment != nullptr; ++environment) {
+    const std::string_view name = cut(*environment, '=').first;
+    // Kubernetes sets these for a service named leafd.
+    const bool is_service_link =
+        name.starts_with("LEAFD_SERVICE_") || name.starts_with("LEAFD_PORT");
+    if (!name.starts_with("LEAFD_") || is_service_link) continue;
+
+    const auto key = std::find_if(keys.begin(), keys.end(),
+                                  [&](std::string_view own) { return variable_for(own) == name; });
+    assignments.push_back({std::string(key == keys.end() ? name : *key),
+                           std::string(cut(*environment, '=').second),
+                           key == keys.end() ? "the environment" : std::string(name)});
+  }
+  return assignments;
+}
+
+}  // namespace leafd

@@ -1,0 +1,32 @@
+#include "base/text.h"
+#include "stores/mysql/backend.h"
+#include "stores/sqlite/backend.h"
+
+namespace leafd {
+namespace {
+
+struct DatabaseKind {
+  std::string_view scheme;
+  std::string_view form;  // How to write the URL, for error messages.
+  Result<BackendPointer> (*open)(std::string_view url, const StoreOptions& options);
+};
+
+// The stores that `db` can name. A new store adds its row here.
+constexpr DatabaseKind database_kinds[] = {
+    {"sqlite", "sqlite:FILE", sqlite::open_backend},
+    {"mysql", mysql_url_form, mysql::open_backend},
+};
+
+}  // namespace
+
+Result<BackendPointer> open_database(std::string_view url, const StoreOptions& options) {
+  std::vector<std::string_view> forms;
+  for (const DatabaseKind& kind : database_kinds) {
+    if (kind.scheme == cut(url, ':').first) return kind.open(url, options);
+    forms.push_back(kind.form);
+  }
+  return bad_setting(
+      fmt::format("the URL has an unknown scheme; write {}", fmt::join(forms, ", or ")));
+}
+
+}  // namespace leafd

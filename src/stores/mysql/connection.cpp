@@ -1,0 +1,212 @@
+#include "stores/mysql/connection.h"
+
+#include <cppconn/connection.h>
+#include <cppconn/exception.h>
+#include <cppconn/resultset.h>
+#include <cppconn/resultset_metadata.h>
+#include <cppconn/statement.h>
+#include <fmt/format.h>
+#include <mysql_driver.h>
+
+#include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/replace.hpp>
+
+#include "base/range.h"
+#include "base/text.h"
+
+namespace leafd::mysql {
+namespace {
+
+// What an error of the server or the driver means to leafd. MySQL and MariaDB share the numbers.
+struct Meaning {
+  std::vector<int> numbers;
+  ErrorCode code;
+  std::string_view remedy;
+  Connection::Fault fault = Connection::Fault::other;
+};
+
+constexpr int tls_failure = 2026;
+
+const std::vector<Meaning> meanings{
+    // A wrong password, a host that may not connect, or a missing password.
+    {{1045, 1130, 1698},
+     ErrorCode::access_denied,
+     "check the user and password in `db` or db_password_file"},
+    // No grant on the database, the table or the column.
+    {{1044, 1142, 1143},
+     ErrorCode::access_denied,
+     "check the database name, and give the user the grants in docs/stores.md"},
+    // A statement needs a global privilege.
+    {{1227},
+     ErrorCode::access_denied,
+     "give the user the grants in docs/stores.md",
+     Connection::Fault::no_privilege},
+    // The server requires TLS.
+    {{3159}, ErrorCode::access_denied, "add ?ssl-ca=FILE to the URL"},
+    {{tls_failure},
+     ErrorCode::access_denied,
+     "the server needs a certificate for this host name, signed by the ssl-ca file"},
+    // An unknown database or table.
+    {{1049, 1146},
+     ErrorCode::bad_schema,
+     "check the name; if it never existed, create it with `leafd init-db`"},
+    // An unknown column.
+    {{1054}, ErrorCode::bad_schema, "compare the table with sql/ and the stub.* settings"},
+    // A value is out of range, or AUTO_INCREMENT has run out.
+    {{167, 1264, 1467, 1690},
+     ErrorCode::exhausted,
+     "the ID column is full: widen it, or move to a new tag"},
+    // Text does not fit the column's collation, character set or length.
+    {{1267, 1270, 1271, 1366, 1406, 3988},
+     ErrorCode::unknown_tag,
+     "the table cannot hold a tag of this name"},
+    // A wait for a lock has timed out.
+    {{1205},
+     ErrorCode::row_locked,
+     "end the transaction that holds the lock",
+     Connection::Fault::lock_timeout},
+    // A deadlock, or a conflict with a commit on another member of the cluster.
+    {{1180, 1213, 3101},
+     ErrorCode::store_unavailable,
+     "list a cluster's hosts in the same order on all nodes",
+     Connection::Fault::conflict},
+    // The server is read-only.
+    {{1290}, ErrorCode::store_unavailable, "name the primary in `db`"},
+};
+
+// The driver gives one number for a refused certificate and for a handshake that broke off.
+bool is_tls_refused(std::string_view message) {
+  const auto mentions = [&](const char* word) { return boost::icontains(message, word); };
+  return mentions("certificate") || mentions("verif") || mentions("required") ||
+         mentions("no such file") || mentions("permission denied");
+}
+
+Meaning meaning_of(const sql::SQLException& failure) {
+  const int number = failure.getErrorCode();
+  for (const Meaning& meaning : meanings) {
+    const bool is_broken_handshake = number == tls_failure && !is_tls_refused(failure.what());
+    if (std::ranges::count(meaning.numbers, number) > 0 && !is_broken_handshake) return meaning;
+  }
+  return {{}, ErrorCode::store_unavailable, "check that the database is up and can be reached"};
+}
+
+sql::Driver& driver() {
+  // The driver's own first call is racy; the initialisation of a static is not.
+  static sql::Driver* const instance = sql::mysql::get_driver_instance();
+  return *instance;
+}
+
+Rows read_rows(sql::Statement& statement) {
+  const std::unique_ptr<sql::ResultSet> result(statement.getResultSet());
+  if (!result) throw sql::SQLException("The reply was cut short");
+  const unsigned columns = result->getMetaData()->getColumnCount();
+  Rows rows;
+  rows.reserve(result->rowsCount());
+  while (result->next()) {
+    Row& row = rows.emplace_back(columns);
+    for (unsigned i = 0; i < columns; ++i) {
+      if (!result->isNull(i + 1)) row[i] = result->getString(i + 1).asStdString();
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
+Connection::Connection(MysqlUrl url) : url_(std::move(url)) {}
+Connection::~Connection() = default;
+
+Result<std::vector<Rows>> Connection::send(const std::vector<std::string>& statements) {
+  last_fault_ = Fault::other;
+  try {
+    if (!connection_) connect();
+    return exchange(statements);
+  } catch (const sql::SQLException& failure) {
+    const Meaning meaning = meaning_of(failure);
+    last_fault_ = meaning.fault;
+    return Error{meaning.code,
+                 fmt::format("{} gave error {}, {}; {}", describe(url_), failure.getErrorCode(),
+                             in_quotes(failure.what()), meaning.remedy)};
+  }
+}
+
+void Connection::connect() {
+  const int timeout_seconds = static_cast<int>(url_.timeout.count());
+  // Unknown option names are ignored in silence, so each of these has a test. Automatic reconnect
+  // stays off: it would swap in a connection that lacks the settings below.
+  sql::ConnectOptionsMap options;
+  // To the driver "localhost" means a socket file, whatever the port.
+  HostPort address = url_.hosts.front();
+  if (address.host == "localhost") address.host = "127.0.0.1";
+  options["hostName"] = sql::SQLString("tcp://" + to_string(address));
+  options["userName"] = sql::SQLString(url_.user);
+  options["password"] = sql::SQLString(url_.password);
+  if (!url_.database.empty()) options["schema"] = sql::SQLString(url_.database);
+  options["OPT_CHARSET_NAME"] = sql::SQLString("utf8mb4");
+  options["OPT_CONNECT_TIMEOUT"] = timeout_seconds;
+  options["OPT_READ_TIMEOUT"] = timeout_seconds;
+  options["OPT_WRITE_TIMEOUT"] = timeout_seconds;
+  options["CLIENT_MULTI_STATEMENTS"] = true;
+  if (!url_.ssl_ca.empty()) {
+    // Only the two together refuse plain text, a wrong CA and a wrong host name.
+    options["sslCA"] = sql::SQLString(url_.ssl_ca);
+    options["sslVerify"] = true;
+  }
+  connection_.reset(driver().connect(options));
+
+  // Without strict mode an overflow is clamped in silence. Without autocommit a reservation would
+  // be rolled back after its IDs were served. A locked row must give its worker back soon.
+  exchange(
+      {"SET SESSION sql_mode = 'STRICT_ALL_TABLES', autocommit = 1, "
+       "innodb_lock_wait_timeout = 1, lock_wait_timeout = 1"});
+}
+
+std::vector<Rows> Connection::exchange(const std::vector<std::string>& statements) {
+  const std::unique_ptr<sql::Statement> statement(connection_->createStatement());
+  std::vector<Rows> results(statements.size());
+  // The driver cannot tell a result without rows from the end of the results, so we count.
+  for (std::size_t i = 0; i < statements.size(); ++i) {
+    const bool has_rows = i == 0 ? statement->execute(fmt::to_string(fmt::join(statements, "; ")))
+                                 : statement->getMoreResults();
+    if (has_rows) results[i] = read_rows(*statement);
+  }
+  return results;
+}
+
+std::string literal(std::string_view text) {
+  return fmt::format("_utf8mb4 X'{}'", to_hex(text));
+}
+
+std::string literals(std::span<const std::string> texts) {
+  std::string list;
+  for (const std::string& text : texts) list += (list.empty() ? "" : ", ") + literal(text);
+  return list;
+}
+
+std::string identifier(std::string_view name) {
+  return fmt::format("`{}`", boost::replace_all_copy(std::string(name), "`", "``"));
+}
+
+std::optional<std::int64_t> highest_integer(std::string_view data_type,
+                                            std::string_view column_type) {
+  if (data_type == "bigint") return int64_max;
+  const std::map<std::string_view, int> widths{
+      {"tinyint", 8}, {"smallint", 16}, {"mediumint", 24}, {"int", 32}};
+  const auto width = widths.find(data_type);
+  if (width == widths.end()) return std::nullopt;
+  const int sign_bits = boost::contains(column_type, "unsigned") ? 0 : 1;
+  return (std::int64_t{1} << (width->second - sign_bits)) - 1;
+}
+
+std::string show_variables(const std::vector<std::string_view>& names) {
+  return fmt::format("SHOW GLOBAL VARIABLES WHERE Variable_name IN ('{}')",
+                     fmt::join(names, "', '"));
+}
+
+Variables to_variables(const Rows& rows) {
+  Variables variables;
+  for (const Row& row : rows) variables[row.at(0).value_or("")] = row.at(1).value_or("");
+  return variables;
+}
+
+}  // namespace leafd::mysql

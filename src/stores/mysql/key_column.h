@@ -1,0 +1,11 @@
+#pragma once
+
+#include "stores/backend.h"
+#include "stores/mysql/session.h"
+
+namespace leafd::mysql {
+
+// `name` is TABLE.COLUMN or DATABASE.TABLE.COLUMN.
+Result<KeyColumn> read_key_column(Session& session, std::string_view name);
+
+}  // namespace leafd::mysql

@@ -1,0 +1,136 @@
+#include "stores/mysql/role.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "base/text.h"
+
+namespace leafd::mysql {
+namespace {
+
+// A member that is cut off from the majority still calls itself online.
+constexpr const char* is_in_group =
+    "SELECT SUM(member_id = @@server_uuid AND member_state = 'ONLINE') "
+    "AND SUM(member_state <> 'UNREACHABLE') * 2 > COUNT(*) "
+    "FROM performance_schema.replication_group_members";
+
+constexpr const char* galera_status =
+    "SHOW GLOBAL STATUS WHERE Variable_name IN ('wsrep_ready', 'wsrep_cluster_state_uuid')";
+
+}  // namespace
+
+Result<Role> Role::discover(Connection& connection) {
+  Role role;
+  role.server_ = describe(connection.url());
+  TRY(role.learn(connection));
+
+  // Before any write: one to a stale member would keep it from rejoining its group.
+  Result<std::vector<Rows>> answers = connection.send(role.checks_);
+  if (!answers && role.kind_ == Kind::may_be_replica &&
+      connection.last_fault() == Connection::Fault::no_privilege) {
+    static std::once_flag told;
+    std::call_once(told, [&] {
+      spdlog::info("{} lacks the grant to see replication, so only read_only marks a replica",
+                   role.server_);
+    });
+    role.kind_ = Kind::unchecked;
+    role.is_blind_ = true;
+    role.checks_.pop_back();
+    answers = connection.send(role.checks_);
+  }
+  if (!answers) return answers.error();
+  TRY(role.judge(*answers));
+  return role;
+}
+
+Status Role::learn(Connection& connection) {
+  const auto shown = TRY(connection.send({show_variables(
+      {"server_id", "server_uuid", "port", "hostname", "group_replication_group_name", "wsrep_on",
+       "wsrep_cluster_name", "replica_net_timeout", "version"})}));
+  Variables variables = to_variables(shown.front());
+  is_mariadb_ = variables["version"].find("MariaDB") != std::string::npos;
+
+  const std::string server =
+      fmt::format("{} {} {}", variables["server_id"], variables["server_uuid"], variables["port"]);
+  name_ = server + ' ' + variables["hostname"];
+  checks_ = {
+      fmt::format("SELECT @@read_only, CONCAT_WS(' ', @@GLOBAL.server_id, {}, @@port, @@hostname)",
+                  variables["server_uuid"].empty() ? "''" : "@@server_uuid")};
+
+  // In a cluster, reads must wait for earlier commits, or the guard would see a counter go back.
+  if (const std::string& group = variables["group_replication_group_name"]; !group.empty()) {
+    kind_ = Kind::group_member;
+    identity_ = {.origin = checksum(group), .is_cluster = true, .member = checksum(name_)};
+    checks_.emplace_back(is_in_group);
+    const auto set =
+        connection.send({"/*!80014 SET SESSION group_replication_consistency = 'BEFORE' */"});
+    return set.status();
+  }
+  if (variables["wsrep_on"] == "ON") {
+    identity_.former_origin = checksum(variables["wsrep_cluster_name"]);
+    return learn_galera(connection);
+  }
+  // Without the host's name, which a container gets anew at each start.
+  identity_.origin = checksum(server);
+  if (connection.url().allow_replica) return {};
+  kind_ = Kind::may_be_replica;
+  if (is_mariadb_) {
+    checks_.emplace_back("SHOW ALL SLAVES STATUS");  // The usual statement omits named sources.
+  } else {
+    checks_.emplace_back(variables.contains("replica_net_timeout") ? "SHOW REPLICA STATUS"
+                                                                   : "SHOW SLAVE STATUS");
+  }
+  return {};
+}
+
+// Unrelated clusters often share the default name, so only the ID of its history tells a cluster.
+Status Role::learn_galera(Connection& connection) {
+  kind_ = Kind::galera_member;
+  checks_.emplace_back(galera_status);
+  const auto shown = TRY(connection.send({galera_status, "SET SESSION wsrep_sync_wait = 1"}));
+  identity_.origin = checksum(to_variables(shown.front())["wsrep_cluster_state_uuid"]);
+  identity_.is_cluster = identity_.is_galera = true;
+  identity_.member = checksum(name_);
+  return {};
+}
+
+Status Role::judge(std::span<const Rows> answers) const {
+  const Error replaced = unfit("has become another server behind the same connection; retry");
+  if (answers[0].at(0).at(1) != name_) return replaced;
+  const auto& read_only = answers[0].at(0).at(0);
+  if (read_only != "0" && read_only != "OFF")
+    return unfit("is read-only; name the primary in `db`");
+  if (kind_ == Kind::unchecked) return {};
+
+  const Rows& rows = answers[1];
+  if (kind_ == Kind::group_member && rows.at(0).at(0) != "1") {
+    return unfit("is outside its replication group, or cut off from the majority; have it rejoin");
+  }
+  if (kind_ == Kind::galera_member) {
+    Variables status = to_variables(rows);
+    if (status["wsrep_ready"] != "ON")
+      return unfit("is cut off from its Galera cluster; have it rejoin");
+    if (checksum(status["wsrep_cluster_state_uuid"]) != identity_.origin) return replaced;
+  }
+  if (kind_ == Kind::may_be_replica &&
+      std::ranges::any_of(rows, std::bind_front(&Role::is_replicating, this))) {
+    return unfit(
+        "is a replica; name the primary in `db`, or set db_allow_replica if only this "
+        "server is ever written to");
+  }
+  return {};
+}
+
+bool Role::is_replicating(const Row& channel) const {
+  const std::size_t receiver_runs = is_mariadb_ ? 12 : 10;
+  const std::size_t applier_runs = receiver_runs + 1;
+  return channel.at(receiver_runs) != "No" || channel.at(applier_runs) != "No";
+}
+
+Error Role::unfit(std::string_view reason) const {
+  return {ErrorCode::not_primary, "{} {}", server_, reason};
+}
+
+}  // namespace leafd::mysql

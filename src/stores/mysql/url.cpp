@@ -1,0 +1,48 @@
+#include "stores/mysql/url.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+
+namespace leafd {
+
+Result<MysqlUrl> parse_mysql_url(std::string_view text, const StoreOptions& options,
+                                 bool keeps_own_password) {
+  const auto malformed = [](std::string_view fault) {
+    return bad_setting(fmt::format("{}; write {}", fault, mysql_url_form));
+  };
+  const Result<Url> parts = parse_url(text, /*default_port=*/3306);
+  if (!parts) return malformed(parts.error().detail);
+  if (parts->scheme != "mysql") return malformed("it is not a mysql:// URL");
+  if (parts->user.empty()) return malformed("the URL has no user");
+  if (parts->path.empty()) return malformed("the URL has no database");
+  // Other options are refused and not ignored, because one of them might ask for TLS.
+  const auto [option, ssl_ca] = cut(parts->query, '=');
+  if (!parts->query.empty() &&
+      (option != "ssl-ca" || ssl_ca.empty() || ssl_ca.find('&') != ssl_ca.npos))
+    return malformed("the URL has an option other than ssl-ca=FILE");
+
+  MysqlUrl url{parts->user, parts->password, parts->hosts,         "",
+               "",          options.timeout, options.allow_replica};
+  if (!percent_decode(parts->path, url.database) || !percent_decode(ssl_ca, url.ssl_ca))
+    return malformed("a % in the URL must be written %25");
+  if (options.password && (url.password.empty() || !keeps_own_password))
+    url.password = *options.password;
+  if (url.ssl_ca.empty()) url.ssl_ca = options.ssl_ca;
+  if (!url.ssl_ca.empty() || !options.require_tls) return url;
+  return bad_setting(
+      "TLS is asked for, by db_require_tls or the JDBC URL, and leafd always verifies the "
+      "server; set db_ssl_ca to the PEM file of the authority that signed its certificate");
+}
+
+MysqlUrl on_host(MysqlUrl url, const HostPort& host) {
+  url.hosts = {host};
+  return url;
+}
+
+std::string describe(const MysqlUrl& url) {
+  return fmt::format("mysql://{}@{}/{}", url.user, fmt::join(to_strings(url.hosts), ","),
+                     url.database);
+}
+
+}  // namespace leafd

@@ -1,0 +1,58 @@
+#include "stores/redis/backend.h"
+
+namespace leafd::redis {
+namespace {
+
+// The text as one quoted word for redis-cli.
+std::string cli_word(std::string_view text) {
+  std::string word;
+  for (const unsigned char c : text) {
+    const bool is_special = c < ' ' || c == '"' || c == '\\' || c == '\x7f';
+    word += is_special ? fmt::format("\\x{:02x}", c) : std::string(1, static_cast<char>(c));
+  }
+  return '"' + word + '"';
+}
+
+class RedisBackend final : public Backend {
+ public:
+  RedisBackend(RedisUrl url, const StoreOptions& options)
+      : url_(std::move(url)), options_(options) {}
+
+  std::string name() const override { return describe(url_); }
+  Result<std::string> create_tables(std::vector<std::string>& /*warnings*/) override {
+    return std::string("Redis needs no tables; add a tag with `leafd tag add NAME`");
+  }
+  std::vector<Finding> examine() override { return redis::examine(url_, Use::serials_and_locks); }
+
+  CounterLocation counter_location() const override {
+    return {"counters on " + name(),
+            {{"redis", std::to_string(url_.database), url_.prefix}, {to_string(url_.host)}}};
+  }
+  Result<TagStoreFactory> open_counters() override {
+    return tag_stores(url_, options_.default_step);
+  }
+  std::string how_to_set_step(const std::string& tag, std::int64_t step) const override {
+    return fmt::format("HSET {} {} {}", cli_word(url_.prefix + "tag:step"), cli_word(tag), step);
+  }
+
+  Result<serial::Store> open_serials() override { return serial_store(*TRY(open_pipeline())); }
+  Result<lock::Store> open_locks() override { return lock_store(*TRY(open_pipeline())); }
+
+ private:
+  Result<Pipeline*> open_pipeline() {
+    if (!pipeline_) pipeline_ = TRY(Pipeline::open(url_, options_.state_dir));
+    return pipeline_.get();
+  }
+
+  const RedisUrl url_;
+  const StoreOptions& options_;
+  std::unique_ptr<Pipeline> pipeline_;  // Serials and locks share it.
+};
+
+}  // namespace
+
+BackendPointer open_backend(const RedisUrl& url, const StoreOptions& options) {
+  return std::make_shared<RedisBackend>(url, options);
+}
+
+}  // namespace leafd::redis

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+
+#include "base/clock.h"
+#include "stores/redis/server.h"
+
+namespace leafd::redis {
+
+// One run of a script, inside lua/history.lua.
+struct Call {
+  std::string_view script;  // Static text.
+  std::vector<std::string> keys;
+  std::vector<std::string> arguments;
+};
+
+// Redis's history, as of the last answer. lua/history.lua explains it.
+struct LastSeenHistory {
+  std::int64_t since = 0;
+  std::int64_t tick = 0;
+};
+
+// Runs scripts on a server that is fit for `use`, and reconnects when need be. Calls block, and
+// after an error a script may or may not have run. Not thread-safe.
+class Session {
+ public:
+  Session(RedisUrl url, Use use, LastSeenHistory seen = {})
+      : url_(std::move(url)), use_(use), seen_(seen) {}
+
+  // All in one round trip, as a rule.
+  std::vector<Result<Reply>> run_all(const std::vector<Call>& calls);
+  Result<Reply> run(const Call& call) { return run_all({call}).front(); }
+
+  LastSeenHistory seen() const { return seen_; }
+  // How many connections it has opened so far.
+  std::int64_t connections() const { return connections_; }
+
+ private:
+  Status connect_and_check();
+  Command command_for(const Call& call, bool by_digest);
+  Result<Reply> unwrap(Result<Reply> reply);
+  Error in_our_words(const Error& error) const;
+
+  const RedisUrl url_;
+  const Use use_;
+  LastSeenHistory seen_;
+  std::optional<Connection> connection_;
+  std::int64_t connections_ = 0;
+  Server server_;
+  Time next_check_ = long_ago;
+  std::map<const char*, std::string> digests_;
+};
+
+}  // namespace leafd::redis

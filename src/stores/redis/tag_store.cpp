@@ -1,0 +1,166 @@
+#include <span>
+
+#include "base/text.h"
+#include "embedded.h"
+#include "schemes/segment/clock_floor.h"
+#include "stores/redis/backend.h"
+
+namespace leafd::redis {
+namespace {
+
+constexpr std::size_t fields_per_row = 8;
+
+std::string to_field(std::optional<std::int64_t> option) {
+  return option ? std::to_string(*option) : "";
+}
+
+// The counter that leaves `max_id` as the next ID.
+std::string counter_before(std::int64_t max_id) {
+  return std::to_string(std::max<std::int64_t>(max_id, 1) - 1);
+}
+
+using Arguments = std::vector<std::string>;
+
+Arguments to_arguments(const Claim& claim) {
+  if (claim.clock_limit) {
+    return {"follow_clock", claim.tag, counter_before(claim.lowest), std::to_string(floor_epoch_us),
+            std::to_string(*claim.clock_limit)};
+  }
+  return {"reserve", claim.tag, std::to_string(claim.count), counter_before(claim.lowest),
+          counter_before(int64_max - claim.count)};
+}
+
+std::optional<Range> to_range(const Claim& claim, const Reply& reply) {
+  if (reply.empty()) return std::nullopt;
+  const std::int64_t before = std::stoll(reply.at(0));
+  return Range{.first = before + 1,
+               .count = claim.clock_limit ? std::stoll(reply.at(1)) - before : claim.count};
+}
+
+class RedisStore final : public TagStore {
+ public:
+  RedisStore(const RedisUrl& url, std::int64_t default_step)
+      : url_(url), default_step_(default_step), session_(url, Use::counters) {
+    for (const char* column :
+         {"key", "step", "max_step", "strict_order", "id_limit", "clock_floor", "safety_gap"})
+      columns_.push_back(url.prefix + "tag:" + column);
+  }
+
+  // The session finds a dead connection by itself, before it sends anything.
+  Status ping() override { return {}; }
+
+  Result<std::vector<TagRow>> list() override {
+    std::map<std::string, TagRow> found;  // A scan may return a tag twice.
+    std::string cursor = "0";
+    do {
+      const Reply reply = TRY(run({"list", cursor}));
+      cursor = reply.at(0);
+      for (std::size_t at = 1; at < reply.size(); at += fields_per_row)
+        found.try_emplace(reply.at(at), to_row(std::span(reply).subspan(at)));
+    } while (cursor != "0");
+    std::vector<TagRow> rows;
+    rows.reserve(found.size());
+    for (auto& [name, row] : found) rows.push_back(std::move(row));
+    return rows;
+  }
+
+  Result<std::vector<std::optional<TagRow>>> find(std::span<const std::string> tags) override {
+    std::vector<Arguments> actions;
+    for (const std::string& tag : tags) actions.push_back({"find", tag});
+    const std::vector<Reply> replies = TRY(run_all(actions));
+    std::vector<std::optional<TagRow>> rows;
+    for (const Reply& reply : replies)
+      rows.push_back(reply.empty() ? std::nullopt : std::optional(to_row(reply)));
+    return rows;
+  }
+
+  PerTag<std::optional<Range>> reserve(std::span<const Claim> claims) override {
+    std::vector<Arguments> actions;
+    for (const Claim& claim : claims) actions.push_back(to_arguments(claim));
+    const std::vector<Reply> replies = TRY(run_all(actions));
+    std::vector<Result<std::optional<Range>>> ranges;
+    for (const Reply& reply : replies) ranges.emplace_back(to_range(claims[ranges.size()], reply));
+    return ranges;
+  }
+
+  PerTag<std::monostate> lift(std::span<const Lift> lifts) override {
+    std::vector<Arguments> actions;
+    for (const Lift& lift : lifts) actions.push_back({"lift", lift.tag, counter_before(lift.to)});
+    TRY(run_all(actions));
+    return std::vector<Status>(lifts.size());
+  }
+
+  // The origin changes whenever Redis may have lost writes.
+  StoreView view() const override {
+    return {
+        .origin = session_.seen().since, .connection = session_.connections(), .unix_us = unix_us_};
+  }
+
+  Status add(const TagRow& row) override {
+    return change({"add", row.name, url_.prefix + "counter:" + row.name, std::to_string(row.step),
+                   counter_before(row.max_id)});
+  }
+
+  Status adopt(const TagRow& row, const std::string& key) override {
+    return change({"add", row.name, key, std::to_string(row.step)});
+  }
+
+  Status set_step(const std::string& tag, std::int64_t step) override {
+    return change({"set", tag, "3", std::to_string(step)});
+  }
+
+  Status set_options(const std::string& tag, const TagOptions& options) override {
+    return change({"set", tag, "4", to_field(options.max_step), "5", to_field(options.strict_order),
+                   "6", to_field(options.id_limit), "7", to_field(options.clock_floor), "8",
+                   to_field(options.safety_gap)});
+  }
+
+  std::vector<Finding> examine() override { return redis::examine(url_, Use::counters); }
+
+ private:
+  // One round trip, and so one sync. The first failure is that of the whole.
+  Result<std::vector<Reply>> run_all(const std::vector<Arguments>& actions) {
+    std::vector<Call> calls;
+    calls.reserve(actions.size());
+    for (const Arguments& arguments : actions)
+      calls.push_back({embedded::tags_lua, columns_, arguments});
+    std::vector<Reply> replies;
+    for (const Result<Reply>& reply : session_.run_all(calls)) {
+      if (!reply) return reply.error();
+      unix_us_ = parse_integer(reply->at(0));
+      replies.emplace_back(reply->begin() + 1, reply->end());
+    }
+    return replies;
+  }
+
+  Result<Reply> run(Arguments arguments) { return TRY(run_all({std::move(arguments)})).front(); }
+
+  Status change(Arguments arguments) {
+    const Reply reply = TRY(run(std::move(arguments)));
+    if (reply.empty()) return {};
+    return Error{ErrorCode::bad_tag_row,
+                 "the counter's key must hold a whole number, and have no expiry"};
+  }
+
+  TagRow to_row(std::span<const std::string> fields) const {
+    const std::int64_t counter = parse_integer(fields[1]).value_or(-1);
+    return {.name = fields[0],
+            .max_id = counter < 0 ? -1 : std::min(counter, int64_max - 1) + 1,
+            .step = fields[2].empty() ? default_step_ : parse_integer(fields[2]).value_or(-1),
+            .options = to_options(fields.subspan(3))};
+  }
+
+  const RedisUrl url_;
+  const std::int64_t default_step_;
+  std::vector<std::string> columns_;
+  Session session_;
+  std::optional<std::int64_t> unix_us_;
+};
+
+}  // namespace
+
+TagStoreFactory tag_stores(const RedisUrl& url, std::int64_t default_step) {
+  return [url, default_step] { return std::make_shared<RedisStore>(url, default_step); };
+}
+
+}  // namespace leafd::redis

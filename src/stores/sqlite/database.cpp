@@ -1,0 +1,103 @@
+#include "stores/sqlite/database.h"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include "embedded.h"
+
+namespace leafd::sqlite {
+namespace {
+
+constexpr std::int64_t format_version = 1;
+constexpr int busy_timeout_ms = 1000;
+
+}  // namespace
+
+Result<std::shared_ptr<Database>> Database::open(const std::filesystem::path& file) {
+  // Absolute, so that no name is taken for ":memory:" or a URI, which would forget every ID.
+  auto database = std::make_shared<Database>(std::filesystem::absolute(file));
+  TRY(database->connect());
+  return database;
+}
+
+Database::Database(std::filesystem::path file)
+    : file_(std::move(file)), db_(nullptr, sqlite3_close) {}
+
+Status Database::connect() {
+  sqlite3* handle = nullptr;
+  const int opened = sqlite3_open(file_.c_str(), &handle);
+  db_.reset(handle);
+  if (opened != SQLITE_OK) return failure();
+  sqlite3_busy_timeout(handle, busy_timeout_ms);
+
+  const std::int64_t version = integer(TRY(query("PRAGMA user_version")).at(0).at(0));
+  if (version > format_version) {
+    return Error{ErrorCode::unknown_format,
+                 "{} has format version {}, from a newer leafd; upgrade this one",
+                 in_quotes(file_.string()), version};
+  }
+  // With a write-ahead log, an operator's open SELECT does not hold up reservations.
+  TRY(script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"));
+  if (version == 0) TRY(script(fmt::format("BEGIN IMMEDIATE; {} COMMIT", embedded::sqlite_sql)));
+  return script(fmt::format("{}{}", embedded::leaf_layout_sql, embedded::leaf_worker_sql));
+}
+
+Result<Rows> Database::query(const std::string& sql, const std::string& tag,
+                             const std::vector<std::optional<std::int64_t>>& numbers) {
+  const std::lock_guard lock(mutex_);
+  sqlite3_stmt* prepared = nullptr;
+  if (sqlite3_prepare_v2(db_.get(), sql.c_str(), -1, &prepared, nullptr) != SQLITE_OK)
+    return failure();
+  const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(prepared, sqlite3_finalize);
+  if (sqlite3_bind_parameter_count(prepared) > 0) {
+    sqlite3_bind_text(prepared, 1, tag.data(), static_cast<int>(tag.size()), SQLITE_STATIC);
+  }
+  for (int i = 0; i < std::ssize(numbers); ++i) {
+    if (numbers[i]) sqlite3_bind_int64(prepared, 2 + i, *numbers[i]);  // The others stay NULL.
+  }
+
+  Rows rows;
+  int step = sqlite3_step(prepared);
+  for (; step == SQLITE_ROW; step = sqlite3_step(prepared)) {
+    Row& row = rows.emplace_back(sqlite3_column_count(prepared));
+    for (int i = 0; i < std::ssize(row); ++i) {
+      if (const void* text = sqlite3_column_text(prepared, i))
+        row[i].emplace(static_cast<const char*>(text), sqlite3_column_bytes(prepared, i));
+    }
+  }
+  return step == SQLITE_DONE ? Result(std::move(rows)) : failure();
+}
+
+Status Database::transact(const std::function<Status()>& work) {
+  const std::lock_guard lock(mutex_);
+  TRY(script("BEGIN IMMEDIATE"));
+  Status status = work();
+  if (status) status = script("COMMIT");
+  has_failed_to_write_ = !status;
+  if (!status) std::ignore = script("ROLLBACK");  // After some errors, SQLite has done so itself.
+  return status;
+}
+
+Status Database::check_writable() {
+  const std::lock_guard lock(mutex_);
+  // Only a real write shows that there is space again, and an idle node should make none.
+  const std::string write = fmt::format("PRAGMA user_version = {}", format_version);
+  return transact([&] { return has_failed_to_write_ ? script(write) : Status(); });
+}
+
+Status Database::script(const std::string& sql) {
+  const int done = sqlite3_exec(db_.get(), sql.c_str(), nullptr, nullptr, nullptr);
+  return done == SQLITE_OK ? Status() : failure();
+}
+
+Error Database::failure() const {
+  const bool busy = sqlite3_errcode(db_.get()) == SQLITE_BUSY;
+  const bool may_pass = busy || sqlite3_errcode(db_.get()) == SQLITE_FULL ||
+                        sqlite3_errcode(db_.get()) == SQLITE_IOERR;
+  return {may_pass ? ErrorCode::store_unavailable : ErrorCode::bad_schema, "SQLite file {}: {}; {}",
+          in_quotes(file_.string()), sqlite3_errmsg(db_.get()),
+          busy ? "end the transaction that holds it"
+               : "check the file, its directory and the space on its disk"};
+}
+
+}  // namespace leafd::sqlite

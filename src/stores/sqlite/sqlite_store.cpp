@@ -1,0 +1,148 @@
+#include "stores/sqlite/sqlite_store.h"
+
+#include <fmt/core.h>
+
+#include "base/clock.h"
+#include "schemes/segment/clock_floor.h"
+#include "stores/sqlite/database.h"
+
+namespace leafd::sqlite {
+namespace {
+
+// The join supplies the last two options to a table that lacks them, and otherwise does nothing.
+const std::string select_tags =
+    "SELECT tag.biz_tag, max_id, step, CAST(strftime('%s', update_time) AS INTEGER), max_step, "
+    "strict_order, id_limit, clock_floor, safety_gap FROM leaf_alloc AS tag "
+    "LEFT JOIN leaf_tag_option AS option ON option.biz_tag = tag.biz_tag "
+    "NATURAL LEFT JOIN (SELECT NULL AS clock_floor, NULL AS safety_gap)";
+
+TagRow to_tag(const Row& row) {
+  return {.name = row.at(0).value_or(""),
+          .max_id = integer(row.at(1)),
+          .step = integer(row.at(2)),
+          .options = to_options(std::span(row).subspan(4)),
+          .updated = integer(row.at(3))};
+}
+
+Status add_option_columns(Database& db) {
+  return db.transact([&]() -> Status {
+    for (const auto& [name, type] :
+         {std::pair("clock_floor", "BOOLEAN"), {"safety_gap", "BIGINT"}}) {
+      const Rows found =
+          TRY(db.query("SELECT 1 FROM pragma_table_info('leaf_tag_option') WHERE name = ?1", name));
+      if (found.empty())
+        TRY(db.query(fmt::format("ALTER TABLE leaf_tag_option ADD {} {}", name, type)));
+    }
+    return {};
+  });
+}
+
+// All threads share one instance.
+class SqliteStore final : public TagStore {
+ public:
+  explicit SqliteStore(std::shared_ptr<Database> db) : db_(std::move(db)) {}
+
+  Status ping() override { return {}; }
+
+  Result<std::vector<TagRow>> list() override {
+    TRY(db_->check_writable());  // A listing that fails is what makes a node unready.
+    const Rows rows = TRY(db_->query(select_tags));
+    std::vector<TagRow> tags(rows.size());
+    std::ranges::transform(rows, tags.begin(), to_tag);
+    return tags;
+  }
+
+  Result<std::vector<std::optional<TagRow>>> find(std::span<const std::string> tags) override {
+    std::vector<std::optional<TagRow>> found;
+    for (const std::string& tag : tags) {
+      const Rows rows = TRY(db_->query(select_tags + " WHERE tag.biz_tag = ?1", tag));
+      found.push_back(rows.empty() ? std::nullopt : std::optional(to_tag(rows.back())));
+    }
+    return found;
+  }
+
+  Status add(const TagRow& row) override {
+    return db_
+        ->query("INSERT OR IGNORE INTO leaf_alloc (biz_tag, max_id, step) VALUES (?1, ?2, ?3)",
+                row.name, {row.max_id, row.step})
+        .status();
+  }
+
+  Status set_step(const std::string& tag, std::int64_t step) override {
+    return db_->query("UPDATE leaf_alloc SET step = ?2 WHERE biz_tag = ?1", tag, {step}).status();
+  }
+
+  Status set_options(const std::string& tag, const TagOptions& options) override {
+    if (needs_newer_columns(options)) TRY(add_option_columns(*db_));
+    return db_->query(replace_options("?1", options), tag).status();
+  }
+
+  std::vector<Finding> examine() override {
+    using Level = Finding::Level;
+    const Result<Rows> checked = db_->query("SELECT quick_check FROM pragma_quick_check");
+    const Result<Rows> written =
+        checked ? db_->query("UPDATE leaf_alloc SET step = step WHERE FALSE") : checked;
+    if (!written) return {{Level::failure, "file", written.error().detail}};
+    if (*checked != Rows{{"ok"}})
+      return {{Level::failure, "file", "it is damaged; restore it, and run `leafd recover`"}};
+    return {{Level::ok, "file", "it is whole and writable, and every commit is synced"}};
+  }
+
+  PerTag<std::optional<Range>> reserve(std::span<const Claim> claims) override {
+    std::vector<Result<std::optional<Range>>> ranges;
+    const auto advance_all = [&]() -> Status {
+      for (const Claim& claim : claims) ranges.emplace_back(TRY(advance(claim)));
+      return {};
+    };
+    TRY(db_->transact(advance_all));
+    return ranges;
+  }
+
+  PerTag<std::monostate> lift(std::span<const Lift> lifts) override {
+    const auto raise_all = [&]() -> Status {
+      for (const Lift& lift : lifts) TRY(raise(lift.tag, lift.to));
+      return {};
+    };
+    TRY(db_->transact(raise_all));
+    return std::vector<Status>(lifts.size());
+  }
+
+  StoreView view() const override { return {.origin = 0, .unix_us = unix_us()}; }
+
+ private:
+  // It runs inside a transaction.
+  Result<std::optional<Range>> advance(const Claim& claim) {
+    const Rows rows =
+        TRY(db_->query("SELECT max_id FROM leaf_alloc WHERE biz_tag = ?1 AND step > 0", claim.tag));
+    const std::int64_t first = rows.empty() ? -1 : integer(rows.back().at(0));
+    if (first < claim.lowest) return std::optional<Range>();
+    const std::int64_t count = claim.clock_limit
+                                   ? std::min(floor_time(unix_us()), *claim.clock_limit) - first
+                                   : claim.count;
+    if (count <= 0 || first > int64_max - count) return std::optional<Range>();
+    TRY(raise(claim.tag, first + count));
+    return std::optional(Range{first, count});
+  }
+
+  Result<Rows> raise(const std::string& tag, std::int64_t max_id) {
+    return db_->query(
+        "UPDATE leaf_alloc SET max_id = ?2, update_time = CURRENT_TIMESTAMP WHERE biz_tag = ?1 AND "
+        "max_id < ?2",
+        tag, {max_id});
+  }
+
+  const std::shared_ptr<Database> db_;
+};
+
+}  // namespace
+
+Result<TagStoreFactory> open_stores(const std::filesystem::path& file) {
+  const auto db = TRY(Database::open(file));
+  return TagStoreFactory([store = std::make_shared<SqliteStore>(db)] { return store; });
+}
+
+Status create_schema(const std::filesystem::path& file) {
+  return add_option_columns(*TRY(Database::open(file)));
+}
+
+}  // namespace leafd::sqlite

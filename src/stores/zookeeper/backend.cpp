@@ -1,0 +1,277 @@
+// Under /snowflake/<name>:
+//   forever/<ip>:<port>-<worker id>        Leaf's node. Some versions of leafd enrol so too.
+//   forever/leafd@<ip>:<port>-<worker id>  Our node, which only reserves the number.
+//   leafd/<scheme>                         The layout.
+//   leafd/<scheme>/<worker id>             The WorkerRow.
+//
+// Leaf takes the number of the node that bears its address, and caches it on disk. Whenever its
+// start fails, it issues with the cached number and tells ZooKeeper nothing. So no lease can keep
+// Leaf from such a number, and IDs that could equal Leaf's must never bear one.
+#include "stores/zookeeper/backend.h"
+
+#include <fmt/core.h>
+
+#include <mutex>
+#include <nlohmann/json.hpp>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "schemes/snowflake/layout.h"
+#include "stores/zookeeper/client.h"
+
+namespace leafd::zookeeper {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using snowflake::Roster;
+using snowflake::WorkerRow;
+using Node = Client::Node;
+
+constexpr int format_version = 1;
+constexpr std::int64_t leaf_token = -1;
+// Leaf reports every 3 s. Two missed reports and a margin mean that it has stopped.
+constexpr std::int64_t leaf_silence_ms = 7000;
+
+// 0 in a node that leafd has made and left alone.
+std::int64_t timestamp_of(const Node& leaf_node) {
+  return Json::parse(leaf_node.data).at("timestamp");
+}
+
+// Whatever the epoch, which many users of Leaf change.
+bool has_leafs_fields(const std::string& layout) {
+  return cut(layout, '@').first == cut(to_string(snowflake::leaf_layout), '@').first;
+}
+
+std::string servers_of(const Membership& membership) {
+  return std::string(cut(membership.hosts, '/').first);
+}
+
+// Empty, or a path that begins with a slash.
+std::string chroot_of(const Membership& membership) {
+  return membership.hosts.substr(servers_of(membership).size());
+}
+
+// The node under which Leaf and leafd number themselves, from the ensemble's root.
+std::string numbering_path(const Membership& membership) {
+  return fmt::format("{}/snowflake/{}/forever", chroot_of(membership), membership.name);
+}
+
+class ZookeeperRegistry final : public snowflake::WorkerRegistry {
+ public:
+  ZookeeperRegistry(const Membership& membership, const std::string& scheme)
+      : address_(membership.address),
+        leaf_name_(to_string(address_)),
+        own_name_("leafd@" + leaf_name_),
+        chroot_(chroot_of(membership)),
+        forever_(numbering_path(membership)),
+        scheme_path_(fmt::format("{}/snowflake/{}/leafd/{}", chroot_, membership.name, scheme)),
+        max_skew_ms_(membership.max_skew_ms),
+        is_shared_with_leaf_(scheme == "snowflake"),
+        client_(servers_of(membership), membership.timeout) {}
+
+  Status enrol(const std::string& layout) override {
+    // Or this node's two schemes could each use up a number.
+    static std::mutex mutex;
+    const std::lock_guard lock(mutex);
+    const Roster roster = TRY(read());
+    const bool has_leaf = std::ranges::any_of(
+        roster.rows, [](const auto& entry) { return entry.second.token == leaf_token; });
+    std::string recorded = roster.layout;
+    if (recorded.empty()) recorded = has_leaf ? to_string(snowflake::leaf_layout) : layout;
+    Status status = client_.ensure(scheme_path_, recorded);
+    // A node that will be refused must not use up a number.
+    if (!status || own_ || recorded != layout) return status;
+    status = client_.ensure(forever_, "");
+    if (!status) return status;
+    return client_.create_numbered(fmt::format("{}/{}-", forever_, own_name_), endpoint());
+  }
+
+  Result<Roster> read() override {
+    Roster roster;
+    own_.reset();
+    address_ceiling_ms_ = 0;
+    TRY(read_layout_and_clock(roster));
+    TRY(roster.layout.empty() ? check_chroot() : Status());
+    // An ensemble may hold a thousand dead addresses, and each costs two round trips. They are
+    // needed only to find Leaf before a layout is recorded, and for a vote on clocks.
+    const bool needs_peers =
+        roster.layout.empty() || std::abs(unix_ms() - roster.clock_ms) > max_skew_ms_ / 2;
+    const std::vector<std::string> names = TRY(client_.children(forever_));
+    for (const std::string& name : names) {
+      const std::optional<std::int64_t> worker = parse_integer(cut(name, '-').second);
+      if (!worker) continue;
+      roster.next_worker = std::max(roster.next_worker, *worker + (*worker < int64_max ? 1 : 0));
+      if (!needs_peers && !is_at_own_address(name)) continue;
+      TRY(read_worker(name, *worker, roster));
+    }
+    roster.is_enrolled = own_.has_value();
+    if (own_) {
+      roster.assigned = own_->worker;
+      // So IDs at one address rise when its worker id changes, even without a state directory.
+      roster.rows[own_->worker].ceiling_ms = address_ceiling_ms_;
+    }
+    return roster;
+  }
+
+  Result<bool> replace(std::int64_t worker, const std::optional<WorkerRow>& /*old*/,
+                       const WorkerRow& row) override {
+    const Json fields{{"version", format_version},
+                      {"token", row.token},
+                      {"ceiling_ms", row.ceiling_ms},
+                      {"expires_ms", row.expires_ms},
+                      {"clock_offset_ms", row.clock_offset_ms}};
+    return client_.write({{row_path(worker), fields.dump(), own_.value().row_version}});
+  }
+
+ private:
+  struct Own {
+    std::int64_t worker;
+    std::optional<std::int32_t> row_version;
+  };
+
+  // The data of a node, in Leaf's format.
+  std::string endpoint() const {
+    return Json{{"ip", address_.host}, {"port", std::to_string(address_.port)}, {"timestamp", 0}}
+        .dump();
+  }
+
+  bool is_at_own_address(std::string_view name) const {
+    return cut(name, '-').first == own_name_ || cut(name, '-').first == leaf_name_;
+  }
+
+  bool may_use(std::string_view name, std::int64_t worker, bool has_row,
+               const std::string& layout) const {
+    const bool could_equal_leafs = is_shared_with_leaf_ && has_leafs_fields(layout);
+    // A Leaf that finds no `forever_` takes 0, even if another node gets that number first.
+    if (cut(name, '-').first == own_name_) return worker != 0 || !could_equal_leafs;
+    // Where it is safe, an address keeps the number that it has used: a layout may have only 32.
+    return cut(name, '-').first == leaf_name_ && has_row && !could_equal_leafs;
+  }
+
+  std::string row_path(std::int64_t worker) const {
+    return fmt::format("{}/{}", scheme_path_, worker);
+  }
+
+  // Enrolling creates the chroot's last node. If more is missing, the address is likely mistyped,
+  // and would lead this node away from the others, to worker ids that they hold.
+  Status check_chroot() {
+    const std::string parent = chroot_.substr(0, chroot_.rfind('/'));
+    if (parent.empty()) return {};
+    Result<bool> found = client_.exists(chroot_);
+    if (found && !*found) found = client_.exists(parent);
+    if (!found) return found.error();
+    if (*found) return {};
+    return Error{ErrorCode::bad_setting,
+                 "ZooKeeper has no node {} to hold the chroot {}; correct the path in "
+                 "the setting zookeeper, or create that node",
+                 in_quotes(parent), in_quotes(chroot_)};
+  }
+
+  // ZooKeeper tells its time only by stamping a write. That also brings our server up to date.
+  Status read_layout_and_clock(Roster& roster) {
+    constexpr std::int32_t any_version = -1;
+    Result<std::optional<Node>> node = client_.get(scheme_path_);
+    if (node && *node) {
+      const Result<bool> touched = client_.write({{scheme_path_, (*node)->data, any_version}});
+      node = touched ? client_.get(scheme_path_) : touched.error();
+    }
+    if (!node) return node.error();
+    roster.layout = node->value_or(Node()).data;
+    roster.clock_ms = node->value_or(Node()).changed_ms;
+    return {};
+  }
+
+  Status read_worker(const std::string& name, std::int64_t worker, Roster& roster) {
+    const std::string leaf_path = forever_ + "/" + name;
+    const std::optional<Node> leaf_node = TRY(client_.get(leaf_path));
+    if (!leaf_node) return {};
+    const std::optional<Node> row_node = TRY(client_.get(row_path(worker)));
+    const bool is_usable = may_use(name, worker, row_node.has_value(), roster.layout);
+    try {
+      roster.rows[worker] = to_row(*leaf_node, row_node, roster.clock_ms);
+    } catch (const std::exception&) {
+      if (!is_usable) return {};
+      return Error{ErrorCode::unknown_format,
+                   "{} or {} has an unknown format; repair it, or upgrade leafd",
+                   in_quotes(leaf_path), in_quotes(row_path(worker))};
+    }
+    if (is_at_own_address(name))
+      address_ceiling_ms_ = std::max(address_ceiling_ms_, roster.rows[worker].ceiling_ms);
+
+    // Two processes that enrol one address at once make two nodes. Both then go by the first.
+    if (is_usable && (!own_ || worker < own_->worker))
+      own_ = {worker, row_node ? std::optional(row_node->version) : std::nullopt};
+    return {};
+  }
+
+  WorkerRow to_row(const Node& leaf_node, const std::optional<Node>& row_node,
+                   std::int64_t clock_ms) const {
+    WorkerRow row;
+    if (row_node) {
+      const Json fields = Json::parse(row_node->data);
+      if (fields.at("version") != format_version) throw std::invalid_argument("version");
+      row = {fields.at("token"), fields.at("ceiling_ms"), fields.at("expires_ms"),
+             fields.at("clock_offset_ms")};
+    }
+    const bool leaf_wrote_last = is_shared_with_leaf_ && timestamp_of(leaf_node) != 0 &&
+                                 (!row_node || leaf_node.change_id > row_node->change_id);
+    if (!leaf_wrote_last) return row;
+
+    // Leaf may have issued IDs for as long after its last report as it counts as live.
+    const std::int64_t offset_ms = timestamp_of(leaf_node) - leaf_node.changed_ms;
+    const std::int64_t expires_ms = leaf_node.changed_ms + leaf_silence_ms;
+    return {.token = leaf_token,
+            .ceiling_ms = std::max(row.ceiling_ms, std::min(clock_ms, expires_ms) + offset_ms),
+            .expires_ms = expires_ms,
+            .clock_offset_ms = offset_ms};
+  }
+
+  const HostPort address_;
+  const std::string leaf_name_;
+  // Leaf fails at its start if any name in `forever_` has a hyphen before that of the number.
+  const std::string own_name_;
+  const std::string chroot_;
+  const std::string forever_;
+  const std::string scheme_path_;
+  const std::int64_t max_skew_ms_;
+  const bool is_shared_with_leaf_;
+  Client client_;
+  // As of the last read().
+  std::optional<Own> own_;
+  std::int64_t address_ceiling_ms_ = 0;  // The highest of all worker ids at this address.
+};
+
+class ZookeeperBackend final : public Backend {
+ public:
+  explicit ZookeeperBackend(Membership membership) : membership_(std::move(membership)) {}
+
+  std::string name() const override {
+    return fmt::format("ZooKeeper at {}, under {}", membership_.hosts,
+                       in_quotes(numbering_path(membership_)));
+  }
+
+  std::vector<Finding> examine() override {
+    std::vector<Finding> findings;
+    for (const std::string& server :
+         Client(servers_of(membership_), membership_.timeout).unreachable_servers()) {
+      findings.push_back({Finding::Level::warning, "servers",
+                          server + " does not answer; bring it back before another one fails"});
+    }
+    return findings;
+  }
+
+  Result<RegistryPointer> open_registry(const std::string& scheme) override {
+    return RegistryPointer(std::make_unique<ZookeeperRegistry>(membership_, scheme));
+  }
+
+ private:
+  const Membership membership_;
+};
+
+}  // namespace
+
+BackendPointer open_backend(const Membership& membership) {
+  return std::make_shared<ZookeeperBackend>(membership);
+}
+
+}  // namespace leafd::zookeeper

@@ -1,0 +1,36 @@
+#include "stores/mysql/url.h"
+
+#include "stores/backend.h"
+#include "support/catch.h"
+
+namespace leafd::test {
+
+TEST_CASE("a MySQL URL is read with its password as typed or encoded") {
+  const auto url =
+      must(parse_mysql_url("mysql://me:p@s/s?:%25@[::1]:3307/ids?ssl-ca=/my%20ca.pem"));
+  CHECK(url.password == "p@s/s?:%");
+  CHECK(url.ssl_ca == "/my ca.pem");
+  CHECK(describe(url) == "mysql://me@[::1]:3307/ids");
+  CHECK(describe(must(parse_mysql_url("mysql://me@a, b:1,a:3306/ids"))) ==
+        "mysql://me@a:3306,b:1/ids");
+}
+
+TEST_CASE("a malformed URL is refused without being repeated") {
+  const auto url = open_database(
+      GENERATE("postgres://me:hunter2@db/ids", "mysql://me:hunter2", "mysql://me:hunter2@db",
+               "mysql://:hunter2@db/ids", "mysql://me:hunter2%@db/ids", "mysql://me@db:hunter2/ids",
+               "mysql://me:hunter2@db/ids?useSSL=true", "mysql://me:hunter2@db/ids?ssl-ca="),
+      {});
+  REQUIRE(url.needs_operator());
+  CHECK_THAT(url.error().detail, !has("hunter2"));
+}
+
+TEST_CASE("the URL of an HTTP server has one host and no login, and its path may hold an @") {
+  CHECK(must(parse_http_url("node")).hosts == std::vector<HostPort>{{"node", 80}});
+  CHECK(must(parse_http_url("http://[::1]:8080/get/a@b")).path == "get/a@b");
+  CHECK_FALSE(parse_http_url(GENERATE("https://node", "http://a,b", "http://me@node",
+                                      "http://me:hunter2@node:80", "http://node/?count=2",
+                                      "http://node/a b", "http://", "")));
+}
+
+}  // namespace leafd::test
