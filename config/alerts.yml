@@ -30,7 +30,7 @@ groups:
         annotations:
           summary: Reservations keep failing. The log says why.
 
-      # Not every 409: that is also the everyday answer for a lock that is held.
+      # This does not count every 409, because that is also the normal reply for a lock that is held.
       - alert: LeafdRequestsFailing
         expr: increase(leafd_replies_total{status="503"}[1m]) > 0 or increase(leafd_tag_errors_total[1m]) > 0
         for: 1m
@@ -44,7 +44,7 @@ groups:
         annotations:
           summary: A counter went backwards, so the database has lost commits.
 
-      # Callers of a strict tag always wait, and such a tag buffers nothing.
+      # The second condition leaves out tags with strict order: they buffer nothing, so callers always wait.
       - alert: LeafdCallersWaiting
         expr: increase(leafd_tag_waits_total[5m]) > 0 and max_over_time(leafd_tag_buffered_ids[5m]) > 0
         for: 10m

@@ -1,4 +1,5 @@
--- One row per tag, as Leaf has it. max_id is the first ID not yet reserved: never lower it.
+-- The same table as Leaf's, with one row per tag (a named sequence of IDs).
+-- max_id is the first ID not yet reserved. Never lower it.
 CREATE TABLE IF NOT EXISTS leaf_alloc (
   biz_tag     VARCHAR(128) NOT NULL,
   max_id      BIGINT       NOT NULL DEFAULT 1,

@@ -1,4 +1,5 @@
--- Optional, and written by leafd alone. It lets a node that remembers nothing notice a restore.
+-- Optional, and written only by leafd. Each row (a stamp) records which server and which copy of
+-- leaf_alloc a tag's counter belongs to, so that even a node with no saved state notices a restore.
 -- Back it up and restore it together with leaf_alloc.
 CREATE TABLE IF NOT EXISTS leaf_alloc_stamp (
   counter_table  VARBINARY(256)  NOT NULL,

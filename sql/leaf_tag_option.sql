@@ -1,4 +1,4 @@
--- Optional. Per-tag overrides of the segment.* settings; NULL keeps the node's setting.
+-- Optional. Per-tag overrides of the segment.* settings. NULL means that the node's setting applies.
 CREATE TABLE IF NOT EXISTS leaf_tag_option (
   biz_tag      VARCHAR(255) COLLATE utf8mb4_bin NOT NULL,
   max_step     INT          NULL COMMENT 'Ceiling of the range size; equal to step pins it',

@@ -1,5 +1,6 @@
--- Leases on worker ids. No ID of a worker bears a time after its ceiling_ms, and the next holder
--- starts above that: never lower it, and never delete a row. SQLite runs this too.
+-- Leases on the worker ids of snowflake and uid IDs. ceiling_ms is the latest time that an ID of
+-- that worker may contain, and the next holder of the worker id starts above it. Never lower it, and
+-- never delete a row. This file is also used for SQLite.
 CREATE TABLE IF NOT EXISTS leaf_worker (
   scheme          VARCHAR(16) NOT NULL,
   worker_id       BIGINT      NOT NULL,

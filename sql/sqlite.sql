@@ -1,5 +1,5 @@
--- The embedded store, format version 1. leafd runs this on a file that has no version yet, and
--- leaf_layout.sql and leaf_worker.sql on every file.
+-- The embedded store, format version 1. leafd runs this script on a database file that has no
+-- version yet. It runs leaf_layout.sql and leaf_worker.sql on every database file.
 CREATE TABLE IF NOT EXISTS leaf_alloc (
   biz_tag     VARCHAR(128) NOT NULL PRIMARY KEY COLLATE NOCASE,
   max_id      BIGINT       NOT NULL DEFAULT 1,
