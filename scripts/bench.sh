@@ -97,6 +97,45 @@ bench_scale() {
   report "The same for the epoll floor" floor_many floor_few
 }
 
+bench_crowded() {
+  # Each node lists only its own table, and has used every tag in it.
+  local tags
+  for tags in 100 100000; do
+    sql "CREATE TABLE tags$tags LIKE leaf_alloc;
+      INSERT INTO tags$tags (biz_tag, step) SELECT CONCAT('tag', seq), 100000000 FROM seq_1_to_$tags"
+    serve_leafd "with$tags" --set segment.table="tags$tags"
+    use_tags "with$tags" tag "$tags"
+  done
+
+  # in_turn SERVER COMMAND...: the other node is frozen meanwhile, because they share a core.
+  in_turn() {
+    local other=with100
+    [[ $1 != "$other" ]] || other=with100000
+    kill -STOP "${pids[$other]}"
+    "${@:2}" "$1"
+    kill -CONT "${pids[$other]}"
+  }
+  # A round lasts as long as a refresh and a scrape, so that it includes one of each.
+  hot_p99() { load "$1" tag1 --rate 5000 --duration 5 --json "$work/json" >/dev/null && figure p99_ms "$work/json"; }
+  ready_median() {
+    taskset -c 1 wrk -t1 -c1 -d"$seconds" --latency "$(url "$1")/readyz" |
+      awk '$1 == "50%" { print $2 * ($2 ~ /us$/ ? 1 : $2 ~ /ms$/ ? 1000 : 1000000) }'
+  }
+  p99_few() { in_turn with100 hot_p99; }
+  p99_many() { in_turn with100000 hot_p99; }
+  ready_few() { in_turn with100 ready_median; }
+  ready_many() { in_turn with100000 ready_median; }
+  alternate p99_few p99_many ready_few ready_many
+  report "A hot tag's p99 in ms: 100,000 tags / 100 tags" p99_many p99_few
+  report "/readyz in microseconds: 100,000 tags / 100 tags" ready_many ready_few
+
+  stop "${pids[mariadb]}"
+  ready_few_alone() { ready_few; }
+  ready_many_alone() { ready_many; }
+  alternate ready_few_alone ready_many_alone
+  report "The same with the database down" ready_many_alone ready_few_alone
+}
+
 bench_memory() {
   add_tag memory 1000
   serve_leafd small
@@ -221,7 +260,7 @@ bench_redis() {
   report "Locks a second: leafd / the script alone" locks lock_script
 }
 
-parts=(cpu scale memory spikes strict clocked redis)
+parts=(cpu scale crowded memory spikes strict clocked redis)
 (($# > 0)) || set -- "${parts[@]}"
 for part in "$@"; do
   declare -F "bench_$part" >/dev/null || fail "The parts are: ${parts[*]}"

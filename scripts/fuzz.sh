@@ -6,11 +6,11 @@ set -euo pipefail
 source "$(dirname "$0")/lib/project.sh"
 
 need_packages "${test_packages[@]}" "${sanitizer_packages[@]}"
-build fuzz fuzzers
+build fuzz fuzz
 cd "$root/build/fuzz"
 for seed in "$root"/tests/fuzz/seeds/*; do
   name=${seed##*/}
   install -D -t "corpus/$name" "$seed"
-  "bin/fuzz_$name" -max_total_time="${1:-60}" -timeout=10 "corpus/$name" 2>log || fail "$(tail -n 50 log)"
+  FUZZ_TARGET=$name bin/fuzz -max_total_time="${1:-60}" -timeout=10 "corpus/$name" 2>log || fail "$(tail -n 50 log)"
   echo "$name: $(tail -n 1 log)"
 done

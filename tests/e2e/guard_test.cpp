@@ -128,14 +128,13 @@ TEST_CASE("nothing above id_limit is issued or reserved", "[sql]") {
   node.wait_for_status(segment_route + "order", 200);
 }
 
-TEST_CASE("a strict tag rises across three nodes, and its callers share reservations", "[sql]") {
+TEST_CASE("a strict tag rises across three nodes", "[sql]") {
   Database db;
   db.add_tag("order", 1000);
   const bool by_default = GENERATE(false, true);
   if (!by_default)
     db.run("INSERT INTO leaf_tag_option (biz_tag, strict_order) VALUES ('order', TRUE)");
-  FaultProxy proxy(db.url().hosts.at(0).port);
-  const Args flags = set({"db=" + db.url_text(proxy.port()),
+  const Args flags = set({"db=" + db.url_text(),
                           by_default ? "segment.strict_order=true" : "segment.strict_order=false"});
   const std::array<Node, 3> nodes{Node(flags), Node(flags), Node(flags)};
 
@@ -160,7 +159,23 @@ TEST_CASE("a strict tag rises across three nodes, and its callers share reservat
   CHECK(violations == 0);
   CHECK(count_duplicates(drawn) == 0);
   CHECK(db.max_id("order") == 1201);
-  CHECK(proxy.count("LAST_INSERT_ID(max_id") < 1200);
+}
+
+TEST_CASE("callers of a strict tag who wait together share a reservation", "[sql]") {
+  auto [db, proxy, node] = Site({"segment.strict_order=true", "segment.wait_ms=60000", "db_timeout_seconds=60"});
+  db.add_tag("order", 1000);
+  CHECK(node.next_id("order") == 1);
+  const auto reservations = [&proxy = proxy] { return proxy.count("LAST_INSERT_ID(max_id"); };
+  REQUIRE(reservations() == 1);
+
+  proxy.freeze(true);
+  std::vector<HttpClient> callers = ask_at_once(node.port(), 50, segment_route + "order");
+  wait_until("all wait", [&node = node] { return node.metric("leafd_waiting_requests") == 50; });
+  proxy.freeze(false);
+  for (HttpClient& caller : callers) CHECK(caller.read().status == 200);
+  // One for those who came before the first began, and one for the rest.
+  CHECK(reservations() <= 1 + 2);
+  CHECK(db.max_id("order") == 52);
 }
 
 }  // namespace leafd::test

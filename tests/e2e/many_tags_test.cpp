@@ -32,6 +32,7 @@ TEST_CASE("reservations that wait together share a commit", "[sql]") {
   wait_until("all wait", [&] { return node.metric("leafd_waiting_requests") == 1000; });
   proxy.freeze(false);
   for (HttpClient& caller : callers) REQUIRE(caller.read().ids() == IdList{500});
+  CHECK(proxy.count("COMMIT") > 0);
   CHECK(proxy.count("COMMIT") < 20);
 }
 

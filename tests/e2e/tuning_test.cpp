@@ -6,6 +6,9 @@
 
 namespace leafd::test {
 
+// Part of the statement that reads the rows of some tags.
+constexpr const char* row_lookup = "FROM `leaf_alloc` WHERE `biz_tag` IN";
+
 TEST_CASE("a batch spans steps, and a bad count uses no ID", "[sql]") {
   Site site;
   site.db.add_tag("order", 10);
@@ -75,7 +78,8 @@ TEST_CASE("a bad row is refused without a retry storm, and served once repaired"
   site.db.add_tag("order", step, max_id);
   const Time began = Clock::now();
   for (int i = 0; i < 200; ++i) REQUIRE(site.node.draw("order").problem() == "409 bad_tag_row");
-  CHECK(site.proxy.count("AS spare WHERE") <= 5 + (Clock::now() - began) / 200ms);
+  REQUIRE(site.proxy.count(row_lookup) > 0);
+  CHECK(site.proxy.count(row_lookup) <= 5 + (Clock::now() - began) / 200ms);
   CHECK(site.db.max_id("order") == max_id);
 
   site.db.run("UPDATE leaf_alloc SET step = 10, max_id = 7");
@@ -131,7 +135,8 @@ TEST_CASE("a flood of unknown tags makes few queries", "[sql]") {
   const Time began = Clock::now();
   for (int i = 0; i < 5000; ++i)
     REQUIRE(client.get(segment_route + std::to_string(i)).status == 404);
-  CHECK(site.proxy.count("AS spare WHERE") <= 105 + (Clock::now() - began) / 50ms);
+  REQUIRE(site.proxy.count(row_lookup) > 0);
+  CHECK(site.proxy.count(row_lookup) <= 105 + (Clock::now() - began) / 50ms);
 }
 
 }  // namespace leafd::test

@@ -1,16 +1,14 @@
-# The parsers alone, so that Clang need not build the whole daemon.
-set(parsers
-  api/draw_request.cpp app/leaf_config.cpp app/properties.cpp base/check.cpp base/file.cpp
-  base/host_port.cpp base/journal.cpp base/text.cpp segment/mark_file.cpp store/database_url.cpp)
-list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/src/)
+# The parsers alone, so that the fuzzer's instrumentation need not go into the whole daemon.
+set(src ${PROJECT_SOURCE_DIR}/src)
+file(GLOB parsers CONFIGURE_DEPENDS ${src}/settings/*.cpp ${src}/stores/*/url.cpp)
+foreach(name api/draw_request base/file base/journal base/text base/url http/request_reader
+    node/witnesses schemes/segment/mark_file schemes/snowflake/layout)
+  list(APPEND parsers ${src}/${name}.cpp)
+endforeach()
 add_library(parsers STATIC ${parsers})
-target_include_directories(parsers PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(parsers PUBLIC ${src})
 target_link_libraries(parsers PUBLIC spdlog::spdlog)
 set_target_properties(parsers PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # Linted in their own folders.
 
-add_custom_target(fuzzers)
-foreach(input database_url properties request_target state_file)
-  add_executable(fuzz_${input} ${input}.cpp)
-  target_link_libraries(fuzz_${input} PRIVATE parsers -fsanitize=fuzzer)
-  add_dependencies(fuzzers fuzz_${input})
-endforeach()
+add_executable(fuzz fuzz.cpp)
+target_link_libraries(fuzz PRIVATE parsers -fsanitize=fuzzer)

@@ -1,0 +1,148 @@
+// A fuzz target for each parser that we wrote. FUZZ_TARGET chooses one by the name of its seed in
+// seeds/. A target must not crash or fail a check, whatever the input.
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "api/draw_request.h"
+#include "base/check.h"
+#include "http/limits.h"
+#include "http/request_reader.h"
+#include "node/witnesses.h"
+#include "settings/leaf_config.h"
+#include "settings/properties.h"
+#include "settings/sources.h"
+#include "stores/mysql/url.h"
+
+namespace leafd {
+
+// In place of the real one, which would bring in every driver.
+Result<BackendPointer> open_database(std::string_view url, const StoreOptions& options) {
+  TRY(parse_mysql_url(url, options));
+  return {};
+}
+
+namespace {
+
+void fuzz_url(std::string_view input) {
+  if (const Result<MysqlUrl> url = parse_mysql_url(input))
+    check(!url->hosts.empty() && !describe(*url).empty(), "a URL has a host");
+  const Result<MysqlUrl> own = parse_mysql_url("mysql://user:" + percent_encode(input) + "@host/db");
+  check(own && own->password == input, "any password can be written");
+
+  RedisUrl redis;
+  if (parse_redis_url("redis://" + std::string(input), redis)) check(redis.is_set(), "a URL has a host");
+  check(parse_redis_url("redis://:" + percent_encode(input) + "@host", redis) && redis.password == input,
+        "any password can be written");
+
+  if (const Result<Url> url = parse_http_url(input))
+    check(url->hosts.size() == 1 && url->user.empty(), "a server's URL has one host and no login");
+}
+
+void fuzz_properties(std::string_view input) {
+  const bool is_settings = static_cast<bool>(parse_leaf_config(input, "the file"));
+  check(!is_settings || parse_properties(input), "settings come only from a sound file");
+}
+
+// A JSON config file, and through it the reader of every setting.
+void fuzz_config(std::string_view input) {
+  static const std::string path = fmt::format("/proc/self/fd/{}", ::memfd_create("config", 0));
+  std::ofstream(path) << input;
+  Result<std::vector<Assignment>> given = read_config_file(path);
+  if (!given) return;
+  // These would have it read whatever file the input names.
+  std::erase_if(*given, [](const Assignment& one) { return one.key.ends_with("_file"); });
+  const Result<Settings> settings = make_settings(*given);
+  check(settings || settings.failed_with(ErrorCode::bad_setting), "a refusal blames a setting");
+  if (!settings) return;
+  const std::string layout = to_string(settings->snowflake.layout);
+  check(to_string(snowflake::parse_layout(layout).value_or(snowflake::Layout())) == layout,
+        "a layout can be read back");
+}
+
+void fuzz_request_target(std::string_view input) {
+  const api::Target target = api::split_target(input);
+  if (const auto options = api::parse_draw_options(target.query))
+    check(options->count >= 1 && options->count <= 1'000'000, "a count is within its limits");
+  std::string name;
+  if (!api::decode_name(target.path.substr(target.path.rfind('/') + 1), name)) return;
+  std::string again;
+  check(api::decode_name(percent_encode(name), again) && again == name, "a tag has a path");
+  check(in_quotes(name).find('\n') == std::string::npos, "a tag cannot forge a log line");
+}
+
+// The requests that a RequestReader finds in `bytes`, if they arrive in parts of `part_size`.
+std::vector<std::string> requests_in(std::string_view bytes, std::size_t part_size) {
+  using Outcome = http::RequestReader::Outcome;
+  http::RequestReader reader;
+  std::vector<std::string> requests;
+  while (!bytes.empty()) {
+    const std::span<char> space = reader.space();
+    const std::size_t size = bytes.copy(space.data(), std::min(space.size(), part_size));
+    reader.commit(size);
+    bytes.remove_prefix(size);
+    for (Outcome next = reader.next(); next != Outcome::needs_bytes; next = reader.next()) {
+      const bool keeps_alive = reader.style().keep_alive;
+      if (next == Outcome::refusal) {
+        check(reader.refusal().status / 100 == 4, "a refusal blames the client");
+        return requests;
+      }
+      if (next != Outcome::request) continue;
+      const http::Request request = reader.request();
+      check(request.target.size() <= http::max_header_bytes, "a target is within its limit");
+      requests.push_back(fmt::format("{} {}", request.target, request.authorization));
+      if (!keeps_alive) return requests;
+    }
+  }
+  return requests;
+}
+
+// A proxy and leafd must not disagree on where a request ends because of how its bytes were split.
+void fuzz_http_request(std::string_view input) {
+  const std::vector<std::string> whole = requests_in(input, input.size());
+  check(whole == requests_in(input, 1 + input.size() % 7), "how bytes arrive changes no request");
+}
+
+void fuzz_state_file(std::string_view input) {
+  static_cast<void>(journal::parse(input));
+
+  // Few inputs get past the checksums, so each line gets a right one.
+  std::string content;
+  for (const std::string_view line : split(input, '\n')) content += fmt::format("{:08x} {}\n", checksum(line), line);
+  const Result<journal::Records> records = journal::parse(content);
+  const Result<MarkFile> file = records ? decode_marks(*records) : records.error();
+  if (!file) return;
+
+  journal::Records written{encode_header(file->hosts)};
+  for (const auto& [tag, mark] : file->marks) written.push_back(encode_mark(tag, mark));
+  const Result<MarkFile> again = decode_marks(written);
+  check(again && again->marks == file->marks, "marks that were read can be written");
+}
+
+void fuzz_marks_page(std::string_view input) {
+  if (const std::optional<NodeMarks> marks = from_marks_page(input))
+    check(from_marks_page(to_marks_page(*marks)) == marks, "marks that were read can be written");
+}
+
+const std::map<std::string, void (*)(std::string_view)> targets{
+    {"config", fuzz_config},
+    {"http_request", fuzz_http_request},
+    {"marks_page", fuzz_marks_page},
+    {"properties", fuzz_properties},
+    {"request_target", fuzz_request_target},
+    {"state_file", fuzz_state_file},
+    {"url", fuzz_url},
+};
+
+}  // namespace
+}  // namespace leafd
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's entry.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  const char* name = std::getenv("FUZZ_TARGET");
+  leafd::check(name != nullptr && leafd::targets.contains(name), "FUZZ_TARGET names a target");
+  leafd::targets.at(name)({reinterpret_cast<const char*>(data), size});
+  return 0;
+}
