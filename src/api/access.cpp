@@ -10,7 +10,7 @@
 namespace leafd::api {
 namespace {
 
-// Its time shows at most whether the lengths match, and not how much of the guess is right.
+// Compares in constant time, so that timing reveals at most whether the lengths match.
 bool matches(std::string_view guess, std::string_view secret) {
   return guess.size() == secret.size() &&
          CRYPTO_memcmp(guess.data(), secret.data(), guess.size()) == 0;
@@ -21,7 +21,7 @@ std::string basic_password(std::string_view encoded) {
   base64.resize((base64.size() + 3) / 4 * 4, '=');
   std::vector<unsigned char> pair(base64.size());
   const int size = EVP_DecodeBlock(pair.data(), base64.data(), static_cast<int>(base64.size()));
-  // The function decodes padding into zero bytes.
+  // EVP_DecodeBlock() turns the padding into zero bytes, which are not part of the password.
   const auto end = std::find(pair.begin(), pair.begin() + std::max(size, 0), 0);
   return std::string(cut(std::string(pair.begin(), end), ':').second);
 }

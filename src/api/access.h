@@ -7,8 +7,9 @@
 
 namespace leafd::api {
 
-// The rights behind an Authorization header: a bearer token, or a browser's password. With no
-// tokens, everyone has all rights. The result lives as long as `tokens`.
+// Returns the rights of the token in an Authorization header, which may be a bearer token or the
+// password of Basic authentication. If no tokens are configured, everyone has all rights. The
+// result is valid for as long as `tokens` is.
 Result<const Rights*> authenticate(const std::vector<Token>& tokens, std::string_view header);
 
 }  // namespace leafd::api

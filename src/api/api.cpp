@@ -10,7 +10,8 @@
 namespace leafd::api {
 namespace {
 
-// A second line of defence: even markup that got into a page could run and load nothing.
+// The security policy is a second line of defence: markup that was injected into a page could run
+// no inline script, and load nothing from another site.
 constexpr std::string_view page_headers =
     "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n"
     "Content-Security-Policy: default-src 'self'; img-src data:\r\n";
@@ -45,7 +46,7 @@ void get_ids(const Call& call, http::Exchange& exchange) {
   if (!options) return reply_with(options.error(), exchange);
   const Format format = options->format;
   if (format == Format::ranges && !call.entry.kind.has_ranges)
-    return reply_with(bad_request("these IDs form no ranges; use format=json"), exchange);
+    return reply_with(bad_request("this scheme has no format=ranges; use format=json"), exchange);
 
   Scheme& scheme = *call.entry.scheme;
   if (call.method == http::Method::head) {
@@ -132,16 +133,16 @@ void Api::refuse(int status, std::string_view detail, http::Exchange& exchange) 
 
 void Api::get_readiness(http::Exchange& exchange) const {
   const Status ready = node_.readiness();
-  // This route needs no token, and the cause names the database and its user.
+  // Hide the cause, which names the database and its user, because this route needs no token.
   if (!ready && !node_.settings().tokens.empty())
     return reply_with({ready.error().code, "the store does not answer; see the log"}, exchange);
   if (!ready) return reply_with(ready.error(), exchange);
   exchange.reply({.headers = text_headers, .body = "ready\n"});
 }
 
-void Api::get_page(const Page& page, Visit visit, http::Exchange& exchange) {
-  const auto render = [&page, visit = std::move(visit), &exchange] {
-    exchange.resume([&page, body = page.render(visit), &exchange] {
+void Api::get_page(const Page& page, PageRequest request, http::Exchange& exchange) {
+  const auto render = [&page, request = std::move(request), &exchange] {
+    exchange.resume([&page, body = page.render(request), &exchange] {
       if (!body) return reply_with(body.error(), exchange);
       exchange.reply(
           {.headers = fmt::format("Content-Type: {}\r\n{}", page.content_type, page_headers),

@@ -4,13 +4,14 @@
 
 namespace leafd::api {
 
-// The routes, which docs/api.md describes. The network threads call it concurrently.
+// Handles the HTTP routes that docs/api.md describes. The `serve` command owns it, and the network
+// threads call it concurrently.
 class Api final : public http::Handler {
  public:
   // The node must have started. It and the server must outlive this.
   Api(Node& node, const http::Server& server) : node_(node), server_(server) {}
 
-  // Every route, as OpenAPI writes it.
+  // Returns the path of every route, as docs/openapi.json writes it.
   static std::vector<std::string> paths();
 
   void handle(const http::Request& request, http::Exchange& exchange) override;
@@ -18,11 +19,12 @@ class Api final : public http::Handler {
 
  private:
   void get_readiness(http::Exchange& exchange) const;
-  void get_page(const Page& page, Visit visit, http::Exchange& exchange);
+  void get_page(const Page& page, PageRequest request, http::Exchange& exchange);
 
   Node& node_;
   const http::Server& server_;
-  Worker renderer_;  // Pages are made here, so that one with many tags holds up no ID.
+  // Pages are rendered on this thread, so that a large one does not delay requests for IDs.
+  Worker renderer_;
 };
 
 }  // namespace leafd::api

@@ -5,10 +5,10 @@
 
 namespace leafd::api {
 
-Result<std::string> render_decoded_id(const Visit& visit) {
+Result<std::string> render_decoded_id(const PageRequest& request) {
   const std::int64_t id =
-      parse_integer(parameter(visit.query, "snowflakeId").value_or("")).value_or(-1);
-  const snowflake::Layout& layout = visit.node.settings().snowflake.layout;
+      parse_integer(parameter(request.query, "snowflakeId").value_or("")).value_or(-1);
+  const snowflake::Layout& layout = request.node.settings().snowflake.layout;
   const auto [tick, worker, sequence] = layout.split(id);
   if (id < 0 || tick >> layout.tick_bits != 0) {
     return bad_request("snowflakeId must be an ID of the layout " + to_string(layout));

@@ -6,7 +6,7 @@
 
 namespace leafd::api {
 
-// A cached reply would be a duplicate ID.
+// Replies must never be cached, because a cached reply would repeat an ID.
 inline constexpr std::string_view text_headers =
     "Content-Type: text/plain;charset=UTF-8\r\nCache-Control: no-store\r\n";
 

@@ -11,10 +11,10 @@ namespace {
 using prometheus::ClientMetric;
 using prometheus::MetricType;
 
-// Metrics in the order given. Each value belongs to the family that was begun last.
+// Builds the text of /metrics. Each value is added to the family that was started last.
 class Exposition {
  public:
-  // As Prometheus has it, a counter's name ends in _total.
+  // Following Prometheus's convention, a name that ends in _total makes the family a counter.
   Exposition& family(const std::string& name, const std::string& help) {
     families_.push_back({"leafd_" + name,
                          help,
@@ -49,18 +49,18 @@ class Exposition {
   std::vector<prometheus::MetricFamily> families_;
 };
 
-void expose_node(const Visit& visit, Exposition& out) {
+void expose_node(const PageRequest& request, Exposition& out) {
   out.family("replies_total", "HTTP replies.");
-  for (const auto& [status, count] : visit.server.replies_by_status())
+  for (const auto& [status, count] : request.server.replies_by_status())
     out.value(count, {{"status", std::to_string(status)}});
-  out.family("connections", "Open HTTP connections.").value(visit.server.connection_count());
+  out.family("connections", "Open HTTP connections.").value(request.server.connection_count());
 
   out.family("ids_issued_total", "IDs handed out, and locks granted.");
-  for (const auto& [kind, scheme, is_on] : visit.node.schemes()) {
+  for (const auto& [kind, scheme, is_on] : request.node.schemes()) {
     if (is_on || kind.has_metrics_when_off)
       out.value(scheme->status().issued, {{"scheme", std::string(kind.name)}});
   }
-  SegmentState& segments = visit.node.segments();
+  SegmentState& segments = request.node.segments();
   const CacheStatus cache = segments.cache.status();
   out.family("store_up", "Whether the store answered the last listing.").value(cache.store ? 1 : 0);
   out.family("tags", "Tags in the store.").value(cache.tags);
@@ -95,11 +95,11 @@ void expose_schemes(const Node& node, Exposition& out) {
        [](auto& scheme) { return in_seconds(scheme.lease->clock_offset_ms * 1ms); });
 }
 
-void expose_tags(const Visit& visit, Exposition& out) {
-  const TagPage page = visit.node.segments().cache.search(
+void expose_tags(const PageRequest& request, Exposition& out) {
+  const TagPage page = request.node.segments().cache.search(
       {.matches = [&](std::string_view name,
-                      bool is_used) { return is_used && visit.rights.may_see(name); },
-       .limit = visit.node.settings().max_tags_in_metrics});
+                      bool is_used) { return is_used && request.rights.may_see(name); },
+       .limit = request.node.settings().max_tags_in_metrics});
   out.family("tags_without_series", "Used tags beyond metrics.max_tags.")
       .value(page.matches - std::ssize(page.tags));
 
@@ -120,11 +120,11 @@ void expose_tags(const Visit& visit, Exposition& out) {
 
 }  // namespace
 
-Result<std::string> render_metrics(const Visit& visit) {
+Result<std::string> render_metrics(const PageRequest& request) {
   Exposition out;
-  expose_node(visit, out);
-  expose_schemes(visit.node, out);
-  expose_tags(visit, out);
+  expose_node(request, out);
+  expose_schemes(request.node, out);
+  expose_tags(request, out);
   return out.text();
 }
 

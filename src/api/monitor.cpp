@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "embedded.h"
-#include "node/witnesses.h"
+#include "node/node_marks.h"
 
 namespace leafd::api {
 namespace {
@@ -19,7 +19,7 @@ using Cells = std::vector<std::string>;
 constexpr std::int64_t largest_page = 1000;
 
 template <const std::string_view& Text>
-Result<std::string> render_file(const Visit& /*visit*/) {
+Result<std::string> render_file(const PageRequest& /*request*/) {
   return std::string(Text);
 }
 
@@ -31,12 +31,12 @@ struct Listing {
   TagPage page;
 };
 
-Result<Listing> list_tags(const Visit& visit) {
+Result<Listing> list_tags(const PageRequest& request) {
   Listing listing;
-  std::string search(parameter(visit.query, "search").value_or(""));
+  std::string search(parameter(request.query, "search").value_or(""));
   std::replace(search.begin(), search.end(), '+', ' ');  // As a form sends it.
-  listing.offset = parse_integer(parameter(visit.query, "offset").value_or("0")).value_or(-1);
-  const auto limit = parameter(visit.query, "limit");
+  listing.offset = parse_integer(parameter(request.query, "offset").value_or("0")).value_or(-1);
+  const auto limit = parameter(request.query, "limit");
   listing.limit = limit ? parse_integer(*limit).value_or(0) : largest_page;
   if (!percent_decode(search, listing.search) || listing.offset < 0 || listing.limit < 1 ||
       listing.limit > largest_page) {
@@ -48,11 +48,11 @@ Result<Listing> list_tags(const Visit& visit) {
   };
   const auto matches = [&](std::string_view name, bool /*is_used*/) {
     const std::string& part = listing.search;
-    return visit.rights.may_see(name) &&
+    return request.rights.may_see(name) &&
            (part.empty() || std::search(name.begin(), name.end(), part.begin(), part.end(),
                                         same_letter) != name.end());
   };
-  listing.page = visit.node.segments().cache.search({matches, listing.offset, listing.limit});
+  listing.page = request.node.segments().cache.search({matches, listing.offset, listing.limit});
   return listing;
 }
 
@@ -110,29 +110,30 @@ Json used_schemes(const Node& node) {
   return schemes;
 }
 
-Result<std::string> render_tags(const Visit& visit) {
-  const Listing listing = TRY(list_tags(visit));
-  const Status store = visit.node.segments().cache.status().store;
+Result<std::string> render_tags(const PageRequest& request) {
+  const Listing listing = TRY(list_tags(request));
+  const Status store = request.node.segments().cache.status().store;
   Json reply{{"store_problem", store ? Json() : Json(store.error().detail)},
-             {"schemes", used_schemes(visit.node)},
+             {"schemes", used_schemes(request.node)},
              {"total", listing.page.matches},
              {"tags", Json::array()}};
-  for (const TagStatus& tag : listing.page.tags) reply["tags"].push_back(to_json(tag, visit.node));
+  for (const TagStatus& tag : listing.page.tags)
+    reply["tags"].push_back(to_json(tag, request.node));
   return reply.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
-Result<std::string> render_marks(const Visit& visit) {
-  // Whoever recovers from a part of the marks would take it for all.
-  if (visit.rights.tags)
+Result<std::string> render_marks(const PageRequest& request) {
+  // A partial list is refused, because `leafd recover` would assume that it is complete.
+  if (request.rights.tags)
     return Error{ErrorCode::forbidden, "the marks need a token that is not limited to some tags"};
   NodeMarks copies;
-  for (const auto& [store, marks] : visit.node.segments().marks) copies[store] = marks->all();
+  for (const auto& [store, marks] : request.node.segments().marks) copies[store] = marks->all();
   return to_marks_page(copies);
 }
 
-Result<std::string> render_table(const Visit& visit, std::string_view title, const Cells& columns,
-                                 Cells (*cells_of)(const TagStatus&)) {
-  const Listing listing = TRY(list_tags(visit));
+Result<std::string> render_table(const PageRequest& request, std::string_view title,
+                                 const Cells& columns, Cells (*cells_of)(const TagStatus&)) {
+  const Listing listing = TRY(list_tags(request));
   const auto& [search, offset, limit, page] = listing;
 
   std::string rows;
@@ -145,7 +146,7 @@ Result<std::string> render_table(const Visit& visit, std::string_view title, con
     footer += fmt::format(R"( <a href="?search={}&amp;offset={}&amp;limit={}">Next</a>)",
                           percent_encode(search), offset + limit, limit);
   }
-  const Status store = visit.node.segments().cache.status().store;
+  const Status store = request.node.segments().cache.status().store;
   return fmt::format(fmt::runtime(embedded::table_html), fmt::arg("title", title),
                      fmt::arg("search", escape_html(search)),
                      fmt::arg("problem", store ? "" : escape_html(store.error().detail)),
@@ -153,11 +154,12 @@ Result<std::string> render_table(const Visit& visit, std::string_view title, con
                      fmt::arg("rows", rows), fmt::arg("footer", footer));
 }
 
-// Leaf's columns. Its two buffers change places; here the active range is always number 0.
-Result<std::string> render_cache(const Visit& visit) {
+// Uses the columns of Leaf's /cache page. In Leaf the two buffers swap roles, but here the active
+// range is always number 0.
+Result<std::string> render_cache(const PageRequest& request) {
   const Cells columns{"name", "init",  "next",   "pos",  "value0",
                       "max0", "step0", "value1", "max1", "step1"};
-  return render_table(visit, "Buffers", columns, [](const TagStatus& tag) {
+  return render_table(request, "Buffers", columns, [](const TagStatus& tag) {
     Cells cells{fmt::to_string(tag.range_size > 0), fmt::to_string(tag.buffer.standby().count > 0),
                 "0"};
     const auto add = [&](const Range& range, std::int64_t used) {
@@ -171,8 +173,8 @@ Result<std::string> render_cache(const Visit& visit) {
   });
 }
 
-Result<std::string> render_db(const Visit& visit) {
-  return render_table(visit, "Rows", {"tag", "max", "step", "update"}, [](const TagStatus& tag) {
+Result<std::string> render_db(const PageRequest& request) {
+  return render_table(request, "Rows", {"tag", "max", "step", "update"}, [](const TagStatus& tag) {
     return Cells{std::to_string(tag.row.max_id), std::to_string(tag.row.step),
                  update_time(tag.row)};
   });

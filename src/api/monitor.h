@@ -9,8 +9,8 @@ namespace leafd::api {
 
 // The read-only routes: pages, their data, and metrics.
 
-// One request for such a route.
-struct Visit {
+// What a read-only route needs to render its reply to one request.
+struct PageRequest {
   Node& node;
   const http::Server& server;
   const Rights& rights;
@@ -20,12 +20,12 @@ struct Visit {
 struct Page {
   std::string_view path;
   std::string_view content_type;
-  Result<std::string> (*render)(const Visit&);  // May take milliseconds.
+  Result<std::string> (*render)(const PageRequest&);  // May take milliseconds.
 };
 
 std::span<const Page> pages();
 
-Result<std::string> render_metrics(const Visit& visit);
-Result<std::string> render_decoded_id(const Visit& visit);
+Result<std::string> render_metrics(const PageRequest& request);
+Result<std::string> render_decoded_id(const PageRequest& request);
 
 }  // namespace leafd::api

@@ -38,7 +38,7 @@ void reply_with_problem(int status, std::string_view code, std::string_view deta
   std::string headers = "Content-Type: application/problem+json\r\nCache-Control: no-store\r\n";
   if (status == 503) headers += "Retry-After: 1\r\n";
   if (status == 401) {
-    // The second makes a browser ask for the token.
+    // The Basic challenge makes a browser prompt for the token.
     headers +=
         "WWW-Authenticate: Bearer realm=\"leafd\"\r\nWWW-Authenticate: Basic realm=\"leafd\"\r\n";
   }

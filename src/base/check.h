@@ -9,7 +9,7 @@ namespace leafd {
 // while going on might cost a duplicate.
 inline void check(bool holds, const char* invariant) {
   if (holds) return;
-  // Not through the log, whose queue would die with the process.
+  // The log is asynchronous, so a message sent there would be lost when the process aborts.
   std::fprintf(stderr, "leafd: broken invariant: %s\n", invariant);
   std::abort();
 }

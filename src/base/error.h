@@ -108,7 +108,7 @@ using Status = Result<std::monostate>;
   })
 
 // A callback that receives an outcome exactly once. It may run on any thread and under a lock, so
-// it must do no more than hand the outcome over.
+// it must only pass the outcome on, for example by posting it to another thread.
 template <typename T>
 using Completion = std::function<void(Result<T>)>;
 

@@ -30,7 +30,8 @@ Result<std::string> read_file(const std::filesystem::path& path,
 
 void sync_directory(const std::filesystem::path& path) {
   const int directory = ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (directory < 0) return;  // A parent that we may not read is not one that we made.
+  // If the directory cannot be read, leafd did not create it, and need not sync it.
+  if (directory < 0) return;
   ::fsync(directory);
   ::close(directory);
 }

@@ -8,11 +8,11 @@
 
 namespace leafd {
 
-// Give a limit for any file that a person names: it may be a device that never ends.
+// Reads a whole file. Pass a limit if a user chose the path, which may name an endless device.
 Result<std::string> read_file(const std::filesystem::path& path,
                               std::optional<std::size_t> limit_kib = std::nullopt);
 
-// Makes the creation or renaming of its entries survive a power cut.
+// Syncs a directory, so that files that were created or renamed in it survive a power cut.
 void sync_directory(const std::filesystem::path& path);
 
 }  // namespace leafd

@@ -8,8 +8,8 @@
 
 namespace leafd {
 
-// Whether something that a node depends on worked when it was last tried. It logs each change, so
-// that a long outage costs two lines and not one per attempt. Thread-safe.
+// Records whether a dependency, such as a store, worked when it was last tried. It logs only
+// changes, so that a long outage produces two lines and not one per attempt. It is thread-safe.
 class Health {
  public:
   // These are the log messages. The cause of a failure is added to the first.

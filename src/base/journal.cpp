@@ -13,7 +13,7 @@
 namespace leafd::journal {
 namespace {
 
-// Ends the part that replace() wrote, so that a file which lost its end is known to be damaged.
+// replace() writes this record last. A file without it has been truncated, and counts as damaged.
 constexpr std::string_view seal = "sealed";
 
 std::string line_of(std::string_view record) {
@@ -27,7 +27,8 @@ std::string lines_of(const Records& records) {
 }
 
 Error unwritable(const std::filesystem::path& path) {
-  const bool is_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;  // That may pass.
+  // A full disk may be temporary, so it is not reported as an error that needs an operator.
+  const bool is_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
   return {is_full ? ErrorCode::system_failure : ErrorCode::bad_state_file,
           "cannot write the state file {}: {}; check its directory and its disk",
           in_quotes(path.string()), std::generic_category().message(errno)};
@@ -84,7 +85,7 @@ Status replace(const std::filesystem::path& path, const Records& records) {
   const std::filesystem::path fresh = path.string() + ".new";
   Status written = write_synced(fresh, "we", lines_of(records) + line_of(seal));
   if (!written) {
-    ::unlink(fresh.c_str());  // It would keep a full disk full.
+    ::unlink(fresh.c_str());  // Free the space, in case the disk is full.
     return written;
   }
   if (std::rename(fresh.c_str(), path.c_str()) != 0) return unwritable(path);
@@ -93,7 +94,7 @@ Status replace(const std::filesystem::path& path, const Records& records) {
 }
 
 Status append(const std::filesystem::path& path, const Records& records) {
-  // Not "a", which would make a file without a beginning if this one had been deleted.
+  // Mode "a" would recreate a deleted file, without its header and earlier records.
   return write_synced(path, "r+e", lines_of(records));
 }
 

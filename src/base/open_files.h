@@ -6,7 +6,7 @@
 
 namespace leafd {
 
-// Lifts this process's limit on open files, often a mere 1024, as far as it may. Returns it.
+// Raises this process's limit on open files, often only 1024, to the hard limit, and returns that.
 inline std::int64_t raise_open_file_limit() {
   rlimit limit{};
   ::getrlimit(RLIMIT_NOFILE, &limit);

@@ -9,7 +9,7 @@ namespace leafd {
 
 inline constexpr std::int64_t int64_max = std::numeric_limits<std::int64_t>::max();
 
-// For `b` of 0 or more.
+// Returns a + b, or int64_max if that would overflow. `b` must not be negative.
 inline std::int64_t saturating_sum(std::int64_t a, std::int64_t b) {
   return std::min(a, int64_max - b) + b;
 }
@@ -28,7 +28,7 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
-// What one request draws. It seldom spans more than two ranges, which need no allocation.
+// The IDs for one request. They seldom span more than two ranges, and two need no allocation.
 using Ids = boost::container::small_vector<Range, 2>;
 
 }  // namespace leafd

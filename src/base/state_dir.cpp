@@ -13,7 +13,7 @@ namespace leafd {
 namespace {
 
 Error unusable(const std::filesystem::path& path, const std::error_code& cause) {
-  // A shortage or a failing disk may pass, and is no fault of the setting.
+  // These errors may be temporary, and do not mean that the setting is wrong.
   constexpr std::array passing{ENOSPC, EDQUOT, EIO, EMFILE, ENFILE, ENOMEM, ENOLCK, EINTR, ESTALE};
   const bool may_pass = std::ranges::find(passing, cause.value()) != passing.end();
   return {may_pass ? ErrorCode::system_failure : ErrorCode::bad_setting,
@@ -44,7 +44,7 @@ Result<StateDirLock> StateDirLock::acquire(const std::filesystem::path& path,
     return StateDirLock(std::move(file));
   }
   if (errno != EWOULDBLOCK) return unusable(path, {errno, std::generic_category()});
-  // This may pass too: the other process may be a node that is still stopping.
+  // This may be temporary too: the other process may be a node that is still stopping.
   return Error{ErrorCode::system_failure, "another leafd is using the state directory {}; {}",
                in_quotes(path.string()), remedy};
 }

@@ -11,10 +11,11 @@ namespace leafd {
 // Creates the directory, and syncs its parents so that a power cut cannot take it away again.
 Status create_state_dir(const std::filesystem::path& path);
 
-// Keeps other processes out of a node's state directory for as long as it lives.
+// An exclusive file lock that keeps other processes out of a node's state directory until this
+// object is destroyed. The Node owns it.
 class StateDirLock {
  public:
-  // `remedy` is what to advise if another process has it.
+  // If another process holds the lock, the error message ends with the advice in `remedy`.
   static Result<StateDirLock> acquire(const std::filesystem::path& path, std::string_view remedy);
 
  private:

@@ -20,7 +20,7 @@ std::optional<std::size_t> utf8_length(std::string_view text);
 // Fails unless `name` can be the name of a tag, a serial or a lock.
 Status check_name(std::string_view name);
 
-// Users' text as a JSON string, so that it cannot forge a log line or break a reply.
+// Quotes text as a JSON string, so that users' input cannot forge a log line or break a reply.
 std::string in_quotes(std::string_view text);
 
 // For HTML and SVG, in text and in quoted attributes.
@@ -37,7 +37,8 @@ std::string_view trim(std::string_view text);
 // The parts between the separators. A separator at the very end starts no further part.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
-// What stands before and after the first `separator`; without one, all of `text` and nothing.
+// Returns the text before and after the first `separator`. If there is none, the first part is all
+// of `text` and the second is empty.
 inline std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator) {
   const std::size_t at = text.find(separator);
   if (at == std::string_view::npos) return {text, {}};

@@ -8,8 +8,8 @@
 
 namespace leafd {
 
-// Requests that wait for an answer without holding a thread, oldest first. The owner decides when
-// each is answered, and sees to the deadlines. Not thread-safe.
+// A queue of requests that wait for an answer without blocking a thread, oldest first. Its owner
+// decides when to answer each, and must enforce the deadlines. It is not thread-safe.
 template <typename Request, typename Answer>
 class WaitQueue {
  public:
@@ -18,15 +18,15 @@ class WaitQueue {
     Time deadline;
     Completion<Answer> done;
   };
-  // What the owner has for one waiter. Nothing means that it goes on waiting.
+  // The owner's answer to one waiter, or nothing if it should keep waiting.
   using Outcome = std::optional<Result<Answer>>;
 
   void push(Waiter waiter) { waiters_.push_back(std::move(waiter)); }
   const std::list<Waiter>& waiters() const { return waiters_; }
   bool empty() const { return waiters_.empty(); }
 
-  // Asks `outcome_for` about each waiter in turn, and answers those that it has an outcome for. It
-  // stops at the first one that has none, unless later waiters `may_overtake` that one.
+  // Calls `outcome_for` on each waiter in order, and answers and removes those that get an outcome.
+  // It stops at the first waiter that gets none, unless `may_overtake` is set.
   template <typename OutcomeFor>
   void answer(OutcomeFor outcome_for, bool may_overtake = false) {
     for (auto waiter = waiters_.begin(); waiter != waiters_.end();) {

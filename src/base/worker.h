@@ -21,8 +21,8 @@ class Worker {
 
   ~Worker() { stop(); }
 
-  // Runs the job as soon as possible. Refuses it, and returns false, if `most_queued` jobs that
-  // came through this call are waiting already.
+  // Runs the job as soon as possible. Returns false instead if `most_queued` jobs from try_post()
+  // are already waiting.
   [[nodiscard]] bool try_post(Job job, std::int64_t most_queued);
   void post_at(Time time, Job job);
 
@@ -60,7 +60,8 @@ class Task {
   explicit Task(std::function<Time()> work) : worker_(own_worker_), work_(std::move(work)) {}
   ~Task() { stop(); }
 
-  // Makes sure that a run starts no later than `time`, or as soon as the current one has ended.
+  // Schedules a run for `time`, unless an earlier one is scheduled. If the worker is busy at that
+  // time, the run starts when it becomes free.
   void run_by(Time time);
 
   // Both prevent all further runs. stop() also waits for the current one, so to end several slow

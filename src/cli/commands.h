@@ -21,8 +21,8 @@ struct RecoverArguments {
   bool is_nothing_lost = false;
   bool applies = false;
 };
-// Prints each tag's counter beside the highest that any node has seen, and the lift that makes it
-// safe. It writes nothing unless told to apply that.
+// Prints each tag's counter, the highest value that any node has seen, and the lift that would make
+// the tag safe. It changes the store only if `arguments.applies` is set.
 Status recover(Node& node, const RecoverArguments& arguments);
 
 // Prints the outcome of a tag command. The rows are in order of name, as a table or a JSON array.

@@ -8,8 +8,8 @@ Status init_db(Node& node) {
   const bool is_listed = std::ranges::count(backends, node.db()) > 0;
   if (!is_listed && (backends.empty() || !node.db()->is_local())) backends.push_back(node.db());
 
-  // Nodes work without the steps that only warn, so a user who may only create tables is not
-  // refused.
+  // Steps that nodes can do without only produce warnings, so that the command succeeds for a
+  // database user who may only create tables.
   std::vector<std::string> warnings;
   for (const BackendPointer& backend : backends) {
     const std::string outcome = TRY(backend->create_tables(warnings));
@@ -17,7 +17,7 @@ Status init_db(Node& node) {
   }
   const bool has_stamps = node.settings().source == SegmentSource::leaf_alloc;
   if (const Status stamped = has_stamps ? stamp_all_tags(node) : Status(); !stamped)
-    warnings.push_back("could not stamp the tags, which is left to the nodes: " +
+    warnings.push_back("could not stamp the tags, so the nodes will try to: " +
                        stamped.error().detail);
   for (const std::string& warning : warnings) fmt::print(stderr, "Warning: {}\n", warning);
   return {};

@@ -14,7 +14,7 @@
 namespace leafd::cli {
 namespace {
 
-constexpr Duration last_lines_patience = 2s;
+constexpr Duration flush_timeout = 2s;
 
 class QuotedMessage final : public spdlog::custom_flag_formatter {
  public:
@@ -39,16 +39,17 @@ void start_log(const Settings& settings) {
   spdlog::set_level(settings.log_level);
 }
 
-void end_log(std::string_view last_words, int exit_code) {
+void end_log(std::string_view final_message, int exit_code) {
   // A command's results come first, and have no time limit: a pager may be reading them.
   std::fflush(stdout);
   // A write to a full pipe cannot be cancelled, so another thread has to end the process.
   Worker watchdog;
-  watchdog.post_at(Clock::now() + last_lines_patience, [exit_code] { std::_Exit(exit_code); });
-  // Held until its thread has ended: TSan cannot see the library count its references.
+  watchdog.post_at(Clock::now() + flush_timeout, [exit_code] { std::_Exit(exit_code); });
+  // Keep the logger alive until its thread has ended. Otherwise ThreadSanitizer reports a false
+  // race, because it cannot see the reference counting inside the library.
   const std::shared_ptr<spdlog::logger> logger = spdlog::default_logger();
   spdlog::shutdown();
-  if (!last_words.empty()) std::fwrite(last_words.data(), 1, last_words.size(), stderr);
+  if (!final_message.empty()) std::fwrite(final_message.data(), 1, final_message.size(), stderr);
 }
 
 }  // namespace leafd::cli

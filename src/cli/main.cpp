@@ -113,16 +113,16 @@ void declare_commands(CLI::App& cli, Flags& flags, Action& chosen) {
 }
 
 Result<Settings> load_settings(const Flags& flags) {
-  std::vector<Assignment> stronger = read_environment(environ);
-  stronger.insert(stronger.end(), flags.assignments.begin(), flags.assignments.end());
+  std::vector<Assignment> overrides = read_environment(environ);
+  overrides.insert(overrides.end(), flags.assignments.begin(), flags.assignments.end());
   Result<std::vector<Assignment>> all;
-  if (!flags.config.empty()) all = read_config_file(flags.config, stronger);
+  if (!flags.config.empty()) all = read_config_file(flags.config, overrides);
   if (!all) return all.error();
-  all->insert(all->end(), stronger.begin(), stronger.end());
+  all->insert(all->end(), overrides.begin(), overrides.end());
   return make_settings(*all);
 }
 
-// The node ends here, and with it every thread that may log.
+// The node is destroyed before this returns, so no thread that may log is left for end_log().
 Status run_on_node(const Action& command, const Flags& flags) {
   const Settings settings = TRY(load_settings(flags));
   const std::unique_ptr<Node> node = TRY(Node::open(settings));
@@ -130,7 +130,8 @@ Status run_on_node(const Action& command, const Flags& flags) {
 }
 
 int fail(const Error& error) {
-  // The service unit never restarts after a 2, so that is only for what a retry cannot cure.
+  // The systemd unit does not restart after exit code 2, so that is only for errors that a retry
+  // cannot fix.
   const int exit_code = Status(error).needs_operator() ? 2 : 1;
   end_log(fmt::format("leafd: {}\n", error.detail), exit_code);
   return exit_code;
@@ -140,7 +141,8 @@ int run(int argc, char** argv) {
   CLI::App cli("leafd hands out unique IDs over HTTP.", "leafd");
   Flags flags;
   declare_flags(cli, flags);
-  // We report extras ourselves, because the library would print them whole, passwords and all.
+  // We report unknown arguments ourselves, because CLI11 would print them with any password in
+  // them.
   cli.fallthrough()->allow_extras()->require_subcommand(0, 1);
   Action command = serve;
   declare_commands(cli, flags, command);

@@ -1,8 +1,8 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "http/client.h"
+#include "node/node_marks.h"
 #include "node/recovery.h"
-#include "node/witnesses.h"
 
 namespace leafd::cli {
 namespace {
@@ -44,15 +44,15 @@ Result<StorePlan> plan_store(const Settings& settings, const CounterStore& store
   }
   for (const std::string& state_dir : arguments.state_dirs)
     answers.push_back(read_state_dir(state_dir, store.location, is_only_store));
-  std::vector<MarkTable> witnesses;
+  std::vector<MarkTable> node_marks;
   for (Result<MarkTable>& answer : answers) {
     if (!answer) return answer.error();
-    witnesses.push_back(std::move(*answer));
+    node_marks.push_back(std::move(*answer));
   }
 
   std::vector<TagRow> rows = TRY(list_when_settled(*store.tags));
-  const Evidence evidence{std::move(witnesses), std::move(rows), store.tags->view(), unix_us(),
-                          /*has_named_witnesses=*/answers.size() > 1};
+  const Evidence evidence{std::move(node_marks), std::move(rows), store.tags->view(), unix_us(),
+                          /*has_named_nodes=*/answers.size() > 1};
   return StorePlan{*store.tags, evidence,
                    plan_recovery(evidence, settings.segment, arguments.is_nothing_lost)};
 }
@@ -94,7 +94,8 @@ Status recover(Node& node, const RecoverArguments& arguments) {
     impossible += std::ranges::count(plan.tags, Recovery::Action::not_possible, &Recovery::action);
     plans.push_back(std::move(plan));
   }
-  // One counter that went back shows that the others may have, too.
+  // With --nothing-lost, write nothing if any tag cannot be recovered: if one counter went back,
+  // the others may have too.
   const bool applies = arguments.applies && !(arguments.is_nothing_lost && impossible > 0);
   for (const StorePlan& plan : plans)
     TRY(applies ? apply_recovery(plan.tags, plan.evidence, settings, plan.store) : Status());

@@ -7,7 +7,8 @@
 namespace leafd::cli {
 namespace {
 
-// Blocked in this thread, and so in all that it starts, the signals stay pending until sigwait().
+// Blocks the stop signals in this thread, and so in every thread that it starts later. They then
+// stay pending until sigwait() receives them.
 sigset_t block_stop_signals() {
   std::signal(SIGPIPE, SIG_IGN);
   sigset_t signals;

@@ -12,8 +12,8 @@ struct Fetched {
   std::string body;
 };
 
-// One GET of `route` under an http:// URL, for the operator's commands. It blocks. An empty
-// `token` sends no Authorization header.
+// Sends one GET request for `route` under the http:// URL `base_url`, and blocks until the reply
+// arrives. The operator's commands use it. If `token` is empty, no Authorization header is sent.
 Result<Fetched> fetch(std::string_view base_url, std::string_view route, const std::string& token,
                       Duration timeout);
 

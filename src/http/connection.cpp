@@ -10,14 +10,14 @@
 namespace leafd::http {
 namespace {
 
-// Closing a socket with unread bytes resets it, and the client may lose the last reply. So we stop
-// sending, and give the client this long to hang up.
+// Closing a socket that has unread bytes resets the connection, and the client may lose the last
+// reply. So we shut down only our sending side, and give the client this long to hang up.
 constexpr Duration linger = 1s;
 
 }  // namespace
 
 void Connection::start() {
-  IoError ignored;  // A broken socket shows at its first read.
+  IoError ignored;  // If the socket is broken, the first read reports it.
   socket_.non_blocking(true, ignored);
   socket_.set_option(Tcp::no_delay(true), ignored);
   advance();
@@ -28,7 +28,8 @@ void Connection::turn_away() {
   start();
 }
 
-// Does all that can be done without waiting: one read's requests get one write.
+// Does all the work that is possible without waiting, and then starts the next wait. The replies to
+// all requests from one read are sent in one write. It may destroy the connection.
 void Connection::advance() {
   if (socket_busy_) return note_stalled(output_.capacity());
   const bool has_more = socket_.is_open() && answer_requests();
@@ -44,7 +45,7 @@ void Connection::advance() {
   }
 }
 
-// True if it stopped only because there is enough to send.
+// Returns true if it stopped only because the output is full, so more requests may be buffered.
 bool Connection::answer_requests() {
   while (!owes_reply_ && !closing_) {
     if (output_.size() >= max_unsent_bytes) return true;
@@ -136,7 +137,8 @@ void Connection::await_room() {
 void Connection::await_bytes() {
   Awaiting next = reader_.is_mid_request() ? Awaiting::rest_of_request : Awaiting::request;
   if (closing_) next = Awaiting::hangup;
-  // The clock runs on while a request trickles in.
+  // The timeout restarts only when the state changes, so a client cannot extend it by sending a
+  // request byte by byte.
   if (std::exchange(awaiting_, next) != next) {
     awaiting_since_ = loop_.now();
     IoError ignored;
@@ -156,7 +158,8 @@ void Connection::await_bytes() {
 void Connection::check_deadline() {
   if (hurry_ && (loop_.is_draining() || has_hung_up())) std::exchange(hurry_, nullptr)();
   if (awaiting_ == Awaiting::nothing) return;  // The handler keeps its own deadlines.
-  // A client that keeps up costs no system call here, and a slow one cannot prolong a drain.
+  // note_progress() costs a system call, so it is skipped for clients that keep up. It is also
+  // skipped during a drain, so that a slow client cannot prolong that.
   if (awaiting_ != Awaiting::rest_of_request && !loop_.is_draining() &&
       (awaiting_ == Awaiting::room_to_send || untaken_bytes_ > 0 || is_overdue())) {
     note_progress();
@@ -183,12 +186,13 @@ bool Connection::is_overdue() const {
   if (awaiting_ == Awaiting::room_to_send && (loop_.is_over_budget() || loop_.is_draining())) {
     patience = linger;
   }
-  // Strictly more, because both times are those of a tick.
+  // Both times are those of a tick. Adding half a tick keeps the timeout from firing early.
   return loop_.now() - awaiting_since_ > patience + Loop::tick_interval / 2;
 }
 
-// Restarts the clock if the client has taken anything. The kernel queues megabytes, and reports
-// room only once a third of them has gone, so writes alone do not show a slow client's progress.
+// Restarts the timeout if the client has received any bytes. The kernel queues megabytes, and
+// reports the socket as writable only once a third of them has gone, so our writes alone do not
+// show a slow client's progress.
 void Connection::note_progress() {
   int untaken = 0;
   if (::ioctl(socket_.native_handle(), SIOCOUTQ, &untaken) != 0) return;

@@ -10,17 +10,21 @@ namespace leafd::http {
 
 class Loop;
 
-// One client. Its loop owns it, and it asks to be removed once nothing refers to it any more:
-// neither a socket operation, of which there is at most one, nor a handler that owes a reply.
+// One client's connection. Its Loop owns it, and only that loop's thread may call it, except for
+// resume(). The connection has the loop destroy it once its socket is closed and nothing refers to
+// it any more: neither a pending socket operation (there is at most one), nor a handler that still
+// has to reply.
 class Connection final : public Exchange {
  public:
   Connection(Socket socket, Loop& loop) : socket_(std::move(socket)), loop_(loop) {}
 
-  // Either may end the connection's life.
+  // Either of these may destroy the connection before it returns. reject() answers 503, for a
+  // client over the connection limit.
   void start();
   void turn_away();
 
-  // This never does; the cancelled operation sees to that later.
+  // The loop calls this at every tick. It never destroys the connection. If it closes the socket,
+  // the handler of the cancelled operation does that later.
   void check_deadline();
 
   void reply(const Reply& reply) override;
@@ -49,15 +53,15 @@ class Connection final : public Exchange {
   RequestReader reader_;
   ReplyStyle style_;
   std::string output_;
-  std::size_t stalled_bytes_ = 0;  // Our share of the loop's budget.
-  int untaken_bytes_ = 0;          // In the kernel's send queue, as of the last note_progress().
+  std::size_t stalled_bytes_ = 0;  // This connection's share of the loop's budget for unsent output.
+  int untaken_bytes_ = 0;  // Bytes in the kernel's send queue at the last note_progress().
 
   std::function<void()> hurry_;
   Awaiting awaiting_ = Awaiting::nothing;
   Time awaiting_since_;
-  bool socket_busy_ = false;
-  bool owes_reply_ = false;
-  bool closing_ = false;  // The last reply has been written.
+  bool socket_busy_ = false;  // An asynchronous read or wait is pending.
+  bool owes_reply_ = false;  // The handler has a request that it has not replied to yet.
+  bool closing_ = false;  // The last reply has been added to the output.
 };
 
 }  // namespace leafd::http

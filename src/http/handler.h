@@ -7,7 +7,7 @@ namespace leafd::http {
 
 enum class Method { get, head, post, other };
 
-// What routing needs of a request. Its text is valid only during Handler::handle().
+// The parts of a request that routing needs. The views are valid only during Handler::handle().
 struct Request {
   Method method = Method::other;
   std::string_view target;
@@ -20,26 +20,30 @@ struct Reply {
   std::string_view body;
 };
 
-// The way back to one request's caller. It lives until it has been replied to, so every request
-// must get exactly one reply: at once, or through resume(). Later requests on the same connection
-// wait their turn.
+// The handler's means of replying to one request. The server owns it, and keeps it alive until the
+// reply, so every request must get exactly one reply: at once, or later through resume(). Further
+// requests on the same connection wait until then.
+//
+// Any thread may call resume(). The other functions must be called on the connection's thread,
+// which is the one that called Handler::handle().
 class Exchange {
  public:
-  // Only on the connection's thread. Copies the reply.
+  // Copies the reply, so its text need not outlive the call.
   virtual void reply(const Reply& reply) = 0;
 
-  // From any thread: runs `finish` on the connection's thread, where it must call reply().
+  // Runs `finish` on the connection's thread. `finish` must call reply().
   virtual void resume(std::function<void()> finish) = 0;
 
-  // For a large reply. Runs `finish`, which must call reply(), as soon as this thread has memory to
-  // spare for it, or has the request refused if that takes too long. Only on the connection's
-  // thread.
+  // Use this for a large reply. It runs `finish`, which must call reply(), as soon as this thread's
+  // unsent output is within its memory budget. If that takes too long, the server answers 503 and
+  // `finish` never runs.
   virtual void when_room(std::function<void()> finish) = 0;
+  // Whether that budget is exceeded now.
   virtual bool is_short_of_room() const = 0;
 
-  // For a long wait. Runs `hurry` within a tick if the client hangs up, or the server drains,
-  // before the reply. A client that only stops sending has hung up too. Only on the connection's
-  // thread.
+  // Use this for a request that may wait for a long time. If the client hangs up or the server
+  // starts to drain before the reply, `on_cancel` runs within one Loop::tick_interval. The request
+  // still needs its reply. A client that only shuts down its sending side counts as having hung up.
   virtual void on_interruption(std::function<void()> hurry) = 0;
   virtual bool has_hung_up() = 0;
 
@@ -47,12 +51,14 @@ class Exchange {
   ~Exchange() = default;
 };
 
-// Called on all network threads at once. It must never block.
+// The application behind the server. All network threads call it concurrently, and it must never
+// block. The server does not own it.
 class Handler {
  public:
   virtual void handle(const Request& request, Exchange& exchange) = 0;
 
-  // Words the reply, at once, to a request that the server itself turns away.
+  // Builds the error reply to a request that the server itself rejects. It must call
+  // exchange.reply() before it returns.
   virtual void refuse(int status, std::string_view detail, Exchange& exchange) = 0;
 
  protected:

@@ -8,10 +8,12 @@ namespace leafd::http {
 inline constexpr std::size_t kibibyte = 1024;
 inline constexpr std::size_t max_header_bytes = 16 * kibibyte;
 inline constexpr std::size_t max_body_bytes = 64 * kibibyte;
-// A connection that has this much to send is not read from until its client has taken it.
+// Once a connection has this much output waiting, its requests are not read until the client has
+// received that output.
 inline constexpr std::size_t max_unsent_bytes = 64 * kibibyte;
-// One reply can be far larger than that, so each thread has a budget too. While that is spent,
-// large replies wait their turn, and clients that take nothing are soon dropped.
+// A single reply can be far larger than that, so each thread also has a budget for unsent output.
+// While the budget is exceeded, large replies are deferred, and clients that stop reading are
+// dropped sooner.
 inline constexpr std::size_t max_unsent_bytes_per_thread = 32 * kibibyte * kibibyte;
 
 // The `http.*` settings. docs/settings.md explains them.

@@ -48,13 +48,14 @@ void Loop::run_deferred() {
 }
 
 void Loop::tick() {
-  // While this thread was too busy to tick, its clients could get no further either.
+  // Time during which this thread was too busy to tick does not count towards timeouts, because its
+  // clients could make no progress either.
   const Time last_tick = std::exchange(ticked_at_, Clock::now());
   now_ += std::min(ticked_at_ - last_tick, 2 * tick_interval);
   writer_.set_date(std::time(nullptr));
   for (const auto& [connection, owner] : connections_) connection->check_deadline();
   run_deferred();
-  // With the timer goes the last work, and the thread ends.
+  // Without a pending timer, io_.run() runs out of work and the thread ends.
   if (is_draining() && connections_.empty()) return;
   timer_.expires_after(tick_interval);
   timer_.async_wait([this](const IoError&) { tick(); });

@@ -12,7 +12,8 @@
 
 namespace leafd::http {
 
-// One network thread and the connections that it owns.
+// One network thread, and the connections that it owns. The server owns the loop. The constructor
+// starts the thread, so drain() and join() must be called before the loop is destroyed.
 class Loop {
  public:
   // One coarse timer serves all deadlines: a timer per request would cost more than the request.
@@ -21,24 +22,28 @@ class Loop {
 
   Loop(Handler& handler, const Limits& limits);
 
-  // These five are for other threads. After drain(), join() waits for the last connection to end.
+  // Other threads call these five. adopt() takes over an accepted socket, and answers 503 on it
+  // unless `has_room`. After drain(), join() waits for the last connection to end.
   void adopt(Tcp protocol, int descriptor, bool has_room);
   void drain();
   void join() { thread_.join(); }
   std::int64_t connection_count() const { return connection_count_; }
   std::int64_t reply_count(int status) const { return replies_.at(status); }
 
-  // The rest is for its connections.
+  // The rest is for the loop's connections, on the loop's thread.
   Handler& handler() const { return handler_; }
   const Limits& limits() const { return limits_; }
   const ReplyWriter& writer() const { return writer_; }
-  Time now() const { return now_; }  // As of the last tick, and for intervals only.
+  // The time of the last tick. It leaves out time when the thread was stalled, so use it only to
+  // measure intervals.
+  Time now() const { return now_; }
 
   bool is_draining() const { return drain_began_ != never; }
   // Whether the drain has lasted longer than a tick plus `grace`.
   bool has_drained(Duration grace) const { return now_ - tick_interval - grace >= drain_began_; }
 
   void note_reply(int status) { ++replies_.at(status); }
+  // Records that a connection's share of the budget for unsent output has changed.
   void note_stalled(std::size_t before, std::size_t after);
   bool is_over_budget() const { return stalled_bytes_ > max_unsent_bytes_per_thread; }
   // Runs work(true) once the budget has room again, or work(false) if that takes too long.
@@ -60,7 +65,7 @@ class Loop {
   Time ticked_at_;
   Time drain_began_ = never;
   std::unordered_map<Connection*, std::unique_ptr<Connection>> connections_;
-  std::atomic<std::int64_t> connection_count_ = 0;  // Includes those on their way here.
+  std::atomic<std::int64_t> connection_count_ = 0;  // Includes those that adopt() has only posted.
   std::array<std::atomic<std::int64_t>, status_limit> replies_{};
   std::size_t stalled_bytes_ = 0;
   std::deque<std::pair<Time, std::function<void(bool)>>> deferred_;

@@ -9,10 +9,10 @@ namespace leafd::http {
 
 std::string_view reason_phrase(int status);
 
-// Turns replies into bytes. Not thread-safe.
+// Serialises replies as HTTP/1.1. Each Loop owns one, and uses it only on its own thread.
 class ReplyWriter {
  public:
-  // Formatting the date is slow, so it is done apart from any request.
+  // Formatting the date is slow, so the loop does it once per tick instead of once per reply.
   void set_date(std::time_t now);
 
   void append(const Reply& reply, ReplyStyle style, std::string& output) const;

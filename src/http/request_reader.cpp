@@ -23,7 +23,7 @@ Method to_method(beast::http::verb verb) {
   return verb == beast::http::verb::head ? Method::head : Method::other;
 }
 
-// Outlives each parser, so that its memory is reused.
+// Each request gets a new Parser. These strings are kept outside it so that their memory is reused.
 struct RequestText {
   std::string target;
   std::string authorization;
@@ -84,7 +84,7 @@ struct RequestReader::State {
   beast::flat_buffer input;
   RequestText text;
   std::optional<Parser> parser{text};
-  std::size_t parsed_bytes = 0;  // Of the current request.
+  std::size_t parsed_bytes = 0;  // Counts only the current request.
   Refusal refusal;
 
   Outcome parse();
@@ -121,7 +121,8 @@ RequestReader::Outcome RequestReader::next() {
 }
 
 RequestReader::Outcome RequestReader::State::parse() {
-  // Beast applies its header limit to each call and not to the whole, so we count too.
+  // Beast applies its header limit to each call of put() and not to the whole header, so we count
+  // the bytes ourselves too.
   const std::size_t limit = max_header_bytes + (parser->is_header_done() ? 2 * max_body_bytes : 0);
   const std::size_t offered = std::min(input.size(), limit - parsed_bytes);
   const bool at_limit = parsed_bytes + offered == limit;

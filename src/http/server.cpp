@@ -12,7 +12,7 @@ namespace leafd::http {
 namespace {
 
 constexpr Duration accept_pause = 20ms;
-// Connections beyond the cap that may be held open to be told so.
+// How many connections over the limit may be open at a time, only to be answered with 503.
 constexpr std::int64_t most_turned_away = 16;
 // Clients must not take the descriptors that the stores need to reconnect.
 constexpr std::int64_t spare_descriptors = 256;
@@ -41,7 +41,8 @@ class AsioServer final : public Server {
   }
 
   std::map<int, std::int64_t> replies_by_status() const override {
-    // Some are there from the start, so that an alert sees their first as a rise.
+    // These statuses are reported even at zero, so that monitoring sees the first such reply as an
+    // increase.
     std::map<int, std::int64_t> replies{{200, 0}, {409, 0}, {503, 0}};
     for (const Loop& loop : loops_) {
       for (int status = 0; status < Loop::status_limit; ++status) {
@@ -86,7 +87,8 @@ class AsioServer final : public Server {
     });
   }
 
-  // The kernel queues clients meanwhile. Trying again at once would only spin.
+  // Waits before accepting again, because retrying at once would spin. The kernel queues new
+  // clients in the meantime.
   void pause() {
     timer_.expires_after(accept_pause);
     timer_.async_wait([this](const IoError&) { accept(); });
@@ -103,8 +105,8 @@ class AsioServer final : public Server {
   std::thread thread_;
 };
 
-// Other failures may pass: a port may be held by a node that is still stopping, and at boot an
-// address or the name server may not be up yet.
+// Whether the error is permanent. Others may be temporary: a port may be held by a node that is
+// still stopping, and at boot an address or the name server may not be up yet.
 bool is_bad_address(const IoError& error) {
   return error == asio::error::host_not_found || error == asio::error::access_denied ||
          error == asio::error::address_family_not_supported ||

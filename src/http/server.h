@@ -10,27 +10,30 @@
 
 namespace leafd::http {
 
-// Accepts connections and shares them out among the network threads.
+// The HTTP server. A thread of its own accepts connections, and distributes them among the network
+// threads. The caller of listen() owns it, and calls start() and drain() once each.
 class Server {
  public:
-  // Takes the address. Clients queue up until start(). The error is bad_setting only if
-  // trying again cannot help.
+  // Binds the address. Clients wait in the listen backlog until start(). The error is bad_setting
+  // only if trying again cannot help.
   static Result<std::unique_ptr<Server>> listen(const HostPort& address);
   virtual ~Server() = default;
 
-  // With the port that the system chose, if 0 was asked for.
+  // If port 0 was requested, this has the port that the system chose.
   virtual HostPort address() const = 0;
   virtual bool is_on_loopback() const = 0;
 
-  // For any thread, once a request has come.
+  // Any thread may call these two once the first request has arrived. Before that, start() may
+  // still be creating the threads that they read from.
   virtual std::int64_t connection_count() const = 0;
   virtual std::map<int, std::int64_t> replies_by_status() const = 0;
 
-  // After start(), drain() must be called while the handler still lives.
+  // After start(), drain() must be called before the handler is destroyed.
   virtual void start(Handler& handler, std::int64_t threads, const Limits& limits) = 0;
 
-  // Stops accepting, and returns once every request under way has its reply. A thread that calls
-  // Exchange::resume() may still be inside it then, so end such threads before the server.
+  // Stops accepting, and returns once every request in progress has its reply. Another thread may
+  // still be inside Exchange::resume() at that point, so join such threads before destroying the
+  // server.
   virtual void drain() = 0;
 };
 

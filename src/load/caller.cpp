@@ -62,8 +62,9 @@ class BeastCaller final : public Caller {
 
   void fail(const IoError& error) {
     close();
-    // A server may close an idle connection at any time. That is no failure of this request.
-    // It looks the same as a request that was dropped, so the summary mentions it.
+    // A server may close an idle connection at any time, so the request is sent again and does not
+    // count as failed. A request that the server dropped looks the same, so the summary reports how
+    // many were sent again.
     if (!gave_up_ && !reconnected_ && !parser_->got_some()) {
       resent_ = true;
       return reconnect();

@@ -17,13 +17,13 @@ constexpr double right = width - 16;
 constexpr double legend_height = 36;
 constexpr double panel_height = 128;
 constexpr double plot_height = 90;
-// Told apart with any kind of colour blindness.
+// These colours can be told apart with any kind of colour blindness.
 constexpr std::array colours{"#d55e00", "#009e73", "#0072b2", "#e69f00", "#cc79a7"};
 
 struct Panel {
   const char* title;
   double (*value)(const Slice&);
-  bool is_latency;  // Drawn on a logarithmic scale, and only where requests ended.
+  bool is_latency;  // If so, the scale is logarithmic, and slices without requests are left out.
 };
 
 constexpr std::array<Panel, 5> panels{{

@@ -6,7 +6,7 @@
 namespace leafd::load {
 namespace {
 
-// Bucket i holds what is at most smallest_ms * growth^i.
+// Bucket i counts latencies up to smallest_ms * growth^i that are too high for bucket i - 1.
 constexpr double smallest_ms = 0.001;
 constexpr double growth = 1.01;
 

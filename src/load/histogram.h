@@ -5,14 +5,16 @@
 
 namespace leafd::load {
 
-// Latencies in milliseconds, kept to within 1% in a fixed amount of memory.
+// Counts latencies in milliseconds, to within 1%. The buckets are logarithmic, so memory does not
+// grow with the number of samples. Not thread-safe.
 class Histogram {
  public:
   void add(double ms);
 
   std::int64_t count() const { return count_; }
   double max() const { return max_; }
-  // The latency that `share` of all are at or below. Zero if there are none.
+  // Returns the latency that the fraction `share` (0 to 1) of all samples do not exceed, or zero if
+  // there are no samples.
   double percentile(double share) const;
 
  private:

@@ -10,10 +10,11 @@ namespace leafd::load {
 // The two halves of a UUID. For an integer, the first is 0.
 using Id = std::pair<std::uint64_t, std::uint64_t>;
 
-// The IDs seen so far. Integers come in runs, so each takes little more than a bit.
+// The IDs seen so far, for finding duplicates. Integer IDs are mostly consecutive, so they are kept
+// in bitmaps, at little more than a bit each. Not thread-safe.
 class IdSet {
  public:
-  // False if the ID was there already.
+  // Returns false if the ID was already in the set.
   bool insert(std::uint64_t id) {
     auto seen = blocks_[id / block_size][id % block_size];
     const bool is_new = !seen;

@@ -32,7 +32,7 @@ struct Flags {
 void declare_flags(CLI::App& cli, Flags& flags) {
   Plan& plan = flags.plan;
   const auto range = [](double least, double most) {
-    // Not CLI::Range alone, which lets "nan" through.
+    // CLI::Range alone would accept "nan".
     const CLI::Validator digits(
         [](const std::string& text) {
           return text.find_first_not_of("0123456789.") == text.npos ? ""
@@ -120,7 +120,7 @@ Result<std::vector<Results>> gather_runs(const Flags& flags) {
   return std::vector{*results};
 }
 
-// Empty if the run passed.
+// Returns why the run failed, or an empty string if it passed.
 std::string fault_of(const Results& run, const Flags& flags) {
   if (run.duplicates > 0) return fmt::format("{} duplicate IDs", run.duplicates);
   if (run.ids == 0) return "no ID arrived";
@@ -144,7 +144,7 @@ int run_program(int argc, char** argv) {
   } catch (const CLI::ParseError& stop) {
     return cli.exit(stop) == 0 ? 0 : 2;
   }
-  // Now, and not after an hour's run.
+  // Check the output files first, so that a bad path does not waste a long run.
   for (const std::string& file : {flags.json, flags.html, flags.svg}) {
     if (!file.empty() && !std::ofstream(file, std::ios::app))
       return fail("cannot write " + file, 2);

@@ -15,25 +15,27 @@ struct Profile {
 
   Shape shape = Shape::steady;
   double duration = 10;
-  double rate = 0;  // Zero is a closed loop: each connection asks again as soon as it is answered.
+  double rate = 0;  // Zero is a closed loop: a connection sends again as soon as it gets a reply.
   double peak = 0;
   double spike_at = 0;
   double spike_for = 0;
 
   bool is_closed_loop() const { return rate == 0; }
-  // When request number `index` is due. It may be past the end.
+  // Returns the time at which request number `index` is due, which may be after `duration`.
   double arrival(std::int64_t index) const;
 };
 
-// One server, and the paths to draw from in turn.
+// One server, and the paths to request from it in turn.
 struct Target {
   HostPort address;
   std::vector<std::string> paths;
 };
 
-// A URL with a path stands for that path; one without, for the segment route of each tag.
+// If the URL has a path, the target has only that path. Otherwise it has the segment route of each
+// tag.
 Result<Target> parse_target(std::string_view url, const std::vector<std::string>& tags);
 
+// The parameters of one run. Times are in seconds.
 struct Plan {
   std::string name;
   std::vector<Target> targets;

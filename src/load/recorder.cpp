@@ -21,7 +21,8 @@ std::optional<Id> parse_id(std::string_view text) {
   return std::nullopt;
 }
 
-// All keys of a time-based scheme share one sequence.
+// Returns a name for the sequence of IDs behind a path. The time-based schemes ignore the key at
+// the end of the path, so all their keys share one sequence.
 std::string sequence_of(const std::string& path) {
   const bool ignores_key = path.starts_with("/api/snowflake/") || path.starts_with("/api/uid/");
   return ignores_key ? path.substr(0, path.find("/get/")) : path;
@@ -64,7 +65,8 @@ bool Recorder::check_ids(const std::string& path, std::string_view body, LastIds
 }
 
 void Recorder::note_failure(std::string_view cause, double due, double now) {
-  // With its latency, or a stall that outlasts the timeout would improve the percentiles.
+  // A failed request's latency is recorded too. Otherwise a stall that outlasts the timeout would
+  // improve the percentiles.
   note_request(due, now);
   ++results_.errors;
   ++results_.errors_by_cause[std::string(cause)];

@@ -9,10 +9,15 @@
 
 namespace leafd::load {
 
-// The last ID that one connection got from each set.
+// The last ID that one connection received from each sequence, for checking that IDs rise. A
+// sequence is identified by its IdSet.
 using LastIds = std::unordered_map<const IdSet*, Id>;
 
-// Checks every ID, and adds up the results. Times are seconds from the start. It does no I/O.
+// Checks every ID for duplicates and order, and adds up the results. It does no I/O. The runner
+// owns it and uses it on one thread, and `plan` must outlive it.
+//
+// Times are seconds from the start. Latency is measured from `due`, the time at which a request
+// should have been sent.
 class Recorder {
  public:
   explicit Recorder(const Plan& plan) : plan_(plan) { results_.name = plan.name; }
@@ -22,7 +27,7 @@ class Recorder {
   void note_failure(std::string_view cause, double due, double now);
   void warn(std::string warning) { results_.warnings.push_back(std::move(warning)); }
 
-  // Ends the slice of time under way, and brings the results up to date.
+  // Ends the current time slice, and brings the results up to date.
   void end_slice(double now);
   const Results& results() const { return results_; }
 
@@ -31,7 +36,7 @@ class Recorder {
   bool check_ids(const std::string& path, std::string_view body, LastIds& last_ids);
 
   const Plan& plan_;
-  // By path and not by server: the nodes of one service must not repeat each other.
+  // The sets are per path and not per server, because different nodes must not issue the same ID.
   std::unordered_map<std::string, IdSet> seen_;
   Histogram latencies_;
   Histogram slice_latencies_;

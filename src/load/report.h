@@ -8,9 +8,9 @@
 namespace leafd::load {
 
 std::string progress_line(const Results& so_far);
-// A table with a row per run, and then each run's errors and warnings.
+// Returns a table with a row per run, followed by each run's errors and warnings.
 std::string summary(std::span<const Results> runs);
-// One page that loads nothing.
+// Returns a self-contained HTML page, which loads no other files.
 std::string html_report(std::span<const Results> runs);
 
 std::string to_json_text(const Results& results);

@@ -8,7 +8,7 @@ namespace leafd::load {
 
 // The requests that ended in one slice of time.
 struct Slice {
-  double at_seconds = 0;  // Its end.
+  double at_seconds = 0;  // The end of the slice.
   double rate = 0;        // Successes per second.
   double p50_ms = 0;
   double p99_ms = 0;
@@ -16,7 +16,8 @@ struct Slice {
   std::int64_t errors = 0;
 };
 
-// All that a run found. As JSON it has these same names; docs/load-testing.md explains them.
+// The results of one run. The JSON output uses the same names, and docs/load-testing.md explains
+// them.
 struct Results {
   int version = 1;
   std::string name;

@@ -13,10 +13,12 @@
 namespace leafd::load {
 namespace {
 
-// How often timeouts are checked, and the pause of a connection that could not reach its server.
+// The seconds between checks for timeouts. A connection that got no reply also waits for the next
+// tick before it sends again.
 constexpr double tick = 0.1;
 constexpr double most_slices = 2000;
-// With this much of a core in use, or a timer this late, our own delays are in the latencies.
+// leaf-load counts as overloaded if it uses this share of a core, or if a timer fires this many
+// seconds late. Its own delays then distort the latencies.
 constexpr double saturated_cpu_share = 0.9;
 constexpr double late_timer = 0.02;
 
@@ -24,6 +26,7 @@ double cpu_seconds() {
   return static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
 }
 
+// Sends the requests of one plan on schedule, all on the calling thread.
 class Runner {
  public:
   Runner(const Plan& plan, const OnProgress& on_progress)
@@ -37,7 +40,7 @@ class Runner {
       Line& line = lines_.emplace_back();
       line.lane = &lanes_[i % lanes_.size()];
       const HostPort& address = line.lane->target->address;
-      // Spread out, so that the connections do not all ask for one tag at a time.
+      // Start each connection at a different path, so that they do not all request the same tag.
       line.turn = i * line.lane->target->paths.size() / plan_.connections;
       line.request_end = fmt::format("{} HTTP/1.1\r\nHost: {}\r\n\r\n",
                                      plan_.count > 1 ? fmt::format("?count={}", plan_.count) : "",
@@ -61,7 +64,7 @@ class Runner {
     next_tick(0);
     io_.run();
 
-    // A hundredth of the run is enough to move p99.
+    // An overload during 1% of the run is enough to change p99.
     if (overloaded_seconds_ * 100 > recorder_.results().seconds) {
       recorder_.warn(fmt::format(
           "leaf-load itself was the bottleneck for {:.2f} s, short of CPU time. Give it a "
@@ -86,23 +89,23 @@ class Runner {
  private:
   struct Line;
 
-  // One server's share of the schedule. It is fixed, so that a healthy server cannot cover for a
-  // stalled one.
+  // One server's share of the schedule, and its idle connections. The share is fixed, so that a
+  // healthy server cannot hide a stalled one by taking over its requests.
   struct Lane {
     const Target* target = nullptr;
     std::int64_t next_index = 0;
     std::deque<Line*> idle{};
-    double all_busy_at = -1;
+    double all_busy_at = -1;  // The last time that a request was due and no connection was idle.
   };
 
-  // One connection and its request under way.
+  // One connection, and its request in progress.
   struct Line {
     Lane* lane = nullptr;
     std::unique_ptr<Caller> caller;
-    std::size_t turn = 0;
-    std::string request_end;
+    std::size_t turn = 0;  // Selects the next path.
+    std::string request_end;  // The text that follows the path in every request.
     std::string request;
-    const std::string* path = nullptr;  // Set while it is busy.
+    const std::string* path = nullptr;  // Null unless a request is in progress.
     double due = 0;
     LastIds last_ids;
   };
@@ -112,8 +115,8 @@ class Runner {
     return began_ + std::chrono::ceil<Duration>(std::chrono::duration<double>(seconds));
   }
 
-  // The schedule never slips: a request that cannot be sent yet keeps its time, and so a stall
-  // shows in the latency of every request that it held up.
+  // A request that cannot be sent on time keeps its due time, so a stall shows in the latency of
+  // every request that it delayed. This avoids "coordinated omission".
   double next_due(const Lane& lane, double time) const {
     return plan_.profile.is_closed_loop() ? time : plan_.profile.arrival(lane.next_index);
   }
@@ -132,7 +135,7 @@ class Runner {
     });
   }
 
-  // Returns when to come back, if no answer comes first.
+  // Returns when the lane's next request is due, or `end_` if no timer is needed for it.
   double send_what_is_due(Lane& lane, double time) {
     for (double due = next_due(lane, time); due < end_; due = next_due(lane, time)) {
       if (due > time) return due;
@@ -211,11 +214,11 @@ class Runner {
   asio::signal_set signals_{io_, SIGINT, SIGTERM};
   std::deque<Line> lines_;
   std::deque<Lane> lanes_;
-  std::deque<Line*> resting_;
+  std::deque<Line*> resting_;  // Connections that got no reply, and wait for the next tick.
 
   Time began_;
   double end_ = plan_.profile.duration;
-  std::optional<double> awaited_;  // When the arrival timer rings.
+  std::optional<double> awaited_;  // When the arrival timer is set to fire.
   std::int64_t resent_ = 0;
   std::int64_t queued_ = 0;
   double overloaded_seconds_ = 0;

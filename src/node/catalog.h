@@ -16,15 +16,16 @@ struct Checkup {
   std::vector<Finding> findings;
 };
 
-// Either fails with `disabled` if the settings turn the scheme off.
+// Both of these hold the error `disabled` if the settings turn the scheme off.
 using OpenedScheme = Result<std::unique_ptr<Scheme>>;
 using Checkups = Result<std::vector<Checkup>>;
 
-// All that the routes, the tokens, the metrics and `leafd doctor` know of a scheme before it opens.
+// Describes a scheme to the routes, the tokens, the metrics and `leafd doctor`, without opening it.
 struct SchemeKind {
   std::string_view name;
   OpenedScheme (*open)(Node& node);
-  // It runs on a node that has not started, beside the one that serves, and changes nothing.
+  // Runs the checks of `leafd doctor`. The node has not been started, and a daemon may be using the
+  // same state directory, so this must change nothing.
   Checkups (*examine)(Node& node) = [](Node& /*node*/) { return Checkups(); };
   // The paths below /api/<name>/, as docs/openapi.json writes them.
   std::vector<std::string_view> routes{"get/{key}"};
@@ -37,7 +38,7 @@ struct SchemeKind {
 // Every scheme that leafd has, in the order in which a node opens and reports them.
 const std::vector<SchemeKind>& scheme_catalog();
 
-// The rows that are too long for catalog.cpp have their functions in files of their own.
+// These functions of the catalog are defined in segments.cpp, tag_checks.cpp and time_schemes.cpp.
 OpenedScheme open_segments(Node& node);
 Checkups examine_segments(Node& node);
 OpenedScheme open_time_scheme(Node& node, const snowflake::Options& options);

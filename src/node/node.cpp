@@ -8,7 +8,7 @@
 namespace leafd {
 namespace {
 
-// Stands in the table for a scheme that is off, and refuses everything with the reason.
+// Takes the place of a scheme that is off, and refuses every request with the reason.
 class DisabledScheme final : public Scheme {
  public:
   explicit DisabledScheme(Error reason) : reason_(std::move(reason)) {}

@@ -29,19 +29,20 @@ struct CounterStore {
   std::shared_ptr<TagStore> tags;
 };
 
-// One leafd, without any transport: the backends that its settings name, and its schemes.
+// One leafd without its HTTP server. It owns the backends that the settings name, and the schemes.
+// The command line creates one for each run.
 //
-// A command only opens a node, and then uses its backends. The daemon also claims the state
-// directory and starts the node. Once it has started, any thread may use schemes(), readiness(),
-// segments() and the const functions. All else is for the thread that opened it.
+// Most commands only open a node, and then use its backends. The daemon also claims the state
+// directory and starts the node. Once it has started, any thread may call schemes(), readiness(),
+// segments() and the const functions. Only the thread that opened it may call the others.
 class Node {
  public:
-  // It does no I/O.
+  // Creates a node and its backends. It does no I/O, so nothing is connected yet.
   static Result<std::unique_ptr<Node>> open(const Settings& settings);
   explicit Node(Settings settings);
 
-  // Keeps other processes out of the state directory while this node lives. `remedy` is what to
-  // advise if another process has it.
+  // Locks the state directory until this node is destroyed. If another process holds the lock, the
+  // error message ends with the advice in `remedy`.
   Status claim_state_dir(std::string_view remedy);
   // Opens every scheme of the catalog. The state directory must have been claimed.
   Status start();
@@ -58,8 +59,8 @@ class Node {
   Worker& timer() { return timer_; }
 
   const BackendPointer& db() const { return db_; }
-  // Where segment counters are kept. That is nowhere if segments are off, and several places with
-  // several ticket servers.
+  // The backends that keep the segment counters: none if segments are off, one for each ticket
+  // server, and otherwise exactly one.
   const std::vector<BackendPointer>& counter_backends() const { return counter_backends_; }
   // These three fail with `disabled` if the settings name no such store.
   Result<std::vector<CounterStore>> open_counter_stores();
@@ -69,7 +70,7 @@ class Node {
  private:
   Status open_backends();
 
-  // Members end in reverse order, and each of these needs those above it until it has ended.
+  // The order matters: members are destroyed from last to first, and each uses those above it.
   Settings settings_;
   std::optional<StateDirLock> state_dir_lock_;
   BackendPointer db_;
@@ -84,8 +85,8 @@ class Node {
 
 Error segments_off();
 
-// Lists the tags for a command. If the tables have just been created, it waits until nodes would
-// use them.
+// Lists the tags for a command. If the tables have just been created, a dump may still be loading,
+// so it waits for as long as a node would.
 Result<std::vector<TagRow>> list_when_settled(TagStore& store);
 
 }  // namespace leafd

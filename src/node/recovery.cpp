@@ -10,34 +10,35 @@ namespace {
 
 using Action = Recovery::Action;
 
-// What all witnesses together say of one tag.
-struct Testimony {
+// The marks of all nodes for one tag, merged into one, and the loss that they or the stamp reveal.
+struct MergedMarks {
   std::optional<Mark> highest;
   Loss loss = Loss::none;
 };
 
-Testimony hear(const Evidence& evidence, const TagRow& row) {
-  Testimony testimony{.highest = {}, .loss = detect_loss(row, std::nullopt, evidence.view)};
-  for (const MarkTable& witness : evidence.witnesses) {
-    const auto found = witness.find(row.name);
-    if (found == witness.end()) continue;
+MergedMarks merge_marks(const Evidence& evidence, const TagRow& row) {
+  MergedMarks merged{.highest = {}, .loss = detect_loss(row, std::nullopt, evidence.view)};
+  for (const MarkTable& marks : evidence.node_marks) {
+    const auto found = marks.find(row.name);
+    if (found == marks.end()) continue;
     Mark mark = found->second;
-    mark.origin = evidence.view.origin;  // A failover that only marks show is left to the nodes.
+    // Ignore a change of server that only the marks show, because each node repairs that itself.
+    mark.origin = evidence.view.origin;
     const Loss loss = detect_loss(row, mark, evidence.view);
-    if (testimony.loss == Loss::none && loss != Loss::covered) testimony.loss = loss;
+    if (merged.loss == Loss::none && loss != Loss::covered) merged.loss = loss;
 
-    const Mark before = testimony.highest.value_or(mark);
-    testimony.highest = Mark{.max_id = std::max(before.max_id, mark.max_id),
-                             .renewal = std::max(before.renewal, mark.renewal),
-                             .is_floored = before.is_floored || mark.is_floored};
+    const Mark before = merged.highest.value_or(mark);
+    merged.highest = Mark{.max_id = std::max(before.max_id, mark.max_id),
+                          .renewal = std::max(before.renewal, mark.renewal),
+                          .is_floored = before.is_floored || mark.is_floored};
   }
-  return testimony;
+  return merged;
 }
 
 void plan_renewal(Recovery& recovery, const Mark& mark, std::int64_t unix_us) {
   if (recovery.row.max_id < mark.max_id) {
     recovery.action = Action::not_possible;
-    recovery.reason = "a node has seen more, so leave out --nothing-lost";
+    recovery.reason = "a node has seen a higher max_id, so leave out --nothing-lost";
     return;
   }
   recovery.action = Action::renew;
@@ -58,7 +59,7 @@ void plan_gap(Recovery& recovery, const Mark& mark, const Evidence& evidence,
   }
   recovery.lift = plan_lift(row, mark, safety_gap_of(row, options), evidence.unix_us);
   if (fits(recovery.lift, row, evidence.view)) return;
-  if (recovery.highest_seen && evidence.has_named_witnesses) {
+  if (recovery.highest_seen && evidence.has_named_nodes) {
     recovery.lift = plan_lift(row, mark, 0, evidence.unix_us);
     recovery.reason = "its gap does not fit, so this is safe only if every node was named";
     return;
@@ -71,7 +72,7 @@ void plan_gap(Recovery& recovery, const Mark& mark, const Evidence& evidence,
 
 Recovery plan_tag(const TagRow& row, bool exists, const Evidence& evidence,
                   const SegmentOptions& options, bool is_nothing_lost) {
-  const auto [highest, loss] = hear(evidence, row);
+  const auto [highest, loss] = merge_marks(evidence, row);
   const Mark mark = highest.value_or(Mark());
   Recovery recovery{row};
   if (highest) recovery.highest_seen = highest->max_id;
@@ -106,13 +107,15 @@ Status restore_floor(TagStore& store, const Recovery& tag) {
   return store.set_options(tag.row.name, options);
 }
 
-// The tag has the step 0 until it is lifted, so that no node serves it too early.
+// Adds back a tag that the restore removed. Its step is 0 until its counter has been lifted, so
+// that no node serves it too early.
 Status add_back(const Recovery& lost, const Evidence& evidence, const Settings& settings,
                 TagStore& store) {
   const std::string& name = lost.row.name;
   TRY(store.add({name, lost.highest_seen.value_or(1), 0}));
   const std::optional<TagRow> found = TRY(store.find_one(name));
-  // Only now does its row show the options and the stamp that the tag has kept.
+  // Plan again: the tag's options and stamp may have survived, and can be read now that it has a
+  // row.
   const Recovery tag = plan_tag(found.value_or(lost.row), /*exists=*/false, evidence,
                                 settings.segment, /*is_nothing_lost=*/false);
   if (tag.action == Recovery::Action::not_possible) {
@@ -129,8 +132,8 @@ Status add_back(const Recovery& lost, const Evidence& evidence, const Settings& 
 std::vector<Recovery> plan_recovery(const Evidence& evidence, const SegmentOptions& options,
                                     bool is_nothing_lost) {
   std::map<std::string, const TagRow*> rows;
-  for (const MarkTable& witness : evidence.witnesses) {
-    for (const auto& [tag, mark] : witness) rows[tag] = nullptr;
+  for (const MarkTable& marks : evidence.node_marks) {
+    for (const auto& [tag, mark] : marks) rows[tag] = nullptr;
   }
   for (const TagRow& row : evidence.rows) rows[row.name] = &row;
 

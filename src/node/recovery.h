@@ -5,35 +5,35 @@
 
 namespace leafd {
 
-// What `leafd recover` makes of one tag.
+// The plan of `leafd recover` for one tag.
 struct Recovery {
   enum class Action {
     none,
     lift,
     add_back,
-    renew,         // The stamp alone, since nothing was lost.
-    not_possible,  // It needs the operator.
+    renew,         // Renew only the stamp, because nothing was lost.
+    not_possible,  // The operator must act first; `reason` says how.
   };
 
   TagRow row;  // For a tag that the store lacks, max_id is -1.
   std::optional<std::int64_t> highest_seen{};
   Action action = Action::none;
-  Lift lift{};  // For a tag that is yet to be added back, it goes by the usual options.
+  Lift lift{};  // With add_back it is provisional, since the tag's options are not known yet.
   bool restores_floor = false;  // The restore has erased the tag's option clock_floor.
   std::string reason{};
 };
 
-// What is known of one store after a restore. The witnesses must have been asked before the rows
-// were read.
+// What is known about one store after a restore. `node_marks` has the marks of each node that was
+// consulted. They must have been read before the rows, as detect_loss() requires.
 struct Evidence {
-  std::vector<MarkTable> witnesses;
+  std::vector<MarkTable> node_marks;
   std::vector<TagRow> rows;
   StoreView view;
   std::int64_t unix_us = 0;
-  bool has_named_witnesses = false;  // The operator has named nodes, and should have named all.
+  bool has_named_nodes = false;  // --node or --marks was given, and should cover every node.
 };
 
-// In order of name. It does no I/O.
+// Returns a plan for every tag that has a row or a mark, in order of name. It does no I/O.
 std::vector<Recovery> plan_recovery(const Evidence& evidence, const SegmentOptions& options,
                                     bool is_nothing_lost);
 

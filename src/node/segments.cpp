@@ -1,8 +1,8 @@
-// Opens the segment scheme: each store behind its guard, and all of them behind failover.
+// Opens the segment scheme. Each store is wrapped in a guard, and several are combined by failover.
 
 #include "base/text.h"
 #include "node/node.h"
-#include "node/witnesses.h"
+#include "node/node_marks.h"
 #include "schemes/segment/failover.h"
 #include "schemes/segment/guarded_source.h"
 #include "schemes/segment/segment_service.h"
@@ -10,8 +10,8 @@
 namespace leafd {
 namespace {
 
-// Fails if the state directory belongs to another store, and the settings would start that store's
-// tags again from 1. That is what a node looks like whose `db` variable has been lost.
+// Fails if the state directory has marks from another store, and the present settings could start
+// those tags again from 1. This catches a node that was started without its `db` setting.
 Status check_former_store(const Settings& settings, const std::vector<BackendPointer>& backends) {
   const bool is_fallback = settings.source == SegmentSource::leaf_alloc && !settings.is_db_given;
   if (!is_fallback && !settings.segment.auto_create) return {};
@@ -25,7 +25,7 @@ Status check_former_store(const Settings& settings, const std::vector<BackendPoi
       return file_name(backend->counter_location().scope) == file;
     });
     if (is_own && !is_fallback) return {};  // The node has served from the named store before.
-    // A node's first steps on SQLite do not stand in the way of its move to a shared store.
+    // Marks from SQLite are ignored, so that a node that began there can move to a shared store.
     if (const std::string_view source = cut(cut(file, '-').second, '-').first; source != "sqlite")
       former = fmt::format("{} on {}", source, fmt::join(marks->hosts, ","));
   }

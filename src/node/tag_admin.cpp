@@ -48,36 +48,36 @@ bool has_options(const TagArguments& given) {
 }
 
 // One store, and the row that matches the tag's name there.
-struct Holder {
+struct StoreRow {
   std::shared_ptr<TagStore> store;
   std::optional<TagRow> row;
 };
 
 // Asks every store before any is changed, so that a refusal leaves all as they were.
-Result<std::vector<Holder>> look_up(Node& node, const TagArguments& given) {
+Result<std::vector<StoreRow>> look_up(Node& node, const TagArguments& given) {
   if (Status named = check_name(given.name); !named) return bad_setting(named.error().detail);
   TRY(changed({}, given));
   if (given.step && node.settings().source == SegmentSource::stub)
     return bad_setting("a stub table has no step; set segment.default_step");
   const std::vector<CounterStore> stores = TRY(node.open_counter_stores());
 
-  std::vector<Holder> holders;
+  std::vector<StoreRow> store_rows;
   for (const auto& [location, store] : stores) {
     const std::optional<TagRow> row = TRY(store->find_one(given.name));
     if (row.value_or(TagRow()).is_ambiguous) return check_row(row.value_or(TagRow())).error();
-    holders.push_back({store, row});
+    store_rows.push_back({store, row});
   }
-  return holders;
+  return store_rows;
 }
 
-// Without --above, the result is a column that asks nothing of the tag.
+// Reads the column that --above names. Without that flag, it returns one that imposes no limits.
 Result<KeyColumn> read_above(Node& node, const TagArguments& given) {
   if (!given.above) return {};
   Backend& backend = node.db()->is_local() ? *node.counter_backends().front() : *node.db();
   return backend.read_key_column(trim(*given.above));
 }
 
-// The row as the command would leave it, or why it must not.
+// Returns the row as the command would leave it, or the reason to refuse the change.
 Result<TagRow> wanted_row(const TagRow& before, const TagArguments& given, const KeyColumn& column,
                           const Settings& settings, const TagStore& store) {
   TagRow row = *changed(before, given);
@@ -109,16 +109,16 @@ std::vector<std::string> remarks_on(const KeyColumn& column, const TagRow& row) 
 }
 
 // Reads the tag back after a change.
-Result<TagReport> report_on(const std::vector<Holder>& holders, const TagArguments& given,
+Result<TagReport> report_on(const std::vector<StoreRow>& store_rows, const TagArguments& given,
                             std::vector<std::string> remarks) {
   std::vector<TagRow> rows;
-  for (const Holder& holder : holders) {
-    const std::optional<TagRow> row = TRY(holder.store->find_one(given.name));
+  for (const StoreRow& store_row : store_rows) {
+    const std::optional<TagRow> row = TRY(store_row.store->find_one(given.name));
     if (!row) continue;
     rows.push_back(*row);
-    // So that a new tag is protected from the next backup on, even if no node runs.
-    if (holder.store->view().is_settling) continue;
-    TRY(holder.store->write_stamps({&rows.back(), 1}));
+    // Write the stamp now, so that the next backup has it even if no node runs before then.
+    if (store_row.store->view().is_settling) continue;
+    TRY(store_row.store->write_stamps({&rows.back(), 1}));
   }
   return TagReport{rows, std::move(remarks)};
 }
@@ -137,28 +137,28 @@ Result<TagReport> list_tags(Node& node) {
 
 Result<TagReport> add_tag(Node& node, const TagArguments& arguments) {
   const Settings& settings = node.settings();
-  const std::vector<Holder> holders = TRY(look_up(node, arguments));
+  const std::vector<StoreRow> store_rows = TRY(look_up(node, arguments));
   const bool sets_counter = arguments.max_id || arguments.above;
-  const auto has_row = [](const Holder& holder) { return holder.row.has_value(); };
-  const auto first = std::ranges::find_if(holders, has_row);
-  const bool is_complete = std::ranges::all_of(holders, has_row);
-  if (is_complete || (first != holders.end() && (sets_counter || has_options(arguments)))) {
+  const auto has_row = [](const StoreRow& store_row) { return store_row.row.has_value(); };
+  const auto first = std::ranges::find_if(store_rows, has_row);
+  const bool is_complete = std::ranges::all_of(store_rows, has_row);
+  if (is_complete || (first != store_rows.end() && (sets_counter || has_options(arguments)))) {
     return bad_request(fmt::format(
         "tag {} exists already{} change it with `leafd tag set`", in_quotes(first->row->name),
         is_complete ? ";" : " on some servers; add it without values, and then"));
   }
   const KeyColumn column = TRY(read_above(node, arguments));
   const TagRow row = TRY(wanted_row({arguments.name, 1, settings.segment.default_step}, arguments,
-                                    column, settings, *holders.front().store));
-  for (const auto& [store, existing] : holders) {
+                                    column, settings, *store_rows.front().store));
+  for (const auto& [store, existing] : store_rows) {
     if (existing) continue;
-    // The options first, so that they hold from the first ID.
+    // Set the options first, so that they apply from the first ID.
     if (has_options(arguments)) TRY(store->set_options(row.name, row.options));
     TRY(arguments.redis_key ? store->adopt(row, *arguments.redis_key) : store->add(row));
-    // In case a node has just created the tag by itself.
+    // A node may have just auto-created the tag with a lower counter, so lift it as well.
     if (sets_counter) TRY(store->lift_one({row.name, row.max_id}));
   }
-  return report_on(holders, arguments, remarks_on(column, row));
+  return report_on(store_rows, arguments, remarks_on(column, row));
 }
 
 Result<TagReport> set_tag(Node& node, const TagArguments& arguments) {
@@ -166,12 +166,12 @@ Result<TagReport> set_tag(Node& node, const TagArguments& arguments) {
   const bool sets_counter = arguments.max_id || arguments.above;
   if (!arguments.step && !sets_counter && !has_options(arguments))
     return bad_setting("name what to set; see leafd tag set --help");
-  const std::vector<Holder> holders = TRY(look_up(node, arguments));
+  const std::vector<StoreRow> store_rows = TRY(look_up(node, arguments));
   const KeyColumn column = TRY(read_above(node, arguments));
 
   std::vector<TagRow> rows;
   bool lowers_all = true;
-  for (const auto& [store, before] : holders) {
+  for (const auto& [store, before] : store_rows) {
     if (!before || before->name != arguments.name) return unknown_tag(arguments.name);
     const TagRow row = TRY(wanted_row(*before, arguments, column, settings, *store));
     lowers_all = lowers_all && row.max_id < before->max_id;
@@ -180,10 +180,10 @@ Result<TagReport> set_tag(Node& node, const TagArguments& arguments) {
   if (lowers_all) {
     return bad_request(fmt::format(
         "tag {} is at {} already, and a lower max_id would repeat IDs; nothing was changed",
-        in_quotes(arguments.name), holders.front().row->max_id));
+        in_quotes(arguments.name), store_rows.front().row->max_id));
   }
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    TagStore& store = *holders.at(i).store;
+    TagStore& store = *store_rows.at(i).store;
     const TagRow& row = rows[i];
     if (has_options(arguments)) TRY(store.set_options(row.name, row.options));
     if (sets_counter) TRY(store.lift_one({row.name, row.max_id}));
@@ -193,7 +193,7 @@ Result<TagReport> set_tag(Node& node, const TagArguments& arguments) {
   if (sets_counter)
     remarks.insert(remarks.begin(),
                    "Running nodes serve their buffered IDs first; restart them to skip those.");
-  return report_on(holders, arguments, remarks);
+  return report_on(store_rows, arguments, remarks);
 }
 
 Result<std::vector<std::int64_t>> reset_tag(Node& node, const std::string& tag) {

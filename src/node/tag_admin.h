@@ -30,7 +30,7 @@ Result<TagReport> list_tags(Node& node);
 Result<TagReport> add_tag(Node& node, const TagArguments& arguments);
 Result<TagReport> set_tag(Node& node, const TagArguments& arguments);
 
-// Has a stopped node forget a tag's high-water mark, and returns the mark that it had for each
+// Deletes a stopped node's high-water mark for a tag, and returns the mark that it had for each
 // store. It changes nothing in the stores.
 Result<std::vector<std::int64_t>> reset_tag(Node& node, const std::string& tag);
 

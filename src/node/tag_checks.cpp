@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "node/node.h"
-#include "node/witnesses.h"
+#include "node/node_marks.h"
 
 namespace leafd {
 namespace {
@@ -103,7 +103,7 @@ class TagExaminer {
     return remark(
         Level::warning, row,
         fmt::format("was lifted at {:%F %T} UTC, because its table had been restored, altered "
-                    "or moved; unless that is done, check it with `leafd recover`",
+                    "or moved; check it with `leafd recover`, if you have not yet",
                     fmt::gmtime(static_cast<std::time_t>(row.stamp.renewal / 1'000'000))));
   }
 
@@ -112,8 +112,8 @@ class TagExaminer {
     if (!floored || *floored || !check_row(row)) return std::nullopt;
     if (options_.clock_floor && !row.options.clock_floor) {
       return remark(Level::warning, row,
-                    "has an id_limit too low for segment.clock_floor, which passes over it; raise "
-                    "that, or set its clock_floor to false and size its safety_gap");
+                    "has an id_limit too low for segment.clock_floor, so it has no floor; raise "
+                    "the limit, or set its clock_floor to false and size its safety_gap");
     }
     const std::int64_t gap = safety_gap_of(row, options_);
     if (!fits(plan_lift(row, {}, gap, now_us_), row, view_)) {
@@ -142,7 +142,8 @@ class TagExaminer {
 
 std::vector<Finding> examine_tags(const Settings& settings, const CounterLocation& location,
                                   TagStore& store) {
-  // The marks first: a running node raises them, and later ones would be above these rows.
+  // Read the marks before the rows. A running node keeps raising its marks, so marks that were read
+  // later could be above the rows, and look like a loss.
   const Result<MarkTable> marks = read_own_marks(settings.stores.state_dir, location);
   if (!marks) return {{Level::failure, "marks", marks.error().detail}};
   const std::int64_t asked_us = unix_us();

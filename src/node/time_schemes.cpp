@@ -11,7 +11,7 @@ namespace {
 using snowflake::Roster;
 using Level = Finding::Level;
 
-// It takes no worker id.
+// Only reads the registry, and does not lease a worker id.
 Finding examine_registry(Backend& backend, const Settings& settings,
                          const snowflake::Options& options) {
   const Result<RegistryPointer> registry = backend.open_registry(options.scheme);
@@ -52,7 +52,7 @@ Finding examine_ceiling(const Settings& settings, const snowflake::Options& opti
       snowflake::CeilingFile(settings.stores.state_dir, options).read();
   if (!ceiling_ms) return {Level::failure, "ceiling", ceiling_ms.error().detail};
   if (*ceiling_ms - unix_ms() <= options.lease_ms + options.max_borrow_ms + options.max_skew_ms)
-    return {Level::ok, "ceiling", "it is within reach of the clock"};
+    return {Level::ok, "ceiling", "it is not too far ahead of the clock"};
   return {Level::failure, "ceiling",
           fmt::format(
               "it stands at {} UTC, far ahead of the clock; see Clocks in docs/time-based-ids.md",

@@ -33,8 +33,8 @@ struct Receipt {
   // command did, and returns the error to send in place of `json`.
   std::function<Error()> undo{};
 };
-// Starts a command whose arguments have been checked. It returns a function that cuts any wait
-// short.
+// Starts a command whose arguments have been checked. It returns a function that ends the command's
+// wait early, if it is waiting.
 using Command = std::function<std::function<void()>(Completion<Receipt>)>;
 
 // One kind of ID, as the routes see it: /api/<scheme>/<verb>/<key>. The verb `get` draws IDs, and
@@ -71,8 +71,8 @@ class Scheme {
     return Error{ErrorCode::not_found, "there is no such route"};
   }
 
-  // Called at the start on the scheme whose health decides whether the node is ready. A scheme that
-  // normally waits for its first request must get ready without one.
+  // Called at start-up on the scheme whose health decides whether the node is ready. A scheme that
+  // normally starts its work at the first request must start it now.
   virtual void warm_up() {}
 };
 

@@ -10,7 +10,8 @@
 namespace leafd {
 namespace {
 
-// By its name, so that no driver's spelling of such an option is dropped.
+// Whether a JDBC option asks for TLS. It looks for words in the option's name, because drivers
+// spell these options differently, and none may be ignored.
 bool asks_for_tls(const std::string& option, std::string_view value) {
   const auto names = [&](const char* word) { return option.find(word) != option.npos; };
   const auto says = [&](const char* word) { return boost::iequals(value, word); };
@@ -31,11 +32,11 @@ std::string value_in(const Properties& properties, std::string_view key) {
 class LeafConfig {
  public:
   LeafConfig(Properties as_typed, Properties as_java, std::string origin,
-             const std::vector<Assignment>& stronger)
+             const std::vector<Assignment>& overrides)
       : properties_(std::move(as_typed)),
         as_java_(std::move(as_java)),
         origin_(std::move(origin)),
-        stronger_(stronger) {}
+        overrides_(overrides) {}
 
   Result<std::vector<Assignment>> translate() {
     const bool has_segments = TRY(take_switch("leaf.segment.enable"));
@@ -44,16 +45,17 @@ class LeafConfig {
     const std::string url = take("leaf.jdbc.url");
     user_ = take("leaf.jdbc.username");
     password_ = take("leaf.jdbc.password");
-    // Even if segments are off: turning them on must not lead to a new SQLite file.
+    // Read the URL even if segments are off, so that turning them on later does not fall back to a
+    // new SQLite file.
     if (const Status read = !has_segments && url.empty() ? Status() : read_jdbc_url(url); !read) {
       return bad_setting(fmt::format("leaf.jdbc.url in {} {}", origin_, read.error().detail));
     }
     take("leaf.jdbc.driver-class-name");
     TRY(read_snowflake_keys());
     for (const auto& [key, value] : properties_) {
-      // Not quoted: it may be a password that slipped onto a line of its own.
+      // The message does not show the line, which may be a password that slipped onto its own line.
       if (value.empty()) return bad_setting(origin_ + " has a line that is not KEY=VALUE");
-      // The readers of these two have a way to take a placeholder literally.
+      // The readers of these two check for placeholders themselves, and can accept one literally.
       const bool is_path = key == "snowflake.name" || key == "zookeeper";
       if (is_path || !has_placeholder(value)) {
         assign(key, value);
@@ -71,7 +73,7 @@ class LeafConfig {
   }
 
   bool is_overridden(std::string_view setting) const {
-    return std::ranges::count(stronger_, setting, &Assignment::key) > 0;
+    return std::ranges::count(overrides_, setting, &Assignment::key) > 0;
   }
 
   bool is_given(std::string_view setting) const {
@@ -83,8 +85,9 @@ class LeafConfig {
     return entry != properties_.end() && has_placeholder(entry->second);
   }
 
-  // It is not expanded, because Leaf's server does not expand it, and what does may have other
-  // variables than this process. The value is not shown: its default may be a password.
+  // Placeholders are not expanded. Leaf's server does not expand them either, and the tool that
+  // does may have other variables than this process. The message omits the value, because a
+  // placeholder's default may be a password.
   Error placeholder_in(std::string_view key, std::string_view setting = "") const {
     return bad_setting(fmt::format(
         "{} in {} holds a ${{...}} placeholder, which leafd does not expand; write the value that "
@@ -110,7 +113,8 @@ class LeafConfig {
     return bad_setting(fmt::format("{} in {} must be true or false", key, origin_));
   }
 
-  // Worker ids from anywhere but Leaf's ensemble could be those of Leaf's nodes.
+  // The registry is either Leaf's ZooKeeper ensemble or off. Any other could hand out worker ids
+  // that Leaf's nodes are using.
   Status read_snowflake_keys() {
     const bool is_on = TRY(take_switch("leaf.snowflake.enable"));
     const bool has_ensemble = is_on && !value_in(properties_, address_key).empty();
@@ -133,20 +137,22 @@ class LeafConfig {
     return {};
   }
 
-  // Nodes under two paths number themselves apart, and so share worker ids. Neither reading is
-  // safe to pick: Leaf follows one, and running leafd nodes may follow the other.
+  // Fails if Java would read a different ZooKeeper path from the file than an editor shows. Nodes
+  // under different paths are numbered independently, and so get the same worker ids. Neither
+  // reading is a safe choice: Leaf uses one, and running leafd nodes may use the other.
   Status check_same_path(std::string_view key, std::string_view setting) const {
     const std::string typed(trim(value_in(properties_, key)));
-    const std::string javas = value_in(as_java_, key);
+    const std::string java_value = value_in(as_java_, key);
     const bool is_name = key == name_key;
-    const bool agrees = is_name ? typed == javas
-                                : javas.empty() || cut(typed, '/').second == cut(javas, '/').second;
+    const bool agrees =
+        is_name ? typed == java_value
+                : java_value.empty() || cut(typed, '/').second == cut(java_value, '/').second;
     if (agrees) return {};
     return bad_setting(fmt::format(
         "{} in {} looks like {}, but Java reads {}, because it takes the file for Latin-1 and "
         "keeps spaces and a byte-order mark; nodes that differ in it repeat each other's IDs, so "
         "set {} to the one that the running nodes use, {}",
-        key, origin_, in_quotes(typed), in_quotes(javas), setting,
+        key, origin_, in_quotes(typed), in_quotes(java_value), setting,
         is_name ? "between two slashes" : "with a slash after it"));
   }
 
@@ -173,7 +179,7 @@ class LeafConfig {
     return {};
   }
 
-  // The other options tune Java's driver, and mean nothing here.
+  // Reads the login and TLS options. The others only tune Java's driver, and are ignored.
   Status read_jdbc_option(const std::string& option, const std::string& value) {
     // As in Java's driver, the separate keys win.
     if (option == "user" && user_.empty()) user_ = value;
@@ -194,7 +200,7 @@ class LeafConfig {
   Properties properties_;
   Properties as_java_;
   std::string origin_;
-  const std::vector<Assignment>& stronger_;
+  const std::vector<Assignment>& overrides_;
   std::string user_;
   std::string password_;
   std::vector<Assignment> assignments_;
@@ -203,12 +209,12 @@ class LeafConfig {
 }  // namespace
 
 Result<std::vector<Assignment>> parse_leaf_config(std::string_view text, const std::string& origin,
-                                                  const std::vector<Assignment>& stronger) {
+                                                  const std::vector<Assignment>& overrides) {
   Result<Properties> as_typed = parse_properties(text, Reading::as_typed);
   Result<Properties> as_java =
       as_typed ? parse_properties(text, Reading::as_java) : as_typed.error();
   if (!as_java) return bad_setting(fmt::format("in {}, {}", origin, as_java.error().detail));
-  return LeafConfig(std::move(*as_typed), std::move(*as_java), origin, stronger).translate();
+  return LeafConfig(std::move(*as_typed), std::move(*as_java), origin, overrides).translate();
 }
 
 }  // namespace leafd

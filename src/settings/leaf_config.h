@@ -4,11 +4,13 @@
 
 namespace leafd {
 
-// The settings that the text of a leaf.properties stands for. Keys that are not Leaf's are ours.
+// Translates the text of a leaf.properties into settings. Keys that Leaf does not define are read
+// as leafd's own settings.
 //
-// A value that may mean something else to Leaf is refused, unless the setting that it stands for is
-// given as well: in the file, or among the `stronger` assignments that will follow the file's.
+// A value that Leaf might read differently, such as a placeholder, is refused unless the matching
+// leafd setting is given too. That may be in the file or in `overrides`, the assignments that will
+// be applied after the file's.
 Result<std::vector<Assignment>> parse_leaf_config(std::string_view text, const std::string& origin,
-                                                  const std::vector<Assignment>& stronger = {});
+                                                  const std::vector<Assignment>& overrides = {});
 
 }  // namespace leafd

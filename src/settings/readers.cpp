@@ -17,7 +17,7 @@ std::vector<std::string> split_urls(std::string_view list) {
     for (const auto& item : array) urls.push_back(item.is_string() ? item.get<std::string>() : "");
     return urls;
   }
-  // Only a comma before a scheme parts two URLs: a password may hold one too.
+  // A comma separates two URLs only if mysql:// follows it, because a password may contain commas.
   for (std::size_t comma = list.find(','); comma != list.npos; comma = list.find(',', comma + 1)) {
     if (!trim(list.substr(comma + 1)).starts_with("mysql://")) continue;
     urls.emplace_back(list.substr(0, comma));
@@ -57,9 +57,10 @@ Status check_node_name(std::string_view name, bool is_literal) {
     return bad_setting("a name in a ZooKeeper path must not be empty, . or ..");
   if (std::ranges::any_of(name, [](unsigned char c) { return std::iscntrl(c); }))
     return bad_setting("a name in a ZooKeeper path must hold no control character");
-  // Taken literally, it would lead this node away from the others, to worker ids that they hold.
-  const bool is_mavens = name.size() > 2 && name.starts_with('@') && name.ends_with('@');
-  if (!is_literal && (has_placeholder(name) || is_mavens)) {
+  // An unexpanded placeholder (${...}, or Maven's @...@) would put this node under a different path
+  // than the other nodes, where it could get a worker id that one of them holds.
+  const bool is_maven_placeholder = name.size() > 2 && name.starts_with('@') && name.ends_with('@');
+  if (!is_literal && (has_placeholder(name) || is_maven_placeholder)) {
     return bad_setting(
         "it holds a placeholder, which leafd does not expand; write the name that it stands for, "
         "or put a slash on each side of a name that is meant literally");

@@ -5,8 +5,8 @@
 
 namespace leafd {
 
-// Reads a setting's text into the field that it was made for. Its errors never repeat the text,
-// which may be a password in the wrong place.
+// Parses a setting's text into the field that the reader was made for, which must outlive it. Its
+// errors never repeat the text, which may be a password in the wrong place.
 using Reader = std::function<Status(std::string_view)>;
 
 namespace readers {
@@ -14,8 +14,8 @@ namespace readers {
 Reader boolean(bool& field);
 Reader address(HostPort& field);
 Reader ipv4_address(std::string& field);
-// HOST:PORT with commas between them, and optionally a /path to stay within. A slash after the path
-// has it taken literally.
+// Reads ZooKeeper's servers: HOST:PORT with commas between them, and optionally a /chroot path. If
+// the path ends in a slash, it is taken literally, even if it looks like a placeholder.
 Reader host_list(std::string& field);
 // One part of a ZooKeeper path. Between slashes it is taken literally, with any outer spaces.
 Reader node_name(std::string& field);
@@ -25,7 +25,7 @@ Reader database(std::string& field);
 Reader mysql_servers(std::vector<std::string>& field);
 // A JSON array of objects with `token`, and optionally `tags` and `schemes`.
 Reader tokens(std::vector<Token>& field);
-// Such as +08:00, into seconds.
+// Reads an offset such as +08:00, as a number of seconds.
 Reader utc_offset(std::int64_t& field);
 // Reads a JSON array of objects with `name`, and optionally `prefix`, `period`, `width` and
 // `utc_offset`. What a format leaves out follows `options.usual`, so that must have been read

@@ -97,7 +97,7 @@ bool has_scheme(std::string_view url, std::string_view scheme) {
 
 Status choose_state_dir(Settings& settings) {
   if (!settings.stores.state_dir.empty()) return {};
-  // The XDG specification has a relative path ignored.
+  // The XDG specification says to ignore a relative path.
   const char* xdg = std::getenv("XDG_STATE_HOME");
   const char* home = std::getenv("HOME");
   if (xdg != nullptr && *xdg == '/') {
@@ -133,7 +133,8 @@ Status complete_stores(Settings& s) {
 }
 
 Status check_segment_source(Settings& s) {
-  // Left unused, these two would have IDs served from a counter that the operator did not mean.
+  // If these two were silently ignored, IDs would come from a counter that the operator did not
+  // mean.
   if (s.source != SegmentSource::stub && !s.stub_servers.empty())
     return bad_setting("stub.servers needs segment.source=stub");
   if (s.stores.table != StoreOptions().table &&
@@ -152,7 +153,8 @@ Status check_segment_source(Settings& s) {
 Status complete_registry(Settings& s) {
   const bool is_static = s.registry == Registry::fixed;
   const bool is_zookeeper = s.registry == Registry::zookeeper;
-  // Left unused, either would have worker ids come from a place that the operator did not mean.
+  // If worker_id or zookeeper were silently ignored, worker ids would come from a registry that the
+  // operator did not mean.
   if (s.registry != Registry::off && is_static != (s.worker_id >= 0))
     return bad_setting("snowflake.registry=static and snowflake.worker_id need each other");
   if (s.registry != Registry::off && is_zookeeper == s.zookeeper.hosts.empty())

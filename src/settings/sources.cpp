@@ -16,8 +16,8 @@ using Json = nlohmann::json;
 
 constexpr std::size_t largest_config_kib = 4096;
 
-// Returns false after an unknown key. One is enough to have the file refused, and many under a long
-// prefix would fill the memory.
+// Turns nested objects into assignments with dotted keys. It stops and returns false at the first
+// unknown key: one is enough to refuse the file, and many with a long prefix could exhaust memory.
 bool flatten(const Json& object, const std::string& prefix, const std::string& origin,
              std::vector<Assignment>& assignments) {
   static const std::vector<std::string_view> keys = setting_keys();
@@ -65,11 +65,11 @@ std::string variable_for(std::string_view key) {
 }  // namespace
 
 Result<std::vector<Assignment>> read_config_file(const std::filesystem::path& path,
-                                                 const std::vector<Assignment>& stronger) {
+                                                 const std::vector<Assignment>& overrides) {
   const std::string content = TRY(read_file(path, largest_config_kib));
   const std::string origin = in_quotes(path.string());
   if (boost::to_lower_copy(path.extension().string()) == ".properties")
-    return parse_leaf_config(content, origin, stronger);
+    return parse_leaf_config(content, origin, overrides);
   const Json json = TRY(parse_object(content, origin));
   std::vector<Assignment> assignments;
   flatten(json, "", origin, assignments);

@@ -16,23 +16,26 @@ using RegistryPointer = std::unique_ptr<snowflake::WorkerRegistry>;
 // Where a backend keeps the counters of segment IDs.
 struct CounterLocation {
   std::string description;  // For the log and for `leafd doctor`.
-  MarkScope scope;          // It names the file that holds a node's marks for these counters.
+  MarkScope scope;  // Selects the file that holds a node's marks for these counters.
 };
 
-// A column of an application's own table, whose keys a tag is to supply from now on.
+// The key column of an application's own table, which is to get its values from a tag from now on.
 struct KeyColumn {
-  std::int64_t first_free = 1;  // Above every key, and above those that AUTO_INCREMENT has spent.
+  // This is above every existing key, and above every value that AUTO_INCREMENT has used.
+  std::int64_t first_free = 1;
   bool is_auto_increment = false;
   std::string type;
-  std::int64_t highest_key = int64_max;  // What that type can hold.
+  std::int64_t highest_key = int64_max;  // The highest value that the type can hold.
 };
 
-// One database, or one cluster, as a URL names it. A node has one backend per URL, and every scheme
-// that uses the URL gets its connections from that backend, so they all agree on the primary.
+// One database or cluster, as named by a URL. A node has one backend per URL. Every ID scheme that
+// uses the URL gets its connections from that backend, so they all agree on the primary.
 //
-// A backend overrides name() and whatever its store can do. Its constructor must do no I/O, because
-// settings are checked by constructing one. The node owns it, and it outlives what it has opened.
-// One thread at a time calls it, except that any thread may call the const functions.
+// A subclass overrides name() and the functions for the features that its store supports. Its
+// constructor must do no I/O, because settings are validated by constructing a backend.
+//
+// The node owns the backend, which must outlive everything that is opened through it. Any thread
+// may call the const functions. Only one thread at a time may call the others.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -42,12 +45,12 @@ class Backend {
   // Whether the store is private to this node, as a SQLite file is.
   virtual bool is_local() const { return false; }
 
-  // For `leafd init-db`: creates what is missing, and returns the line to print. If a step fails
-  // that nodes can do without, it adds a line to `warnings` and goes on.
+  // For `leafd init-db`: creates the missing tables, and returns the line to print. If an optional
+  // step fails, it adds a line to `warnings` and continues.
   virtual Result<std::string> create_tables(std::vector<std::string>& /*warnings*/) {
     return name() + " needs no tables";
   }
-  // For `leafd doctor`: findings on the servers themselves.
+  // For `leafd doctor`: checks the servers themselves, as opposed to the tags in them.
   virtual std::vector<Finding> examine() { return {}; }
 
   // Segment IDs.
@@ -55,17 +58,19 @@ class Backend {
     return {name(), {{"store", name()}, {name()}}};
   }
   virtual Result<TagStoreFactory> open_counters() { return lacks("counters"); }
-  // What an operator must run to give a tag this step. The dashboard shows it as advice.
+  // Returns what an operator must run to give a tag this step. The dashboard shows it as advice.
   virtual std::string how_to_set_step(const std::string& /*tag*/, std::int64_t step) const {
     return fmt::format("leafd tag set NAME --step {}", step);
   }
-  // For --above. `column` is TABLE.COLUMN or DATABASE.TABLE.COLUMN.
+  // For the flag --above, which starts a tag above the keys in an existing table. `column` is
+  // TABLE.COLUMN or DATABASE.TABLE.COLUMN.
   virtual Result<KeyColumn> read_key_column(std::string_view /*column*/) {
     return bad_setting(
         "--above needs a mysql:// URL in db; read the highest key, and use --max-id");
   }
 
-  // Snowflake and uid IDs. The registry connects when it is first used.
+  // Snowflake and uid IDs, which lease worker ids from a registry. The registry connects when it is
+  // first used.
   virtual std::string describe_registry() const { return name(); }
   virtual Result<RegistryPointer> open_registry(const std::string& /*scheme*/) {
     return lacks("worker ids");
@@ -83,8 +88,8 @@ class Backend {
 
 using BackendPointer = std::shared_ptr<Backend>;
 
-// The backend for a value of the setting `db`. `options` must outlive it. Errors never repeat any
-// of `url`, because it may hold a password.
+// Returns the backend for a value of the setting `db`. `options` must outlive the backend. Errors
+// never quote any part of `url`, because it may hold a password.
 Result<BackendPointer> open_database(std::string_view url, const StoreOptions& options);
 
 }  // namespace leafd

@@ -7,17 +7,19 @@
 
 namespace leafd {
 
-// A table that tickets are drawn from with REPLACE INTO.
+// The names of a stub table and its columns. Programs take an ID (a "ticket") from such a table by
+// running REPLACE INTO, which advances its AUTO_INCREMENT counter.
 struct StubTable {
   std::string name = "sequence_id";
   std::string id_column = "id";
   std::string name_column = "service_name";
 };
 
-// The settings that backends follow, apart from their URLs. docs/settings.md explains them.
+// The settings for backends, apart from their URLs. docs/settings.md explains them.
 struct StoreOptions {
   std::filesystem::path state_dir;
-  bool owns_state_dir = false;  // If not, as for most commands, a backend only reads its state.
+  // False for most commands. A backend then reads its state files, but does not write them.
+  bool owns_state_dir = false;
 
   std::optional<std::string> password;  // From db_password_file.
   std::chrono::seconds timeout{3};

@@ -11,7 +11,7 @@
 
 namespace leafd {
 
-// What the SQL stores have in common.
+// Types and statements that the MySQL and SQLite stores share.
 
 // A row of a result, as text. NULL is an empty optional.
 using Row = std::vector<std::optional<std::string>>;
@@ -22,12 +22,14 @@ inline std::int64_t integer(const std::optional<std::string>& column) {
   return parse_integer(column.value_or("")).value_or(-1);
 }
 
-// A leaf_tag_option from an older leafd lacks the columns of these two options.
+// Whether `options` needs the columns clock_floor and safety_gap, which leaf_tag_option lacks if an
+// older leafd created it.
 inline bool needs_newer_columns(const TagOptions& options) {
   return options.clock_floor || options.safety_gap;
 }
 
-// The statement that gives a tag exactly these options. `tag` is SQL for its name.
+// Returns the statement that replaces all options of a tag. `tag` is an SQL expression for the
+// tag's name, such as a literal or a placeholder.
 inline std::string replace_options(std::string_view tag, const TagOptions& options) {
   const auto column = [](const auto& value) { return value ? fmt::to_string(*value) : "NULL"; };
   const bool has_all = needs_newer_columns(options);
@@ -40,8 +42,9 @@ inline std::string replace_options(std::string_view tag, const TagOptions& optio
               : "");
 }
 
-// The statement that sets a tag's step, for an operator to paste. The meaning of quotes and
-// backslashes depends on the client and on sql_mode, so a tag that has any is written `as_hex`.
+// Returns the statement that sets a tag's step, for an operator to paste. The meaning of quotes and
+// backslashes depends on the client and on sql_mode. So if the name contains one of those, or a
+// control character, the statement uses `as_hex`, which is the same name as a hex literal.
 inline std::string step_statement(std::string_view table, const std::string& tag,
                                   const std::string& as_hex, std::int64_t step) {
   const auto is_special = [](unsigned char c) {
@@ -51,16 +54,18 @@ inline std::string step_statement(std::string_view table, const std::string& tag
                      std::ranges::any_of(tag, is_special) ? as_hex : "'" + tag + "'");
 }
 
-// Worker ids in the tables leaf_layout and leaf_worker. The
-// statements hold no text of a user's.
+// Keeps worker ids in the tables leaf_layout and leaf_worker. Values are formatted into the
+// statements without escaping, which is safe because none of them is text that a user supplied. The
+// caller of Backend::open_registry() owns it, and one thread at a time may use it.
 class SqlRegistry final : public snowflake::WorkerRegistry {
  public:
+  // The pieces of SQL that differ between MySQL and SQLite.
   struct Dialect {
-    std::string unix_ms;
+    std::string unix_ms;  // An expression for the database's clock.
     const char* insert_if_new;
     const char* select_changed_rows;
   };
-  // Commits each statement, and returns the rows of the last.
+  // Runs and commits each statement, and returns the rows of the last one.
   using Run = std::function<Result<Rows>(const std::vector<std::string>& statements)>;
 
   SqlRegistry(std::string scheme, Dialect dialect, Run run)

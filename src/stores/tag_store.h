@@ -10,16 +10,17 @@ struct Finding {
 
   Level level;
   std::string topic;
-  std::string text;  // Unless all is well, it ends in the remedy.
+  std::string text;  // For a warning or a failure, it ends with the remedy.
 };
 
-// A store, with what the operator's commands need beyond what the cache does.
+// A RangeStore, which is all that the segment cache needs, plus the operations for the operator's
+// commands. As with RangeStore, calls block, and one thread at a time may use an instance.
 class TagStore : public RangeStore {
  public:
-  // Adds the tag and its max_id in one step, unless a row matches it already.
+  // Adds the tag together with its max_id, atomically, unless a row matches it already.
   virtual Status add(const TagRow& row) = 0;
   Status create(const std::string& tag, std::int64_t step) final { return add({tag, 1, step}); }
-  // As add(), but on a counter that other programs began.
+  // Like add(), but the tag takes over the existing counter at `key`, which other programs created.
   virtual Status adopt(const TagRow& /*row*/, const std::string& /*key*/) {
     return bad_setting("only segment.source=redis has keys to adopt");
   }
@@ -27,7 +28,7 @@ class TagStore : public RangeStore {
   virtual Status set_step(const std::string& tag, std::int64_t step) = 0;
   virtual Status set_options(const std::string& tag, const TagOptions& options) = 0;
 
-  // Looks at the store's set-up, and changes nothing.
+  // For `leafd doctor`: checks the store's configuration without changing anything.
   virtual std::vector<Finding> examine() = 0;
 
   // find() and lift() for one tag.
@@ -37,6 +38,7 @@ class TagStore : public RangeStore {
   Status lift_one(const Lift& request) { return TRY(lift({&request, 1})).front(); }
 };
 
+// Gives each thread a store that it may use. It does no I/O.
 using TagStoreFactory = std::function<std::shared_ptr<TagStore>()>;
 
 }  // namespace leafd

@@ -178,9 +178,9 @@ async function fetchListing() {
   // Not relative to the page's own URL: fetch() refuses one that holds a password.
   const url = new URL("api/tags", location.origin + location.pathname);
   url.search = String(new URLSearchParams({ search: search.value, offset: `${offset}`, limit: `${pageSize}` }));
-  const patience = new AbortController();
-  setTimeout(() => patience.abort(), 5 * pollMs);
-  const reply = await fetch(String(url), { signal: patience.signal });
+  const timeout = new AbortController();
+  setTimeout(() => timeout.abort(), 5 * pollMs);
+  const reply = await fetch(String(url), { signal: timeout.signal });
   if (!reply.ok) throw new Error((await reply.json()).detail);
   return reply.json();
 }

@@ -7,16 +7,17 @@ namespace {
 
 // The pause between the answer to one poll and the start of the next.
 constexpr Duration poll_interval = 10ms;
-// The budget of one poll. With more names, each is visited less often.
+// The most locks that one poll tries to acquire, and the most whose holders it reads. If requests
+// wait for more locks than that, each lock is polled less often.
 constexpr std::size_t attempts_per_poll = 10;
-constexpr std::size_t names_per_look = 200;
+constexpr std::size_t reads_per_poll = 200;
 
 }  // namespace
 
 std::function<void()> Service::submit(const Request& request, Completion<Hold> done) {
   const auto caller = std::make_shared<Caller>(Caller{request});
   const Queue::Waiter waiter{caller, Clock::now() + request.wait_ms * 1ms, std::move(done)};
-  // The store is asked even if there is a line, because this owner may hold the lock already.
+  // Ask the store even if other requests are queued, because this owner may already hold the lock.
   const auto ask = [this, waiter] {
     store_.attempt(waiter.request->request,
                    std::bind_front(&Service::on_first_answer, this, waiter));
@@ -55,14 +56,15 @@ void Service::poll() {
     });
   }
 
-  // Only an attempt claims the next turn. If the budget does not cover every line, it goes to those
-  // that would otherwise starve behind another node's waiters.
+  // An attempt reserves the next turn, but reading the holder does not. If there are more lines
+  // than attempts, the attempts go to the lines that have seen their lock pass to someone else,
+  // which could otherwise starve behind another node's waiters.
   Rotation& claimants = lines_.size() <= attempts_per_poll ? all_names_ : passed_over_;
   for (const std::string& name : claimants.next(attempts_per_poll)) ask_for_first(name);
 
-  const std::vector<std::string> names = all_names_.next(names_per_look);
+  const std::vector<std::string> names = all_names_.next(reads_per_poll);
   store_.look(names, [this, names](const Result<Holders>& holders) {
-    on_look(names, holders);
+    on_holders(names, holders);
     is_polling_ = false;
     schedule_poll();
   });
@@ -87,7 +89,7 @@ void Service::end_waits(const std::function<Queue::Outcome(const Queue::Waiter&)
   }
 }
 
-void Service::on_look(const std::vector<std::string>& names, const Result<Holders>& holders) {
+void Service::on_holders(const std::vector<std::string>& names, const Result<Holders>& holders) {
   // An outage ends every wait.
   if (!holders) return end_waits([&](const Queue::Waiter& /*waiter*/) { return holders.error(); });
   for (std::size_t i = 0; i < names.size(); ++i) {

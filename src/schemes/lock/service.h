@@ -16,7 +16,8 @@ enum class Action {
   acquire,
   renew,
   release,
-  // For a grant that nobody came to hear of. It releases, unless the owner has acquired again.
+  // Undoes a grant whose caller hung up before the reply. It releases the lock, unless the same
+  // owner has acquired it again.
   abandon,
 };
 
@@ -37,21 +38,21 @@ struct Hold {
 // For each name, text that changes with every grant, or empty text if the lock is free.
 using Holders = std::vector<std::string>;
 
-// Where the locks are. Both functions must be called on the worker. They answer there, in the
-// order of the calls, but never at once.
+// The store that keeps the locks. Both functions must be called on `worker`. Their callbacks run
+// there too, in the order of the calls, and never before the call has returned.
 struct Store {
   Worker& worker;
-  // Makes one attempt. Its refusals are lock_held and not_holder. A refused acquire that may wait
-  // claims the next turn for this node, for a short time.
+  // Tries the request once, and may refuse it with lock_held or not_holder. If an acquire that may
+  // wait is refused, the store reserves the next turn for this node, for a short time.
   std::function<void(const Request& request, Completion<Hold> done)> attempt;
-  // Reads many locks in one call, at a small part of the cost of an attempt on each.
+  // Reads the holders of many locks in one call, which costs much less than an attempt on each.
   std::function<void(const std::vector<std::string>& names, Completion<Holders> done)> look;
   const Health& health;
 };
 
-// The scheme of fenced locks. Requests that wait stand in a line per name, and only the first of a
-// line asks the store. All lines share one polling budget, so that waiting cannot crowd out other
-// calls to the store.
+// The scheme of locks with fencing numbers. Waiting requests are queued in one Line per lock, and
+// only the first request of a line is retried. All lines share one polling budget, so that waiting
+// cannot crowd out other calls to the store. See Scheme for ownership and threading.
 class Service final : public Scheme {
  public:
   Service(Store store, std::int64_t most_waiting)
@@ -72,12 +73,11 @@ class Service final : public Scheme {
   // A line exists only while it has waiters.
   struct Line {
     Queue queue;
-    bool is_asking = false;  // For its first waiter, who must stay until the answer comes.
-    std::string holder;      // As of the last look, if there was one since this line's last grant.
+    bool is_asking = false;  // The first waiter's attempt is in flight, so it must stay queued.
+    std::string holder;      // The holder at the last poll; cleared when this line gets the lock.
   };
 
-  // From any thread. It returns a function, also for any thread, that cuts the request's wait
-  // short.
+  // Starts a request, and returns a function that ends its wait early. Any thread may call either.
   std::function<void()> submit(const Request& request, Completion<Hold> done);
   Receipt to_receipt(const Request& request, const Hold& hold);
 
@@ -86,7 +86,7 @@ class Service final : public Scheme {
   void schedule_poll();
   void poll();
   void end_waits(const std::function<Queue::Outcome(const Queue::Waiter&)>& outcome_for);
-  void on_look(const std::vector<std::string>& names, const Result<Holders>& holders);
+  void on_holders(const std::vector<std::string>& names, const Result<Holders>& holders);
   void ask_for_first(const std::string& name);
   void close_if_empty(const std::string& name);
 

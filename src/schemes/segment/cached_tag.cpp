@@ -11,8 +11,8 @@ constexpr Duration refusal_lifetime = 250ms;
 }  // namespace
 
 std::optional<Ids> CachedTag::try_draw(std::int64_t count) {
-  // This may overtake a waiter that wants more than there is. That waiter cannot starve: its refill
-  // either brings all that it needs, or is set aside for it.
+  // This request may overtake a waiter that needs more IDs than the buffer has. That waiter cannot
+  // starve: its refill either brings all that it needs, or is set aside for it.
   if (buffer_.available() - set_aside_ < count) return std::nullopt;
   Ids ids = take(count);
   asked_ += count;
@@ -34,7 +34,7 @@ void CachedTag::draw(std::int64_t count, const Completion<Ids>& done, Time now) 
   asked_ += count;
   ++totals_.waits;
   ++totals_.waiting;
-  // The first waiter makes a refill urgent that was only meant to fetch a standby range.
+  // If a refill for a standby range is queued or paused, the first waiter makes it urgent.
   const bool was_deferred = phase_ == Phase::queued || phase_ == Phase::waiting_for_clock;
   if (phase_ == Phase::idle || (was_deferred && is_first)) request_refill();
 }
@@ -56,7 +56,7 @@ void CachedTag::request_refill() {
   refill_request_ = is_urgent ? Priority::urgent : Priority::background;
 }
 
-bool CachedTag::has_just_met_lock() const {
+bool CachedTag::has_just_found_row_locked() const {
   return backoff_.failures() == 1 && last_refill_.failed_with(ErrorCode::row_locked);
 }
 
@@ -85,7 +85,8 @@ void CachedTag::finish_refill(const Refill& refill, const Grant& grant, Time now
   if (has_waited_for_clock_) {
     phase_ = Phase::waiting_for_clock;
     resume_at_ = now + grant.pause;
-    // A caller who came meanwhile takes whatever the clock has, and need not sit out the pause.
+    // A request that arrived during this refill need not wait for the pause to end, because it
+    // accepts however many IDs the clock allows.
     if (refill.traffic.waiting == 0 && !queue_.empty()) request_refill();
     return;
   }
@@ -118,13 +119,15 @@ void CachedTag::note_reservation(const Refill& refill, const Grant& grant, Time 
 
 void CachedTag::serve_refill(const Refill& refill, const Grant& grant) {
   const Range range = grant.range.up_to(highest_id(row_.options));
-  // A range that was on its way while a loss was noticed is as doubtful as the buffer was.
+  // If a loss was noticed while this refill was in flight, its range is discarded, as the buffer
+  // was.
   if (range.count > 0 && grant.row.losses == row_.losses) buffer_.add(range);
 
-  // A request that came after a strict refill began may have followed one that another node served
-  // from a later range. So it waits for the next refill, and nothing is kept for it.
+  // With strict order, a request that arrived after this refill began must wait for the next one.
+  // Another node may already have served an earlier request from a higher range.
   const std::int64_t last_arrival = is_strict_ ? refill.arrivals : int64_max;
-  // The clock gives a large request its IDs in parts, which smaller requests must not use up.
+  // With a clock floor, a large request may need several refills. The IDs that are collected for it
+  // are set aside, so that smaller requests do not use them up.
   const bool comes_in_parts = grant.row.is_floored;
   serve_waiters(last_arrival, /*may_overtake=*/!comes_in_parts);
   const bool is_gathering =
@@ -151,7 +154,7 @@ void CachedTag::fail_waiters(const Error& error, Time due_by) {
     return error;
   });
   if (std::exchange(set_aside_, 0) == 0) return;
-  // On a strict tag, what was gathered is too old for the requests that came later.
+  // With strict order, the IDs that were set aside are too old for requests that arrived later.
   if (is_strict_) buffer_ = {};
   serve_waiters(int64_max, /*may_overtake=*/true);
 }
@@ -181,7 +184,7 @@ Time CachedTag::next_alarm() const {
                   is_paused ? resume_at_ : never);
 }
 
-void CachedTag::ring_alarm(Time now) {
+void CachedTag::on_alarm(Time now) {
   if (!queue_.empty() && queue_.waiters().front().deadline <= now) {
     std::string cause = "the store is slow or does not answer; check it";
     if (has_waited_for_clock_ || set_aside_ > 0)
@@ -195,7 +198,7 @@ void CachedTag::ring_alarm(Time now) {
   if (phase_ == Phase::waiting_for_clock) request_refill();
   if (phase_ != Phase::backing_off) return;
   phase_ = Phase::idle;
-  // An outage is retried. After a refusal, only another request makes us ask again.
+  // An outage is retried at once. After any other error, the next request triggers the retry.
   if (is_outage(last_refill_.error())) request_refill();
 }
 

@@ -13,7 +13,7 @@ namespace leafd {
 // Short enough that a new tag, or a store that has come back, is noticed within a second.
 inline constexpr Duration longest_retry_delay = 500ms;
 
-// The figures of all tags together. Each tag adds to them as it goes.
+// Counts for all tags together. Each tag updates them directly, under its own lock.
 struct TagTotals {
   std::atomic<std::int64_t> issued = 0;
   std::atomic<std::int64_t> waits = 0;
@@ -49,17 +49,18 @@ class CachedTag {
   void finish_refill(const Refill& refill, const Grant& grant, Time now);
   void fail_refill(const Error& failure, Time now);
 
-  // Takes in the tag's row, from a query that began at `read_at`.
+  // Updates the tag from its row, which was read by a query that began at `read_at`.
   void note_row(const TagRow& row, Time read_at);
 
-  // When a waiter's deadline passes, or a retry is due.
+  // Returns when the next waiter's deadline passes or a retry is due. The owner must call
+  // on_alarm() at that time.
   Time next_alarm() const;
-  void ring_alarm(Time now);
+  void on_alarm(Time now);
 
   bool is_queued() const { return phase_ == Phase::queued; }
   bool is_reserving() const { return phase_ == Phase::reserving; }
-  // The last refill, and none before it, found the tag's row locked.
-  bool has_just_met_lock() const;
+  // Whether the last refill found the tag's row locked, and was the first to fail since a success.
+  bool has_just_found_row_locked() const;
   bool has_ids() const { return buffer_.available() > 0; }
   std::int64_t waiting() const { return std::ssize(queue_.waiters()); }
   TagStatus status() const;

@@ -7,8 +7,8 @@
 namespace leafd {
 namespace {
 
-// A counter that is only this far ahead of the clock is waited for. An older node puts it there
-// when it skips its safety gap.
+// If a counter is at most this far ahead of the clock, the node waits instead of refusing the tag.
+// An older leafd, which has no clock floor, puts the counter there when it skips a safety gap.
 constexpr std::int64_t longest_lead_us = 60'000'000;
 
 Error unfit_for_floor(const TagRow& row, std::string_view cause) {
@@ -24,7 +24,8 @@ Result<bool> has_clock_floor(const TagRow& row, bool was_floored, const SegmentO
   if (!row.options.clock_floor.value_or(was_floored || options.clock_floor)) return false;
   const std::int64_t now = floor_time(unix_us);
   if (highest_id(row.options) <= now) {
-    if (!row.options.clock_floor && !was_floored) return false;  // The setting passes over it.
+    // The setting does not apply to a tag whose id_limit is this low.
+    if (!row.options.clock_floor && !was_floored) return false;
     return unfit_for_floor(
         row, fmt::format("its IDs would start at {}, above its id_limit. Raise that limit", now));
   }
@@ -43,14 +44,15 @@ Result<bool> has_clock_floor(const TagRow& row, bool was_floored, const SegmentO
   }
   return unfit_for_floor(
       row,
-      fmt::format("its max_id is above {}, which the clock stands for. Move to a new tag", now));
+      fmt::format("its max_id is above {}, the ID for the current time. Move to a new tag", now));
 }
 
 void EarliestId::note(const StoreView& view, const std::optional<StoreView>& previous,
                       std::int64_t asked_us, std::int64_t answered_us) {
   if (!view.unix_us) return;
   const std::lock_guard lock(mutex_);
-  // A clock that is refused has issued nothing, and must not be waited for once it is set right.
+  // No IDs are issued while the clocks disagree, so this reading must not raise the bound.
+  // Otherwise the node would have to wait for the wrong time after the clock has been corrected.
   const bool is_skewed = !check_skew(view, asked_us, answered_us);
   if (is_skewed) {
     last_view_.reset();
@@ -60,7 +62,7 @@ void EarliestId::note(const StoreView& view, const std::optional<StoreView>& pre
       std::max({latest_, floor_time(*view.unix_us), floor_time(answered_us) + store_lead_us_});
   latest_ = std::min(latest_, ceiling_at(answered_us));
   if (!last_view_ || !last_view_->is_same_table(view)) {
-    // The IDs before may have come from any clock within the allowed skew.
+    // The table is new to this node, so earlier IDs may have come from any clock within the skew.
     earliest_ = std::max(earliest_, ceiling_at(answered_us));
   } else if (!previous || previous->connection != view.connection) {
     // The server may have restarted, and its clock may have stepped back as it did, or just before.

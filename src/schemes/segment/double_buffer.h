@@ -6,7 +6,8 @@
 
 namespace leafd {
 
-// One tag's reserved IDs: the active range, and the standby behind it. Not thread-safe.
+// Holds one tag's reserved IDs: the active range, which is being served, and a standby range that
+// follows it. A CachedTag owns it. It is not thread-safe.
 class DoubleBuffer {
  public:
   std::int64_t available() const { return available_; }
@@ -26,7 +27,8 @@ class DoubleBuffer {
   Ids take(std::int64_t count);
 
  private:
-  // The active range first. There are more than two only after a request that both could not fill.
+  // The active range comes first. There are more than two only if a request needed more IDs than
+  // two ranges held.
   std::vector<Range> ranges_;
   std::int64_t used_ = 0;  // Of the active range.
   std::int64_t available_ = 0;

@@ -26,8 +26,8 @@ class Members {
     if (status && !is_up(preferred_)) preferred_ = member;
   }
 
-  // Each member counts its own losses, but the cache has one buffer for all. So a row must carry
-  // the losses of all members, or its range would pass for one from before a loss.
+  // Each member counts its own losses, but the cache has one buffer for all members. So a row must
+  // carry the sum. Otherwise the cache would think that its range predates a loss, and discard it.
   void add_up_losses(std::size_t member, TagRow& row) {
     const std::lock_guard lock(mutex_);
     if (row.losses == 0 && !losses_.contains(row.name)) return;
@@ -36,7 +36,7 @@ class Members {
     row.losses = std::accumulate(counts.begin(), counts.end(), std::int64_t{0});
   }
 
-  // A member that is down keeps the tags that it had, which would otherwise pass for deleted.
+  // Remembers a member's tags, so that they do not appear to be deleted while that member is down.
   void note_tags(std::size_t member, std::vector<TagRow> rows) {
     std::ranges::sort(rows, {}, &TagRow::name);
     const std::lock_guard lock(mutex_);
@@ -48,7 +48,7 @@ class Members {
     return std::ranges::binary_search(tags_[member], tag, {}, &TagRow::name);
   }
 
-  // Only for the one thread that calls note_tags(), which therefore needs no lock to read them.
+  // Only the thread that calls note_tags() may call this, which is why it needs no lock.
   std::vector<TagRow> all_tags() const {
     std::vector<TagRow> all;
     for (const std::vector<TagRow>& rows : tags_) all.insert(all.end(), rows.begin(), rows.end());
@@ -82,7 +82,7 @@ class FailoverSource final : public RangeSource {
 
   Status ping() override { return members_[shared_->preferred()]->ping(); }
 
-  // This is also what notices that a member is back.
+  // Listings ask every member, so they also detect that one has recovered.
   Result<std::vector<TagRow>> list() override {
     const bool is_first = !std::exchange(has_listed_, true);
     std::vector<Error> failures;
@@ -125,7 +125,7 @@ class FailoverSource final : public RangeSource {
     std::optional<Result<Grant>> answer;
     std::optional<Error> miss;
     Error outage{ErrorCode::store_unavailable, ""};
-    bool may_exist = false;  // On a member that is down.
+    bool may_exist = false;  // A member that is down had the tag.
   };
 
   // Tries the members in turn, from the preferred one, until each tag has an answer. A tag is
@@ -147,10 +147,11 @@ class FailoverSource final : public RangeSource {
     std::vector<Refill> asked;
     std::vector<Search*> waiting;
     for (std::size_t i = 0; i < refills.size(); ++i) {
-      // Asking a member that is down could cost a timeout.
-      const bool is_in_vain =
+      // Skip a member that is down if it never had the tag and another member lacks it too. Asking
+      // could cost a timeout.
+      const bool should_skip =
           searches[i].miss && !shared_->is_up(member) && !shared_->had_tag(member, refills[i].tag);
-      if (searches[i].answer || is_in_vain) continue;
+      if (searches[i].answer || should_skip) continue;
       asked.push_back(refills[i]);
       waiting.push_back(&searches[i]);
     }

@@ -9,8 +9,8 @@
 namespace leafd {
 namespace {
 
-// So that the first listing of a very large table does not hold up the node's start. The other tags
-// get their stamps at the next listings, or when they are used.
+// The most stamps that one listing writes, so that a very large table does not delay the node's
+// start. The other tags get their stamps in later listings, or when they are used.
 constexpr std::size_t most_first_stamps = 10'000;
 
 Error settling() {
@@ -18,13 +18,15 @@ Error settling() {
           "the tables were created a moment ago, and a dump may still be loading; retry"};
 }
 
-// A name that is not UTF-8 can be neither asked for nor told from others in the file of marks.
+// A tag whose name is not UTF-8 cannot be requested, and the marks file could not tell it from
+// other such tags.
 bool has_bad_name(const TagRow& row) {
   return !utf8_length(row.name);
 }
 
-// Counters are read before stamps, so another node's lift can fall between the two. To take that
-// for a new loss would cost a second gap.
+// Whether the row may combine a counter from before another node's lift with the stamp from after
+// it. That can happen because the store reads counters before stamps. Such a row must be read
+// again: treating it as a new loss would skip a second gap.
 bool may_predate_lift(const TagRow& row, const std::optional<Mark>& mark,
                       std::int64_t renewal_read) {
   return mark && row.max_id < mark->max_id &&
@@ -49,7 +51,8 @@ std::invoke_result_t<Call> Guard::ask(Call call) {
 Result<std::vector<TagRow>> Guard::list() {
   Result<std::vector<TagRow>> rows = ask([&] { return store_->list(); });
   if (!rows) return rows;
-  // Tags that a dump has not loaded yet must not pass for deleted.
+  // While a dump is loading, the listing is incomplete, and the cache would take the missing tags
+  // to be deleted.
   if (view_.is_settling && listed_view_ && !listed_view_->is_same_table(view_)) return settling();
   listed_view_ = view_;
   std::erase_if(*rows, has_bad_name);
@@ -58,14 +61,16 @@ Result<std::vector<TagRow>> Guard::list() {
   std::vector<TagRow> unstamped;
   for (TagRow& row : *rows) {
     if (row.max_id < 0 || view_.is_settling) continue;
-    // These marks are younger than the rows, so find() must confirm any loss.
+    // The mark is read after the row, so a refill may have raised it in between. What looks like a
+    // loss here is therefore only a suspicion, which find() checks below.
     const std::optional<Mark> mark = marks_.get(row.name);
     if (mark && mark->is_foreign && row.max_id < mark->max_id) continue;
     const Result<bool> floored = is_floored(row, mark);
     row.is_floored = floored && *floored;
     const Loss loss = detect_loss(row, mark, view_);
     if (loss == Loss::other_origin) {
-      // Without a stamp each node skips a gap of its own, so it waits until the tag is used.
+      // Without a stamp, every node skips a gap of its own. To waste fewer IDs, this node only
+      // remembers the change of server, and lifts the counter when the tag is next used.
       marks_.doubt_origin(row.name, mark.value_or(Mark()).origin);
       marks_.raise(row.name, row.max_id);
     } else if (loss != Loss::none) {
@@ -76,7 +81,7 @@ Result<std::vector<TagRow>> Guard::list() {
         unstamped.push_back(row);
     }
   }
-  // After an outage, the next listing tries again.
+  // Errors are ignored here, because the next listing tries again.
   std::ignore = in_batches(unstamped, [&](auto batch) { return store_->write_stamps(batch); });
   std::ignore = in_batches(suspects, [&](auto batch) {
     const Status found = find(batch).status();
@@ -94,9 +99,10 @@ PerTag<std::optional<TagRow>> Guard::find(std::span<const std::string> tags) {
                          "the tag's counter keeps going back; check that no program rewrites it"});
   std::vector<std::size_t> open(tags.size());
   std::iota(open.begin(), open.end(), 0);
-  std::vector<std::int64_t> renewals(tags.size());  // Those that an earlier round has read.
+  std::vector<std::int64_t> renewals(tags.size());  // Stamp renewals read in earlier rounds.
 
-  // A repaired row is read again, since another node may have repaired it first.
+  // Each round reads the tags that have no outcome yet, and lifts those that show a loss. A lifted
+  // row is read again in the next round, because another node may have repaired it first.
   for (int round = 0; round < 4 && !open.empty(); ++round) {
     std::vector<std::string> names;
     std::vector<std::optional<Mark>> marks;
@@ -108,7 +114,7 @@ PerTag<std::optional<TagRow>> Guard::find(std::span<const std::string> tags) {
     auto rows = ask([&] { return store_->find(names); });
     if (!rows) return rows.error();
     if (view_.is_settling) return settling();
-    // The rows that passed in an earlier round say nothing of this table.
+    // If the table has changed, the rows that earlier rounds accepted came from the old one.
     if (round > 0 && !last_round.is_same_table(view_))
       return Error{ErrorCode::store_unavailable, "the database has just changed; retry"};
 
@@ -145,8 +151,9 @@ PerTag<std::optional<TagRow>> Guard::find(std::span<const std::string> tags) {
       }
       const TagRow row = rows->at(i).value_or(TagRow());
       report(repair, row);
-      // With a stamp, the mark stays below the gap until the row is read again, so that the renewal
-      // covers it. Without one, only the mark can show that the lift has been undone.
+      // If the store keeps stamps, the mark is not raised until the row is read again. Otherwise it
+      // would exceed Stamp::covered, and look like a further loss. Without stamps it is raised at
+      // once, because only the mark could reveal that the lift has been undone.
       if (row.stamp.match == Stamp::Match::not_kept) marks_.raise(row.name, repair.lift.to);
       vouch(row);
       again.push_back(open[i]);
@@ -161,7 +168,8 @@ Result<bool> Guard::is_floored(const TagRow& row, const std::optional<Mark>& mar
                          shared_->unix_us());
 }
 
-// Nothing if the row is safe as it is.
+// Checks a row for a loss, and fills in its `is_floored` and `losses`. Returns the repair that the
+// row needs, nothing if it is safe as it is, or an error if the tag must be refused.
 Result<std::optional<Guard::Repair>> Guard::examine(TagRow& row, const std::optional<Mark>& mark) {
   if (mark && mark->is_foreign && row.max_id < mark->max_id) {
     ++shared_->events.refusals;
@@ -178,7 +186,8 @@ Result<std::optional<Guard::Repair>> Guard::examine(TagRow& row, const std::opti
   const Result<bool> floored = is_floored(row, mark);
   row.is_floored = floored && *floored;
   const Loss loss = detect_loss(row, mark, view_);
-  // No other node is ever given a floored range again, so those may stay in the buffer.
+  // Counting a loss makes the cache discard the tag's buffered IDs. With a clock floor they can
+  // stay, because no other node can be given the same range.
   if (loss != Loss::none && !row.is_floored) marks_.count_loss(row.name);
   if (mark && mark->origin != view_.origin && loss != Loss::none && loss != Loss::covered)
     marks_.doubt_origin(row.name, mark->origin);
@@ -200,11 +209,12 @@ Result<std::optional<Guard::Repair>> Guard::plan_repair(Loss loss, const TagRow&
   if (gap < 0) return check_row(row).error();
   Lift lift = plan_lift(row, mark, gap, now_us);
   if (loss == Loss::not_covered) {
-    // The stamp stays, because a third node must compare its own mark with it too.
+    // The stamp is not renewed, because other nodes must still compare their own marks with it.
     lift = {.tag = row.name, .to = saturating_sum(mark.max_id, gap), .gap = gap};
   } else if (row.is_floored) {
-    // The counter then makes every node wait, also those that have noticed nothing. For a new
-    // table or server, this node's own wait has begun already.
+    // A counter that is ahead of the clock makes every node wait, including those that have not
+    // noticed the loss. After a change of table or server, this node is already waiting for
+    // EarliestId, so the counter only needs to reach that value.
     const bool is_waiting = loss != Loss::went_back && loss != Loss::stamp_went_back;
     lift.to =
         std::max({lift.to, floor_time(view_.unix_us.value_or(0)),
@@ -217,15 +227,16 @@ Result<std::optional<Guard::Repair>> Guard::plan_repair(Loss loss, const TagRow&
                "tag {} {}. A safety gap of {} would use up its IDs, so it is refused; "
                "{}give the tag a smaller safety_gap",
                in_quotes(row.name), describe(loss, row, mark, now_us), gap,
-               // Only this node's mark shows such a loss, and no lift changes that.
+               // `leafd recover` would not help: it leaves this kind of loss to the nodes.
                loss == Loss::other_origin ? "" : "run `leafd recover`, or "};
 }
 
 void Guard::vouch(const TagRow& row) {
   const bool has_stamps = row.stamp.match != Stamp::Match::not_kept;
   marks_.vouch(row.name, row.max_id, view_.origin, has_stamps ? row.stamp.renewal : Mark::no_stamp);
-  // The setting alone leaves no trace until the tag is drawn from, so that it can be taken back.
-  // A floor that is refused for now is not thereby turned off.
+  // The mark records only an explicit clock_floor option here. A floor that comes from the setting
+  // is recorded by the first reservation, so that the setting can be turned off again until then.
+  // If the option is true but the floor is refused for now, the mark stays as it is.
   if (row.options.clock_floor == row.is_floored) marks_.set_floored(row.name, row.is_floored);
 }
 
@@ -247,8 +258,8 @@ void Guard::report(const Repair& repair, const TagRow& row) {
 PerTag<std::optional<Range>> Guard::reserve(std::span<const Order> orders) {
   std::vector<Claim> claims;
   for (const auto& [row, count] : orders) {
-    // The store checks the mark too: to advance a counter that has gone back could hide that from
-    // a node whose mark is lower.
+    // The claim carries the mark, so that the store does not advance a counter that has gone back
+    // since find(). Advancing it could hide the loss from a node whose mark is lower.
     Claim& claim =
         claims.emplace_back(Claim{row->name, count, marks_.get(row->name).value_or(Mark()).max_id});
     if (row->is_floored) claim.clock_limit = shared_->earliest.ceiling_at(shared_->unix_us());
@@ -262,7 +273,8 @@ PerTag<std::optional<Range>> Guard::reserve(std::span<const Order> orders) {
     std::optional<Range>& range = *ranges->at(i);
     if (!range) continue;
     const Claim& claim = claims[i];
-    // The stamps that find() checked say nothing of a table that has taken the place of theirs.
+    // Discard the range if it is below the mark, or if the table has been replaced since find()
+    // checked its stamps.
     if (!checked.is_same_table(view_) || range->first < claim.lowest) {
       range.reset();
       continue;
@@ -271,7 +283,8 @@ PerTag<std::optional<Range>> Guard::reserve(std::span<const Order> orders) {
     marks_.raise(claim.tag, end);
     if (!claim.clock_limit) continue;
     marks_.set_floored(claim.tag, true);
-    // The second is counted back from the clock, since a claim that was delayed ends before that.
+    // Keep only the IDs of the last second. That second is measured back from the store's clock and
+    // not from the end of the range, because the range of a delayed claim ends in the past.
     const std::int64_t now = std::max(end, floor_time(view_.unix_us.value_or(0)));
     const std::int64_t first = std::max(
         {range->first, end - claim.count, now - largest_floored_range, shared_->earliest.get()});
@@ -281,7 +294,7 @@ PerTag<std::optional<Range>> Guard::reserve(std::span<const Order> orders) {
   return ranges;
 }
 
-std::int64_t Guard::ids_on_clock(const TagRow& row) const {
+std::int64_t Guard::available_clock_ids(const TagRow& row) const {
   return floor_time(view_.unix_us.value_or(0)) - std::max(row.max_id, shared_->earliest.get());
 }
 

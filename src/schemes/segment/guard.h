@@ -8,14 +8,15 @@
 
 namespace leafd {
 
-// How often the guard has acted. Any thread may read them.
+// Counts how often the guards have acted, for the metrics. Any thread may read the counts.
 struct GuardEvents {
-  std::atomic<std::int64_t> rewinds = 0;
-  std::atomic<std::int64_t> failovers = 0;
-  std::atomic<std::int64_t> refusals = 0;
+  std::atomic<std::int64_t> rewinds = 0;    // Lifts after any loss other than a failover.
+  std::atomic<std::int64_t> failovers = 0;  // Lifts after a mere change of server.
+  std::atomic<std::int64_t> refusals = 0;   // Times that a tag failed with store_behind.
 };
 
-// What the guards of all threads share for one store. `events` must outlive it.
+// The state that all guards of one store share. Each thread has its own Guard, and those own this
+// object together. It is thread-safe. `events` must outlive it.
 struct Protection {
   Protection(const SegmentOptions& settings, std::shared_ptr<Marks> own_marks, GuardEvents& counts,
              std::function<std::int64_t()> clock = leafd::unix_us)
@@ -28,59 +29,73 @@ struct Protection {
   EarliestId earliest{options.max_skew};
 };
 
-// Stands before a store that may forget reservations, and lets no range through that it can tell
-// to be unsafe. It goes by the node's marks, the store's stamps and the clock floor. When a tag
-// shows a loss, the guard lifts its counter over whatever other nodes may hold.
+// Wraps a store that may lose commits, as in a restore or a failover, so that the loss does not
+// lead to duplicate IDs. docs/guarantees.md explains the three protections that it applies: the
+// node's marks, the store's stamps and the clock floor.
 //
-// Calls block. One thread at a time uses an instance.
+// A refill calls find() and then reserve(). find() checks each row for a loss. If it finds one, it
+// lifts the counter above the IDs that other nodes may hold, or refuses the tag if it cannot.
+// reserve() then takes the ranges, and raises the marks before it returns them.
+//
+// Each source that with_guard() makes owns one Guard. Calls block, and only one thread at a time
+// may use an instance.
 class Guard {
  public:
   Guard(std::shared_ptr<RangeStore> store, std::shared_ptr<Protection> protection)
       : store_(std::move(store)), shared_(std::move(protection)), marks_(*shared_->marks) {}
 
-  // Also lifts idle tags, which protects the nodes and programs that have no guard.
+  // Lists all tags and updates their marks. It also repairs a loss in a tag that nobody is using,
+  // which protects the nodes and programs that could not notice that loss themselves.
   Result<std::vector<TagRow>> list();
 
-  // As RangeStore::find(), but each row is safe to reserve from, or is refused.
+  // Like RangeStore::find(), but it repairs any loss first. A tag that cannot be made safe to
+  // reserve from gets an error instead of its row.
   PerTag<std::optional<TagRow>> find(std::span<const std::string> tags);
 
   struct Order {
     const TagRow* row;  // From the last call of find().
     std::int64_t count;
   };
-  // An order gets nothing where find() would act again. A floored tag may get fewer IDs.
+  // Reserves a range for each order. An order gets no range if its row or the table has changed
+  // since find(), and the caller should then start again with find(). A tag with a clock floor may
+  // get fewer IDs than it asked for, or none.
   PerTag<std::optional<Range>> reserve(std::span<const Order> orders);
 
-  // How many IDs the clock has for a floored row of the last find(). It gains one per microsecond,
-  // and is negative while the node must wait.
-  std::int64_t ids_on_clock(const TagRow& row) const;
+  // Returns how many IDs could be reserved for a tag with a clock floor, at the time when the last
+  // find() read `row`. The number grows by one per microsecond. If it is negative, the node must
+  // wait that many microseconds.
+  std::int64_t available_clock_ids(const TagRow& row) const;
 
  private:
+  // A loss, the lift that repairs it, and the node's mark from before the lift.
   struct Repair {
     Loss loss;
     Lift lift;
     Mark mark;
   };
 
-  // Makes a call to the store, and takes note of where the answer came from.
+  // Makes a call to the store. If it succeeds, this records which server and table answered, and
+  // whether the store's clock agrees with the node's.
   template <typename Call>
   std::invoke_result_t<Call> ask(Call call);
 
   Result<bool> is_floored(const TagRow& row, const std::optional<Mark>& mark) const;
   Result<std::optional<Repair>> examine(TagRow& row, const std::optional<Mark>& mark);
   Result<std::optional<Repair>> plan_repair(Loss loss, const TagRow& row, const Mark& mark) const;
+  // Records in the marks that the row has been checked, and is safe to reserve from.
   void vouch(const TagRow& row);
+  // Logs and counts a repair.
   void report(const Repair& repair, const TagRow& row);
 
   const std::shared_ptr<RangeStore> store_;
   const std::shared_ptr<Protection> shared_;
   Marks& marks_;
 
-  // Of the last answer.
+  // These two describe the store's last successful answer.
   StoreView view_;
   Status clocks_agree_;
-  std::optional<StoreView> previous_view_;
-  std::optional<StoreView> listed_view_;
+  std::optional<StoreView> previous_view_;  // Like view_, but empty until the first answer.
+  std::optional<StoreView> listed_view_;    // The view of the last successful listing.
 };
 
 }  // namespace leafd

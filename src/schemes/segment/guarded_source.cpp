@@ -7,9 +7,10 @@
 namespace leafd {
 namespace {
 
-// MySQL's INT column cannot hold more. SQLite's can, and the cache's arithmetic needs the room.
+// This is the most that MySQL's INT column can hold. SQLite can hold more, but a larger step could
+// overflow the cache's arithmetic.
 constexpr std::int64_t largest_step = std::numeric_limits<std::int32_t>::max();
-// The row is read again this often, even if the clock is far behind it.
+// A tag that waits for the clock reads its row again after this time, however long the wait is.
 constexpr Duration longest_pause = 3s;
 
 std::int64_t range_size(const Refill& refill, const TagRow& row, const SegmentOptions& options) {
@@ -51,8 +52,8 @@ class GuardedSource final : public RangeSource {
   std::vector<Result<Grant>> refill(std::span<const Refill> refills) override {
     std::vector<Job> jobs;
     for (const Refill& refill : refills) jobs.push_back({&refill, refill.may_create});
-    // A further attempt is needed only for a tag that was created, or whose row changed for the
-    // worse after it was read.
+    // Another attempt is needed only if a tag has just been created, or if its row changed between
+    // the read and the reservation so that it got no range.
     Status status;
     for (int attempts = 0; attempts < 4 && status; ++attempts) status = attempt(jobs);
 
@@ -69,7 +70,8 @@ class GuardedSource final : public RangeSource {
       } else if (is_outage(status.error()) || refills.size() == 1) {
         outcomes.emplace_back(status.error());
       } else {
-        // One tag, such as a name that the table cannot hold, has spoilt the call for all.
+        // One tag can make the whole call fail, for example with a name that the table cannot hold.
+        // So each tag is retried alone.
         outcomes.push_back(std::move(refill({job.refill, 1}).front()));
       }
     }
@@ -84,7 +86,7 @@ class GuardedSource final : public RangeSource {
     std::optional<Result<Grant>> outcome{};
   };
 
-  // Two round trips, as a rule, for all the jobs that have no outcome yet.
+  // Reads and reserves for all jobs that have no outcome yet. That usually takes two round trips.
   Status attempt(std::vector<Job>& jobs) {
     std::vector<Job*> open;
     std::vector<std::string> tags;
@@ -111,7 +113,8 @@ class GuardedSource final : public RangeSource {
     return {};
   }
 
-  // Returns how many IDs to reserve, or else gives the job its outcome.
+  // Returns how many IDs to reserve. If none should be reserved, it sets the job's outcome, and the
+  // result has no meaning.
   std::int64_t plan(Job& job, Result<std::optional<TagRow>> found) const {
     const Refill& refill = *job.refill;
     Result<TagRow> usable = usable_row(refill.tag, std::move(found));
@@ -127,10 +130,11 @@ class GuardedSource final : public RangeSource {
     } else if (row.max_id > limit) {
       job.outcome = exhausted(row);
     } else if (row.is_floored) {
-      // Callers who wait get what there is. A standby range first gives the clock time to fill it.
+      // If requests are waiting, take whatever IDs the clock allows. For a standby range, first
+      // pause once, so that the clock advances far enough for a full range.
       const bool takes_any = refill.traffic.waiting > 0 || refill.has_paused;
       const std::int64_t needed = takes_any ? 1 : std::min(size, largest_floored_range);
-      if (const std::int64_t lacking = needed - guard_.ids_on_clock(row); lacking > 0)
+      if (const std::int64_t lacking = needed - guard_.available_clock_ids(row); lacking > 0)
         job.outcome = Grant{{}, row, std::min(lacking, longest_pause / 1us) * 1us};
     }
     return std::min(size, limit + 1 - row.max_id);
@@ -140,7 +144,7 @@ class GuardedSource final : public RangeSource {
     if (!reserved) {
       job.outcome = reserved.error();
     } else if (const std::optional<Range>& whole = *reserved) {
-      // Another node may have got in between the read and the reservation.
+      // Another node may have reserved since the row was read, so the range may cross id_limit.
       const Range range = whole->up_to(highest_id(job.row.options));
       job.outcome = range.count > 0 ? Result(Grant{range, job.row}) : exhausted(job.row);
     } else if (job.row.is_floored) {

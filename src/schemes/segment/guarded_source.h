@@ -5,8 +5,8 @@
 
 namespace leafd {
 
-// Refills from one store, behind its guard. A refill reads the tag's row, so that the range follows
-// today's `step` and options, and then reserves.
+// Makes sources that refill from one store, each through a Guard of its own. A refill first reads
+// the tag's row, so that the range follows the current `step` and options, and then reserves.
 RangeSourceFactory with_guard(RangeStoreFactory open_store, std::shared_ptr<Protection> protection);
 
 }  // namespace leafd

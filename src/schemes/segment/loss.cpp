@@ -5,7 +5,8 @@
 namespace leafd {
 namespace {
 
-// The gap may be too small for an old backup, which only the operator can judge.
+// Messages give the counter's age, so that the operator can judge whether the safety gap is large
+// enough for a backup that old.
 std::string age_of_counter(const TagRow& row, std::int64_t unix_us) {
   if (row.updated <= 0) return "the age of its counter is unknown, for lack of an update_time";
   const std::int64_t seconds = std::max<std::int64_t>(unix_us / 1'000'000 - row.updated, 0);
@@ -26,7 +27,8 @@ Loss detect_loss(const TagRow& row, const std::optional<Mark>& mark, const Store
                          (mark->origin == no_origin || mark->origin != view.former_origin);
   if (stamp.match != Stamp::Match::not_kept) {
     if (stamp.renewal < mark->renewal) return Loss::stamp_went_back;
-    // A mark that has seen no stamp cannot tell an old renewal from a new one, unless it has moved.
+    // If the mark has recorded no stamp, the renewal may be an old one from before the mark. It is
+    // then treated as new only if the server has changed as well.
     const bool can_compare = mark->renewal != Mark::no_stamp || has_moved;
     if (can_compare && stamp.renewal > std::max<std::int64_t>(mark->renewal, 0)) {
       if (mark->max_id > stamp.covered) return Loss::not_covered;
@@ -40,7 +42,8 @@ Lift plan_lift(const TagRow& row, const Mark& mark, std::int64_t gap, std::int64
   const std::int64_t highest = std::max(row.max_id, mark.max_id);
   Lift lift{.tag = row.name, .to = saturating_sum(highest, gap), .gap = gap};
   if (row.stamp.match == Stamp::Match::not_kept) return lift;
-  // Under a clock that is behind, a step of one would repeat a renewal that the restore has undone.
+  // The new renewal must be later than every known one, even if the clock is behind. Adding just 1
+  // could reproduce a renewal that the restore erased, so the increment varies with the clock.
   const std::int64_t renewal = std::max(
       unix_us, saturating_sum(std::max(row.stamp.renewal, mark.renewal), 1 + unix_us % 1000));
   lift.renewal = {row.stamp.renewal, {Stamp::Match::current, true, renewal, highest}};

@@ -52,10 +52,11 @@ void Marks::vouch(const std::string& tag, std::int64_t max_id, Origin origin,
                   std::int64_t renewal) {
   change(tag, [&](Mark& mark) {
     mark.max_id = std::max(mark.max_id, max_id);
-    // A slow answer from before a renewal must not bring back the origin that it replaced.
+    // A delayed answer from before the stamp's last renewal must not restore the old origin.
     if (renewal == Mark::no_stamp || renewal >= mark.renewal) mark.origin = origin;
     mark.is_foreign = false;
-    // A mark that rises while the stamps are out of sight can no longer be compared with them.
+    // If the stamp cannot be read, forget the renewal: the mark may now rise without it, and a
+    // later comparison of the two would be wrong.
     mark.renewal = renewal == Mark::no_stamp ? renewal : std::max(mark.renewal, renewal);
   });
 }
@@ -80,7 +81,7 @@ void Marks::doubt_origin(const std::string& tag, Origin origin) {
 void Marks::change(const std::string& tag, const std::function<void(Mark&)>& edit) {
   const std::lock_guard lock(mutex_);
   Entry& entry = entries_[tag];
-  entry.last_seen = ++sightings_;
+  entry.last_seen = ++sequence_;
   Mark& mark = entry.mark ? *entry.mark : entry.mark.emplace();
   const Mark before = mark;
   edit(mark);
@@ -96,12 +97,12 @@ void Marks::limit_deleted(const std::vector<TagRow>& listed, std::size_t most_ke
   for (const TagRow& row : listed) {
     const std::lock_guard lock(mutex_);
     if (const auto found = entries_.find(row.name); found != entries_.end())
-      found->second.last_seen = ++sightings_;
+      found->second.last_seen = ++sequence_;
   }
   const std::lock_guard lock(mutex_);
   if (entries_.size() <= listed.size() + most_kept) return;
 
-  // A tenth more goes, so that this pass over all entries is rare.
+  // Drop an extra tenth, so that this pass over all entries is rarely needed.
   const std::size_t excess = entries_.size() - listed.size() - most_kept + most_kept / 10;
   std::multimap<std::int64_t, std::string> by_age;
   for (const auto& [tag, entry] : entries_) by_age.emplace(entry.last_seen, tag);

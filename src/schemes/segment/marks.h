@@ -13,50 +13,63 @@
 
 namespace leafd {
 
-// The high-water marks of one store, kept in the state directory. Thread-safe.
+// This node's high-water marks for the tags of one store. A counter that is below its mark reveals
+// that the store has lost commits. Changes are made in memory, and save() writes them to a file in
+// the state directory.
+//
+// The guards of all threads share one instance, and /api/marks reads it. It is thread-safe.
 class Marks {
  public:
-  // Marks that live in memory only.
+  // Creates marks that are kept in memory only.
   Marks() = default;
-  // The caller must hold the state directory's lock, for as long as the marks live.
+  // Loads the marks from their file, and checks that it can be written. The caller must hold the
+  // state directory's lock for as long as the marks exist.
   static Result<std::shared_ptr<Marks>> open(const std::filesystem::path& state_dir,
                                              const MarkScope& scope);
-  // Writes the file anew. Its seal then stands last, so the loss of any part of it is noticed.
+  // Rewrites the whole file. The journal's seal is then its last line, so that the next start
+  // notices if any part of the file is lost.
   ~Marks();
 
   std::optional<Mark> get(const std::string& tag) const { return read(tag).mark; }
   MarkTable all() const;
 
-  // The tag's counter stood at `max_id` on `origin`, and is safe to go on from there.
+  // Records that the tag's counter was at `max_id` on `origin`, and that it is safe to reserve from
+  // there. `renewal` is that of the tag's stamp, or Mark::no_stamp.
   void vouch(const std::string& tag, std::int64_t max_id, Origin origin, std::int64_t renewal);
-  // These three change a mark that exists.
+  // These three are meant for a tag that already has a mark. Unlike vouch(), raise() does not
+  // accept a new origin.
   void raise(const std::string& tag, std::int64_t max_id);
   void set_floored(const std::string& tag, bool is_floored);
-  // So that a failover away from `origin` is not forgotten if that server takes over again.
+  // Clears the mark's origin if it is still `origin`. The failover away from that server is then
+  // remembered, even if the same server becomes the primary again.
   void doubt_origin(const std::string& tag, Origin origin);
 
-  // For TagRow::losses. The count is not saved, since buffers do not outlive the process either.
+  // Counts losses for TagRow::losses. The count only serves to discard buffered IDs, which do not
+  // survive a restart, so it is not saved.
   void count_loss(const std::string& tag);
   std::int64_t losses(const std::string& tag) const { return read(tag).losses; }
 
+  // Deletes the tag's mark, in memory and on disk, for `leafd tag reset`.
   Status forget(const std::string& tag);
 
-  // The mark of a deleted tag is kept, because the tag may come back. This bounds their number:
-  // given a complete listing, it keeps `most_kept` others, and drops those that vanished first.
+  // Limits the number of marks of deleted tags, which are kept because a tag may come back.
+  // `listed` must be a complete listing. At most `most_kept` marks of other tags remain, and those
+  // of the tags that were deleted first are dropped.
   void limit_deleted(const std::vector<TagRow>& listed, std::size_t most_kept = 200'000);
 
-  // Blocks until the changes so far are on disk. If they cannot be, it logs that: the marks still
-  // hold in memory, and a full disk is no reason to stop serving. Once even a new file cannot be
-  // written, it returns at once, because each attempt encodes every mark.
+  // Blocks until all changes so far are on disk. A failure is only logged: the marks still work in
+  // memory, and a full disk is no reason to stop serving. After an attempt to rewrite the whole
+  // file has failed, this returns at once, because each such attempt encodes every mark.
   void save();
-  // As save(), but it makes that attempt. It is for a thread that no request waits for.
+  // Like save(), but it tries again after a failed rewrite. Call it only on a thread that no
+  // request is waiting for.
   void save_or_rewrite();
 
  private:
   struct Entry {
     std::optional<Mark> mark;
     std::int64_t losses = 0;
-    std::int64_t last_seen = 0;  // The value of sightings_ when the tag was last listed or changed.
+    std::int64_t last_seen = 0;  // The value of sequence_ when the tag was last listed or changed.
   };
 
   Entry read(const std::string& tag) const;
@@ -64,16 +77,18 @@ class Marks {
   Status write();
 
   mutable std::mutex mutex_;
-  // Ordered, so that all() can let go of the lock between entries.
+  // The map is ordered so that all() can release the lock between entries, and then resume.
   std::map<std::string, Entry> entries_;
-  std::int64_t sightings_ = 0;
+  std::int64_t sequence_ = 0;  // Rises each time that a tag is listed or changed.
   std::unordered_set<std::string> unsaved_;
 
-  std::atomic<bool> is_unwritable_ = false;
-  std::mutex file_mutex_;  // Taken before mutex_. Threads that queue here share one sync.
+  std::atomic<bool> is_unwritable_ = false;  // The last rewrite of the file failed.
+  // Guards the file and the members below, and is locked before mutex_. The changes of all threads
+  // that wait for it are written with a single sync.
+  std::mutex file_mutex_;
   std::filesystem::path path_;
   std::vector<std::string> hosts_;
-  std::size_t room_to_append_ = 0;  // Records, until the file is next written anew.
+  std::size_t room_to_append_ = 0;  // Records that may be appended before a rewrite.
   RateLimit failure_log_{1min};
 };
 

@@ -10,7 +10,7 @@
 
 namespace leafd {
 
-// One trip to the store for one tag: what the cache knew when the trip began.
+// A request to refill one tag, with what the cache knew about the tag when the refill began.
 struct Refill {
   std::string tag;
   Time began;
@@ -21,15 +21,17 @@ struct Refill {
   bool has_paused = false;  // The last refill asked for a pause, and this one follows it.
 };
 
+// The result of a refill that did not fail.
 struct Grant {
   Range range;  // Empty for a strict tag that nobody waits for, and before a pause.
-  TagRow row;   // As it was read just before.
-  // For a tag with a clock floor: how long the clock needs to come up with the IDs.
+  TagRow row;   // The row as it was read just before the reservation.
+  // For a tag with a clock floor, how long to wait until the clock allows enough IDs.
   Duration pause{};
 };
 
-// Where the cache gets its tags and ranges. Calls block, for a bounded time. One thread at a time
-// uses an instance.
+// Supplies the cache with tags and ranges. Unlike a RangeStore, it chooses the size of each range
+// and protects against losses. SegmentService owns one for each of its threads. Calls block for a
+// bounded time, and only one thread at a time may use an instance.
 class RangeSource {
  public:
   virtual ~RangeSource() = default;
@@ -38,7 +40,7 @@ class RangeSource {
   virtual Status ping() = 0;
   virtual Result<std::vector<TagRow>> list() = 0;
 
-  // An outcome for each refill, in the same order. The refills share their round trips and commit.
+  // Returns an outcome for each refill, in the same order. They share round trips and a commit.
   virtual std::vector<Result<Grant>> refill(std::span<const Refill> refills) = 0;
 };
 

@@ -9,21 +9,21 @@
 
 namespace leafd {
 
-// Names a server, or a cluster that loses no commits. A counter that has moved to another origin
-// may lack its last reservations.
+// Identifies a server, or a whole cluster if its failovers lose no commits. A counter that has
+// moved to another origin may lack its last reservations.
 using Origin = std::int64_t;
 inline constexpr Origin no_origin = -1;
 
-// Where a store's last answer came from.
+// Describes the server, table and connection that a store's last answer came from.
 struct StoreView {
   Origin origin = no_origin;
-  Origin former_origin = no_origin;  // What the marks of an older leafd call the same origin.
+  Origin former_origin = no_origin;  // The same origin, as an older leafd's marks name it.
   std::int64_t incarnation = 0;      // Changes when the table is created again.
   std::int64_t connection = 0;       // Changes when the store connects again.
   // The tables are so new that a dump may still be loading into them.
   bool is_settling = false;
   std::int64_t highest_counter = int64_max;  // What the counter's column can hold.
-  std::optional<std::int64_t> unix_us{};     // The store's clock, if a counter can follow it.
+  std::optional<std::int64_t> unix_us{};     // The store's clock, if it supports a clock floor.
 
   bool is_same_table(const StoreView& other) const {
     return origin == other.origin && incarnation == other.incarnation;
@@ -35,9 +35,9 @@ struct Claim {
   std::string tag;
   std::int64_t count = 0;
   std::int64_t lowest = 0;  // Nothing is reserved if max_id is below this.
-  // For a tag with a clock floor. The counter does not advance by `count`, but to the store's
-  // clock as floor_time() gives it, or to this limit if that is lower. The range is all that it
-  // passed on the way.
+  // Set for a tag with a clock floor. The counter then does not advance by `count`. It is set to
+  // the store's clock, converted by floor_time(), or to this limit if that is lower. The range
+  // holds all IDs between the old counter and the new one.
   std::optional<std::int64_t> clock_limit{};
 };
 
@@ -49,9 +49,9 @@ struct Lift {
   };
 
   std::string tag;
-  std::int64_t to = 0;  // A counter that is there already stays as it is.
-  // Where tags share a counter, lost ranges lie just above that counter, so the tag also goes
-  // this far above it.
+  std::int64_t to = 0;  // A counter that is already this high is not changed.
+  // In a stub table all tags share one counter, and the lost ranges lie just above it. There, the
+  // tag is also lifted at least this far above the shared counter.
   std::int64_t gap = 0;
   std::optional<Renewal> renewal{};  // It is committed together with the counter.
 };
@@ -72,10 +72,11 @@ Status in_batches(const std::vector<T>& items, Process process) {
   return status;
 }
 
-// Keeps the counters. Calls block, for a bounded time. One thread at a time uses an instance.
+// The interface to a database that keeps the tags' counters. The implementations are in stores/.
+// Calls block for a bounded time, and only one thread at a time may use an instance.
 //
-// A call for several tags makes one commit. A tag whose row someone else has locked fails with
-// row_locked, and does not hold up the others.
+// A call for several tags makes one commit. If another transaction has locked a tag's row, that tag
+// fails with row_locked, and the others are not delayed.
 class RangeStore {
  public:
   virtual ~RangeStore() = default;
@@ -85,19 +86,19 @@ class RangeStore {
 
   virtual Result<std::vector<TagRow>> list() = 0;
 
-  // The row of each tag, if it has one. For a single tag, that may be a row which only the store's
-  // collation matches, and whose name differs in case or accents.
+  // Returns the row of each tag, if it has one. A call for a single tag may return a row whose name
+  // differs in case or accents, if the store's collation treats the names as equal.
   virtual Result<std::vector<std::optional<TagRow>>> find(std::span<const std::string> tags) = 0;
 
   // Adds the tag, unless a row matches it already.
   virtual Status create(const std::string& tag, std::int64_t step) = 0;
 
-  // Reserves atomically, and returns the ranges only after the commit is confirmed. A claim gets
-  // nothing if its row is gone, bad, too low or without room. After an error, the IDs may or may
-  // not be spent.
+  // Reserves atomically, and returns the ranges only after the commit is confirmed. A claim gets no
+  // range if its row is missing or invalid, or its counter is below `lowest` or cannot advance.
+  // After an error, the IDs may or may not have been reserved.
   virtual PerTag<std::optional<Range>> reserve(std::span<const Claim> claims) = 0;
 
-  // A renewed stamp names the table that list() or find() read last.
+  // Raises counters. A stamp that it renews names the table that list() or find() read last.
   virtual PerTag<std::monostate> lift(std::span<const Lift> lifts) = 0;
 
   // Writes the stamps that list() or find() has just reported as unwritten.

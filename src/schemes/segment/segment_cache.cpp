@@ -64,7 +64,8 @@ void SegmentCache::draw(std::string_view name, std::int64_t count, const Complet
     if (!tag) return done(tag.error());
     const auto draw_from_tag = [&] {
       (*tag)->draw(count, done, now);
-      // Other requests may have taken the last places in the queues since admit() looked.
+      // The request may have been refused, if other requests reached max_waiting after admit()
+      // checked. An unconfirmed tag must not stay in the directory then.
       if (is_unwanted(**tag) && (*tag)->next_alarm() == never) directory_.remove(**tag);
     };
     if (update(*tag, draw_from_tag)) return;
@@ -77,7 +78,8 @@ Result<TagPointer> SegmentCache::admit(std::string_view name, Time now) {
   if (totals_.waiting >= options_.max_waiting) return too_many_waiting();
   if (const std::lock_guard lock(mutex_); lookups_.take(now)) return add(name);
 
-  // A flood of unknown names is answered from the listing, which is kept fresh meanwhile.
+  // Too many unknown names are being looked up. Answer from the last listing instead, and list more
+  // often for as long as this lasts.
   want_listing();
   TRY(listing_health_.status());
   if (options_.auto_create && directory_.size() < options_.auto_create_limit)
@@ -119,9 +121,9 @@ std::vector<Refill> SegmentCache::begin_refills_from(std::deque<TagPointer>& que
     update(tag, [&] {
       if (!tag->is_queued()) return;
       const std::lock_guard relock(mutex_);
-      // After a locked row, the tag goes alone once. Only a refill for a single tag may wait for
-      // its row, and that wait is what gives it a fair turn among busy nodes.
-      is_complete = tag->has_just_met_lock();
+      // A tag that found its row locked is retried once in a batch of its own. Only a refill for a
+      // single tag waits for the row's lock, and that wait gives it a fair turn among busy nodes.
+      is_complete = tag->has_just_found_row_locked();
       if (is_complete && !refills.empty()) return queue.push_front(tag);
       refills.push_back(tag->begin_refill(now));
       refills.back().may_create = options_.auto_create && !is_confirmed(*tag) &&
@@ -145,7 +147,7 @@ void SegmentCache::finish_refill(const Refill& refill, const Result<Grant>& outc
   check(is_in_cache, "a tag stays in the cache while its refill is in flight");
 }
 
-// For the log and the metrics.
+// Records a refill's outcome in the log and the metrics.
 void SegmentCache::note_outcome(const Refill& refill, const Result<Grant>& outcome, Time now,
                                 std::int64_t waiting) {
   if (!outcome && is_outage(outcome.error())) want_listing();  // Readiness follows the listing.
@@ -201,7 +203,7 @@ void SegmentCache::ring_alarms(Time now) {
     update(alarm.mapped(), [&] {
       if (tag.alarm != alarm.key()) return;  // An earlier alarm has taken the place of this one.
       tag.alarm = never;
-      tag.ring_alarm(now);
+      tag.on_alarm(now);
       if (is_unwanted(tag)) directory_.remove(tag);
     });
   }

@@ -9,13 +9,13 @@
 
 namespace leafd {
 
-// All tags of a node, and the schedule of their refills, deadlines and listings.
+// Holds all tags of a node, and schedules their refills, deadlines and listings. The Node owns it.
 //
 // It does no I/O and reads no clock. Its driver (SegmentService, or a simulation) carries out the
-// refills and listings that it asks for, and rings its alarms.
+// refills and listings that it asks for, and calls ring_alarms() when next_alarm() is due.
 //
-// It is thread-safe. A request that the buffer can fill takes only its own tag's lock. The lock of
-// the schedule is taken briefly, after a tag's lock, when a request starts a refill or a wait.
+// It is thread-safe. A request that the buffer can fill takes only its own tag's lock. A request
+// that starts a refill or has to wait also takes the cache's lock briefly, after the tag's.
 class SegmentCache {
  public:
   // How the cache tells its driver that there is work. These are called under the cache's locks.
@@ -47,11 +47,12 @@ class SegmentCache {
   void finish_refill(const Refill& refill, const Result<Grant>& outcome, Time now);
   bool may_have_refill() const;
 
-  // Deadlines and retries.
+  // Alarms are the timers for the deadlines of waiting requests, and for the retries of refills.
   Time next_alarm() const;
   void ring_alarms(Time now);
 
-  // A listing of all tags, whose query started at `began`. Tags that it lacks have been deleted.
+  // The driver lists all tags when next_listing() is due, and passes the result to finish_listing()
+  // with the time at which the query began. Tags that the listing lacks are treated as deleted.
   Time next_listing() const;
   void finish_listing(const Result<std::vector<TagRow>>& rows, Time began);
 
@@ -77,7 +78,8 @@ class SegmentCache {
   Health listing_health_{"cannot list tags", "the store answers"};
 
   mutable std::mutex mutex_;  // Guards all that follows.
-  // These may hold a tag that no longer needs its turn, or has been evicted.
+  // These queues may hold stale entries: tags that have been served or evicted since they were
+  // added.
   std::deque<TagPointer> urgent_refills_;
   std::deque<TagPointer> background_refills_;
   std::multimap<Time, TagPointer> alarms_;

@@ -12,12 +12,13 @@ constexpr Duration longest_life = 30min;
 constexpr double latencies_to_outlast = 10;
 
 double wanted_size(const Reservation& previous, const Traffic& traffic) {
-  // A shorter time says nothing of the rate.
+  // A rate that is measured over less than one reservation's latency would be meaningless.
   const double elapsed = in_seconds(std::max({traffic.elapsed, previous.latency, Duration(1us)}));
   const auto asked = static_cast<double>(traffic.asked);
   auto size = static_cast<double>(previous.size);
 
-  // A tenth of the range has gone, if only to the requests that were waiting for it.
+  // A refill starts only once a tenth of the range is used, so assume at least that much. `asked`
+  // can be lower, because it leaves out the requests that were already waiting for the range.
   const double use_per_second = std::max(asked, size / 10) / elapsed;
   if (size < use_per_second * in_seconds(shortest_life)) size *= 2;
   while (size > use_per_second * in_seconds(longest_life)) size /= 2;

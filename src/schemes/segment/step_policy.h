@@ -25,7 +25,8 @@ struct Traffic {
 std::int64_t next_range_size(std::int64_t step, std::int64_t max_step, const Reservation& previous,
                              const Traffic& traffic);
 
-// A round step to advise, after callers had to wait for `reservation` under this traffic.
+// Returns a larger step to recommend to the operator, after requests had to wait for `reservation`
+// under this traffic. It is rounded up to one significant digit.
 std::int64_t step_for_no_waits(const Reservation& reservation, const Traffic& traffic);
 
 }  // namespace leafd

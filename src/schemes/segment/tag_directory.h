@@ -23,10 +23,11 @@ struct TagEntry : CachedTag {
 };
 using TagPointer = std::shared_ptr<TagEntry>;
 
-// Finds tags by name, and keeps at most one entry alive for each name. Thread-safe.
+// Finds tags by name, and keeps at most one live entry for each name. SegmentCache owns it. It is
+// thread-safe.
 //
-// Most lookups take no lock: they search an immutable snapshot, of which each thread keeps a
-// reference. A new tag stays in a small locked map until the next snapshot takes it in.
+// Most lookups take no lock: they search an immutable snapshot, to which each thread keeps a
+// reference. A new tag is kept in a small map, under a lock, until the next snapshot includes it.
 class TagDirectory {
  public:
   // In order of name. It may hold entries that have been removed since it was made.
@@ -34,9 +35,9 @@ class TagDirectory {
 
   // Returns null for a name that has no entry.
   TagPointer find(std::string_view name) const;
-  // Adds `entry`, unless its name has one already. Returns the one that stands.
+  // Adds `entry`, unless its name already has one. Returns the entry that the name now has.
   TagPointer add(TagPointer entry);
-  // Has the next snapshot take in an entry, once the store is known to have that tag.
+  // Includes the entry in the next snapshot. Call it once the store is known to have the tag.
   void confirm(const TagPointer& entry);
   // The caller holds the entry's lock.
   void remove(TagEntry& entry);

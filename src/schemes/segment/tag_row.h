@@ -10,7 +10,7 @@
 
 namespace leafd {
 
-// A tag's row in leaf_tag_option. What is missing follows the node's settings.
+// A tag's row in leaf_tag_option. Where an option is not set, the node's settings apply.
 struct TagOptions {
   std::optional<std::int64_t> max_step{};
   std::optional<bool> strict_order{};
@@ -33,7 +33,7 @@ TagOptions to_options(std::span<const Text> columns) {
   return {option(0), flag(1), option(2), flag(3), option(4)};
 }
 
-// max_id must still fit after it.
+// The highest ID that the tag may issue. It is below int64_max, because max_id must hold the next.
 inline std::int64_t highest_id(const TagOptions& options) {
   return std::min(options.id_limit.value_or(int64_max), int64_max - 1);
 }
@@ -45,23 +45,25 @@ struct Stamp {
     not_kept,      // The store keeps no stamps.
     missing,       // The tag has none yet.
     current,       // It names this table.
-    other_member,  // It names the table on another member of this cluster, which is as good.
+    other_member,  // It names this table on another member of the cluster, which is safe.
     other_table,   // The table has been restored or altered since.
     other_server,  // The counters have moved, or a replica has been promoted.
   };
 
   Match match = Match::not_kept;
-  // The rest describes the last renewal.
+  // The remaining fields describe the last renewal. A stamp is renewed when a mismatch or a loss is
+  // repaired, normally together with a lift.
   bool after_loss = false;   // False if an operator said that nothing was lost.
-  std::int64_t renewal = 0;  // Its time in Unix microseconds, which only rises, or else 0.
-  std::int64_t covered = 0;  // The highest counter that it knew of, before its gap.
+  std::int64_t renewal = 0;  // Its time in Unix microseconds, or 0 if none. It only rises.
+  std::int64_t covered = 0;  // The highest counter known at the time, before the gap was added.
 
   bool is_mismatch() const { return match == Match::other_table || match == Match::other_server; }
-  // It can be written for this table without a gap.
+  // Whether a stamp for this table has yet to be written, and that needs no gap.
   bool is_unwritten() const { return match == Match::missing || match == Match::other_member; }
 };
 
-// A tag as its store has it. A column that is no 64-bit integer reads as -1, which is a bad row.
+// A tag as it is stored. A column that does not hold a 64-bit integer reads as -1, which makes
+// check_row() fail.
 struct TagRow {
   std::string name;
   std::int64_t max_id = 0;  // The first ID not yet reserved.

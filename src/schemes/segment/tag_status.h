@@ -21,7 +21,7 @@ struct TagStatus {
   Counts counts;
   bool is_strict = false;
   std::int64_t range_size = 0;
-  std::int64_t step_for_no_waits = 0;  // Zero if waits call for no larger step.
+  std::int64_t step_for_no_waits = 0;  // The step to advise, or 0 if the present one will do.
   Status last_refill;
 
   // The IDs that no node has reserved yet.
@@ -31,7 +31,7 @@ struct TagStatus {
   }
 };
 
-// A stretch of the tags that match, in order of name.
+// Selects one page of the tags that match, in order of name.
 struct TagSearch {
   // A tag is used once this node has been asked for it.
   std::function<bool(std::string_view name, bool is_used)> matches;

@@ -15,7 +15,7 @@ Ids serials_of(Allotment next, const Format& format, std::int64_t count) {
   return ids;
 }
 
-Error why_not_yet(const std::string& name, const Format& format, const Allotment& refusal) {
+Error unavailable_error(const std::string& name, const Format& format, const Allotment& refusal) {
   if (refusal.cause == Allotment::Cause::restart)
     return {ErrorCode::store_unavailable, "Redis has only just started; retry"};
   if (format.is_daily()) {
@@ -64,7 +64,8 @@ void Service::ask(const Request& request) {
       return request.done(serials_of(*got, format, request.count));
     }
     const Time retry = Clock::now() + got->wait;
-    if (retry > request.deadline) return request.done(why_not_yet(request.name, format, *got));
+    if (retry > request.deadline)
+      return request.done(unavailable_error(request.name, format, *got));
     store_.worker.post_at(retry, [this, request] { ask(request); });
   });
 }

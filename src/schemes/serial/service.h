@@ -9,16 +9,17 @@
 
 namespace leafd::serial {
 
+// The store's answer to a request for serials.
 struct Allotment {
-  // If positive, nothing was taken, and nothing can be for this long.
+  // If this is positive, no serials were taken, and the request should be retried after this time.
   Duration wait{};
   enum class Cause { full, clock_behind, restart } cause = Cause::full;
-  // The serials follow the first `used` of this period.
+  // The serials start in `period` with the counter `used` + 1, and may continue in later periods.
   std::int64_t period = 0;
   std::int64_t used = 0;
 };
 
-// Where the counters are.
+// The store that keeps the counters. Its backend owns the worker and the health.
 struct Store {
   Worker& worker;
   // Takes `count` serials. It must be called on the worker, and answers there.

@@ -7,14 +7,18 @@
 
 namespace leafd::snowflake {
 
-// A node's last ceiling, in its state directory. With it IDs rise across restarts, whichever worker
-// id comes next, and a static worker id repeats none.
+// The file in the state directory that holds a node's last ceiling. A restarted node begins above
+// it. So its IDs keep rising even if it gets another worker id, and do not repeat with a static
+// one.
+//
+// An instance holds only the file's path and layout, and can be copied. Calls block, and only one
+// thread at a time may write the file.
 class CeilingFile {
  public:
   CeilingFile(const std::filesystem::path& state_dir, const Options& options)
       : path_(state_dir / (options.scheme + ".ceiling")), layout_(to_string(options.layout)) {}
 
-  // 0 if there is no file yet.
+  // Returns 0 if there is no file yet.
   Result<std::int64_t> read() const;
   Status write(std::int64_t ceiling_ms) const;
 

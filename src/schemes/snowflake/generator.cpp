@@ -13,7 +13,7 @@ void Generator::set_lease(const std::optional<Lease>& lease) {
   lease_ = lease;
   if (!lease) return;
   floor_ms_ = std::max(floor_ms_, lease->floor_ms);
-  // Within one tick, a lower worker id would make a lower ID.
+  // A new worker id starts in a new tick. Within the same tick, a lower id would make IDs fall.
   next_ = std::max(next_, first_slot_after(std::max(floor_ms_, is_new ? latest_ms() : 0)));
 }
 
@@ -67,7 +67,8 @@ bool Generator::lease_covers(std::int64_t count, Moment now) const {
 
 std::int64_t Generator::reach_ms(std::int64_t demand, Moment now) const {
   const std::int64_t ahead_ms = time_of(first_slot(now) + demand) - now.unix_ms;
-  // What this life has borrowed counts twice, so that a long burst needs few renewals.
+  // The time that this process has borrowed counts twice, so that a long burst needs few renewals.
+  // The lead that it inherited through the floor counts only once.
   const std::int64_t borrowed_ms = ahead_ms - std::max<std::int64_t>(floor_ms_ - now.unix_ms, 0);
   return options_.lease_ms +
          std::clamp<std::int64_t>(ahead_ms + borrowed_ms, 0, options_.max_borrow_ms);
@@ -85,10 +86,11 @@ std::int64_t Generator::time_of(std::int64_t slot) const {
   return slot < 0 ? 0 : layout_.start_of(slot / layout_.ids_per_tick());
 }
 
-// The latest time that an ID may bear now.
+// Returns the latest time that an ID may have now, given the limit on borrowing.
 std::int64_t Generator::horizon_ms(Moment now) const {
   const std::int64_t horizon = now.unix_ms + options_.max_borrow_ms;
-  // A crash leaves the floor up to a lease further on. To wait for it would be an outage.
+  // After a crash, the floor can be up to one lease beyond that limit. Waiting for the clock to
+  // catch up would be an outage, so one second's worth of IDs above the floor is allowed.
   constexpr std::int64_t room_after_crash_ms = 1000;
   if (floor_ms_ > horizon + options_.lease_ms) return horizon;
   return std::max(horizon, floor_ms_ + room_after_crash_ms);

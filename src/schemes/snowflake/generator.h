@@ -8,7 +8,8 @@
 
 namespace leafd::snowflake {
 
-// The sole right to one worker id, for the times above the floor and up to the ceiling.
+// The exclusive right to issue IDs with one worker id. Their times must be above `floor_ms`, which
+// is the previous holder's ceiling, and at most `ceiling_ms`.
 struct Lease {
   std::int64_t worker = 0;
   std::int64_t floor_ms = 0;
@@ -16,30 +17,35 @@ struct Lease {
   Time ends = long_ago;  // From then on, another node may hold the worker id.
 };
 
-// Makes rising IDs within a lease. The clock only suggests their times, so no clock can make it
-// repeat one. It does no I/O and reads no clock. Not thread-safe.
+// Generates rising IDs within a lease. It follows the clock where it can, but never goes back
+// behind its last ID, so a wrong clock cannot make it repeat one.
+//
+// It does no I/O and reads no clock. It is not thread-safe: the scheme's Service owns it, and calls
+// it under a mutex.
 class Generator {
  public:
-  // All its IDs will bear times above `floor_ms`.
+  // All IDs will have times above `floor_ms`.
   Generator(Options options, std::int64_t floor_ms, std::uint32_t seed);
 
   void set_lease(const std::optional<Lease>& lease);
   const std::optional<Lease>& lease() const { return lease_; }
 
-  // Nothing if the lease or the clock does not allow so many now.
+  // Returns `count` IDs, or nothing if the lease or the clock does not allow that many now.
   std::optional<Ids> take(std::int64_t count, Moment now);
 
-  // Fails if no wait would help such a request.
+  // Fails if a request for `count` IDs should be refused at once, because waiting would not help.
   Status could_take(std::int64_t count, Moment now) const;
+  // Whether the lease is valid, and its ceiling is not what keeps `count` IDs from being issued.
   bool lease_covers(std::int64_t count, Moment now) const;
 
-  // How far ahead of the clock the ceiling should be, with `demand` IDs waited for.
+  // Returns how far ahead of the clock the next renewal should put the ceiling, given that requests
+  // are waiting for `demand` IDs.
   std::int64_t reach_ms(std::int64_t demand, Moment now) const;
-  // No ID so far bears a later time.
+  // No ID that has been issued so far has a later time than this.
   std::int64_t latest_ms() const { return time_of(next_ - 1); }
 
  private:
-  // A slot is a tick and a sequence number: an ID without its worker.
+  // A slot is an ID without its worker id: tick * ids_per_tick + sequence number.
   std::int64_t first_slot_after(std::int64_t time_ms) const;
   std::int64_t first_slot(Moment now) const;
   std::int64_t time_of(std::int64_t slot) const;
@@ -50,7 +56,7 @@ class Generator {
   std::minstd_rand random_;
   std::optional<Lease> lease_;
   std::int64_t floor_ms_;
-  std::int64_t next_;  // The lowest slot that is still to be had.
+  std::int64_t next_;  // The lowest slot that may still be issued.
 };
 
 }  // namespace leafd::snowflake

@@ -9,7 +9,8 @@ namespace {
 
 constexpr std::int64_t year_10000_ms = 253'402'300'800'000;
 
-// Anything but 1 to 48 makes the sum of the fields too large.
+// Returns 64 unless the text is a number from 1 to 48, so that the caller's check of the total
+// number of bits rejects it.
 int parse_bits(std::string_view text) {
   const std::int64_t bits = parse_integer(text).value_or(0);
   return bits >= 1 && bits <= 48 ? static_cast<int>(bits) : 64;

@@ -47,10 +47,10 @@ inline constexpr Layout uid_layout{31, 0, 19, 13, 1000, year_2026_ms};
 // A layout's name, or its bits and epoch: 41/10/12@1288834974657. An `s` after the first number
 // makes a tick one second long, and a worker field such as 5+5 begins with a datacenter.
 std::optional<Layout> parse_layout(std::string_view text);
-// The second of those forms, which is what registries record.
+// Writes the layout as bits and epoch, which is the form that registries record.
 std::string to_string(const Layout& layout);
 
-// 2019-09-06 01:30:52.211, in UTC.
+// Formats a time in UTC, such as 2019-09-06 01:30:52.211.
 std::string format_time(std::int64_t time_ms);
 
 }  // namespace leafd::snowflake

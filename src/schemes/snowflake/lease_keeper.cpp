@@ -7,7 +7,8 @@
 namespace leafd::snowflake {
 namespace {
 
-// When it is the registry's clock that jumps, the peers need this long to publish their offsets.
+// How long a node keeps issuing IDs after its clock check fails. If it was the registry's clock
+// that jumped, the other nodes need this time to publish their new offsets and outvote it.
 constexpr Duration skew_grace = 2s;
 
 std::optional<WorkerRow> row_of(const Roster& roster, std::int64_t worker) {
@@ -57,15 +58,18 @@ Status LeaseKeeper::lower_saved_ceiling(std::int64_t latest_ms) {
   return latest_ms + options_.layout.tick_ms <= saved_.ms ? save_ceiling(latest_ms) : Status();
 }
 
-// False if another node changed the row first.
+// Returns false if the attempt should be repeated: another node changed the row first, or the
+// registry does not show this node's enrolment yet.
 Result<bool> LeaseKeeper::try_to_renew(std::int64_t reach_ms) {
   const std::string layout = to_string(options_.layout);
   TRY(held_ ? Status() : registry_.enrol(layout));
   const Moment asked = clock_();
   const Roster roster = TRY(registry_.read());
-  // The earlier reading goes into the ceiling, which a jump of the clock in between must not raise.
+  // The ceiling is based on the lower of two readings, so that a jump of the clock during the call
+  // cannot raise it.
   const auto [now_ms, later_ms] = std::minmax({asked.unix_ms, clock_().unix_ms});
-  // The registry read its clock at some time in between, so a slow answer is no skew.
+  // The registry read its clock between these two readings. Only a time outside them counts as an
+  // offset, so that a slow answer is not mistaken for skew.
   clock_offset_ms_ = std::clamp(roster.clock_ms, now_ms, later_ms) - roster.clock_ms;
 
   if (!holds_row_in(roster) || roster.layout != layout) held_.reset();
@@ -79,7 +83,8 @@ Result<bool> LeaseKeeper::try_to_renew(std::int64_t reach_ms) {
   if (!roster.is_enrolled) return false;
   const std::int64_t worker = TRY(held_ ? held_->worker : choose_worker(roster, now_ms));
 
-  // A node with a bad clock still publishes it, since the bad one may be the registry's.
+  // A node whose clock check fails still writes its row, to publish its offset. The wrong clock may
+  // be the registry's, and the other nodes need this vote to find that out.
   const Status in_time = check_clock(roster);
   skewed_since_ = in_time ? never : std::min(skewed_since_, asked.steady);
   const std::optional<WorkerRow> old = row_of(roster, worker);
@@ -110,17 +115,19 @@ Result<std::int64_t> LeaseKeeper::choose_worker(const Roster& roster, std::int64
   const std::int64_t first = roster.assigned.value_or(options_.datacenter * per_datacenter);
   const std::int64_t live = std::ranges::count_if(
       roster.rows, [&](const auto& entry) { return is_live(entry.second, roster); });
-  // Not all of a wide worker field, which would add a row at every start.
+  // Use only the first part of a wide worker field. Otherwise nearly every start would pick an
+  // unused id, and add a row to the registry.
   const std::int64_t choices = roster.assigned ? 1 : std::min(per_datacenter, 1024 + live);
 
-  // From a random place, so that a registry that has lost a claim seldom gives that id out again.
+  // Choose the free id whose ceiling allows the earliest start. The search begins at a random id,
+  // so that a registry that has lost a commit is unlikely to give the same id to a second node.
   std::optional<std::int64_t> best;
   std::int64_t best_start_ms = int64_max;
   for (std::int64_t i = 0; i < choices; ++i) {
     const std::int64_t worker = first + (token_ % choices + i) % choices;
     const WorkerRow row = row_of(roster, worker).value_or(WorkerRow());
     const std::int64_t start_ms = std::max(now_ms, row.ceiling_ms);
-    // A row with our token is a claim whose answer was lost.
+    // A row with our token is ours to take: we wrote it, but the registry's answer was lost.
     if ((is_live(row, roster) && row.token != token_) || start_ms >= best_start_ms) continue;
     best = worker;
     best_start_ms = start_ms;
@@ -136,7 +143,7 @@ Result<std::int64_t> LeaseKeeper::choose_worker(const Roster& roster, std::int64
                                  choices)};
 }
 
-// A clock is good if it agrees with the registry's, or with most of all clocks.
+// The node's clock is accepted if it agrees with the registry's, or with a majority of all clocks.
 Status LeaseKeeper::check_clock(const Roster& roster) const {
   const auto agrees_with = [&](std::int64_t offset_ms) {
     return std::abs(clock_offset_ms_ - offset_ms) <= options_.max_skew_ms;

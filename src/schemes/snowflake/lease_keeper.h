@@ -7,33 +7,42 @@
 
 namespace leafd::snowflake {
 
-// The ceiling that a node keeps in its own state directory: its value at the start, and the way to
-// replace it durably.
+// The copy of the ceiling in the node's state directory: its value at start-up, and a function that
+// replaces it durably.
 struct SavedCeiling {
   std::int64_t ms = 0;
   std::function<Status(std::int64_t)> write = [](std::int64_t /*ms*/) { return Status(); };
 };
 
-// Takes a worker id from a registry, and keeps its ceiling ahead of the IDs.
+// Leases a worker id from a registry, and renews that lease.
 //
-// A ceiling is committed before it is used, and the next holder starts above it. So uniqueness
-// rests on no clock: expiry only decides when a worker id may change hands. One thread uses it.
+// Each renewal commits a ceiling, which is the latest time that this node may put in an ID. The
+// node uses a ceiling only after it is committed, and the next holder of the worker id starts above
+// it. So uniqueness does not depend on any clock. A lease's expiry only decides when another node
+// may take the worker id.
+//
+// The scheme's Service owns it. Calls block on the registry and the disk, and only one thread at a
+// time may use an instance.
 class LeaseKeeper {
  public:
-  // `token` is positive, and unique to this start of this node.
+  // `token` identifies this process in the registry. It must be positive, and differ for every
+  // start of every node. `registry` must outlive the keeper.
   LeaseKeeper(Options options, WorkerRegistry& registry, std::function<Moment()> clock,
               std::int64_t token, SavedCeiling saved = {});
 
-  // Takes a worker id if need be, and moves its ceiling to `reach_ms` ahead of the clock: first in
-  // the registry, and then in the node's own state.
+  // Takes a worker id if the node has none, and raises its ceiling to `reach_ms` ahead of the
+  // clock: first in the registry, and then in the state directory.
   Status renew(std::int64_t reach_ms);
 
-  // A failed renewal may leave it as it was, or end it.
+  // Returns the lease that the generator may use. After a failed renewal that is still the old one,
+  // unless the node has lost its worker id, or its clock has been wrong for two seconds.
   std::optional<Lease> lease() const;
   std::int64_t clock_offset_ms() const { return clock_offset_ms_; }
 
-  // These two are for a clean stop. No ID may bear a time after `latest_ms`, nor be issued from
-  // now on. If either fails, the higher ceiling stands, as it does after a crash.
+  // These two are for a clean stop. The first lowers the ceiling in the state directory to
+  // `latest_ms`. The second does so in the registry, and frees the worker id. The caller must have
+  // issued no ID with a later time, and must issue no more. If either fails, the higher ceiling
+  // remains, as it does after a crash.
   Status lower_saved_ceiling(std::int64_t latest_ms);
   Status release(std::int64_t latest_ms);
 
@@ -51,7 +60,7 @@ class LeaseKeeper {
   SavedCeiling saved_;
   std::optional<Lease> held_;
   std::int64_t clock_offset_ms_ = 0;
-  Time skewed_since_ = never;
+  Time skewed_since_ = never;  // Since when check_clock() has been failing.
 };
 
 }  // namespace leafd::snowflake

@@ -5,7 +5,7 @@
 
 namespace leafd::snowflake {
 
-// What one time-based scheme follows. docs/settings.md explains the settings behind it.
+// The settings of one time-based scheme, snowflake or uid. docs/settings.md explains them.
 struct Options {
   std::string scheme = "snowflake";
   Layout layout = leaf_layout;

@@ -27,7 +27,7 @@ Service::~Service() {
   serving_.stop();
   renewing_.stop();
   std::ignore = keeper_.lower_saved_ceiling(generator_.latest_ms());
-  // A registry that is down would only delay the stop.
+  // Do not try to release the worker id if the registry is down, which would only delay the stop.
   if (const Status renewed = renewals_.status(); renewed || !is_outage(renewed.error()))
     std::ignore = keeper_.release(generator_.latest_ms());
 }
@@ -58,7 +58,7 @@ SchemeStatus Service::status() const {
   const Moment now = Moment::now();
   const std::optional<Lease>& lease = generator_.lease();
   Status health = could_take(1, now);
-  if (health && !generator_.lease_covers(1, now)) health = why_not_yet(1, now);
+  if (health && !generator_.lease_covers(1, now)) health = unavailable_error(1, now);
   SchemeStatus::Lease shown{.worker = std::nullopt, .clock_offset_ms = clock_offset_ms_};
   if (lease && lease->ends > now.steady)
     shown = {lease->worker, lease->ends - now.steady, clock_offset_ms_};
@@ -79,7 +79,7 @@ Status Service::could_take(std::int64_t count, Moment now) const {
   return generator_.could_take(count, now);
 }
 
-Error Service::why_not_yet(std::int64_t count, Moment now) const {
+Error Service::unavailable_error(std::int64_t count, Moment now) const {
   if (generator_.lease_covers(count, now)) {
     return {ErrorCode::overloaded,
             "IDs have run as far ahead of the clock as {}.max_borrow_ms allows; retry, "
@@ -99,7 +99,7 @@ Time Service::serve_waiters() {
     const std::int64_t count = waiter.request;
     if (std::optional<Ids> ids = take(count, now)) return std::move(*ids);
     TRY(could_take(count, now));
-    if (waiter.deadline <= now.steady) return why_not_yet(count, now);
+    if (waiter.deadline <= now.steady) return unavailable_error(count, now);
     if (!generator_.lease_covers(count, now)) renewing_.run_by(earliest_renewal_);
     return std::nullopt;
   });

@@ -8,10 +8,12 @@
 
 namespace leafd::snowflake {
 
-// The snowflake scheme, or the uid scheme: a generator behind a mutex, a thread that renews its
-// lease, and the requests that wait for the lease or the clock. All keys share one sequence.
+// The snowflake scheme, or the uid scheme. It holds a Generator under a mutex, a thread that renews
+// the lease, and a queue of the requests that wait for the lease or the clock. All keys share one
+// sequence.
 //
-// Until it is first used, it has no thread and leaves the registry alone.
+// It starts no thread and does not contact the registry until the first request or warm_up(). See
+// Scheme for ownership and threading.
 class Service final : public Scheme {
  public:
   // `timer` must outlive the service.
@@ -33,10 +35,10 @@ class Service final : public Scheme {
   Time renew_lease();
   Time serve_waiters();
 
-  // These need the lock.
+  // The caller of these must hold mutex_.
   std::optional<Ids> take(std::int64_t count, Moment now);
   Status could_take(std::int64_t count, Moment now) const;
-  Error why_not_yet(std::int64_t count, Moment now) const;
+  Error unavailable_error(std::int64_t count, Moment now) const;
 
   const Options options_;
   std::atomic<bool> is_started_ = false;

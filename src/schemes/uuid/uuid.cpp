@@ -34,7 +34,8 @@ Uuid Generator::next_v7(std::int64_t now_ms) {
   const std::lock_guard lock(mutex_);
   if (++counter_ >> counter_bits != 0 || now_ms > time_ms_) {
     time_ms_ = std::max(now_ms, time_ms_ + 1);
-    counter_ = secure_random() >> (64 - counter_bits + 1);  // The top bit is room to count.
+    // The counter's top bit starts at 0, which leaves room to increment it.
+    counter_ = secure_random() >> (64 - counter_bits + 1);
   }
   return stamped(7, {static_cast<std::uint64_t>(time_ms_) << 16 | counter_ >> counter_bits_in_low,
                      counter_ << 32 | tail});

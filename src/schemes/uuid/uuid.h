@@ -18,7 +18,7 @@ struct Uuid {
 // The canonical form, in lower case.
 std::array<char, 36> to_text(const Uuid& uuid);
 
-// Thread-safe.
+// Generates UUIDs from the system's secure random source. It is thread-safe.
 class Generator {
  public:
   Uuid next_v4();
@@ -32,8 +32,8 @@ class Generator {
   std::uint64_t counter_ = 0;
 };
 
-// The UUID scheme, whose keys are v4 and v7. A UUID stands for no number, so a draw only counts
-// them out, and each is made when the reply is written.
+// The UUID scheme, whose keys are v4 and v7. A UUID does not fit a Range, so try_draw() returns
+// only placeholders, and the IdWriter generates a UUID for each when the reply is written.
 class Service final : public Scheme {
  public:
   SchemeStatus status() const override { return {.is_shown = issued_ > 0, .issued = issued_}; }

@@ -9,7 +9,8 @@
 namespace leafd::mysql {
 namespace {
 
-// A database without the registry's tables is no fault: it only has the time-based schemes off.
+// Runs statements for SqlRegistry. If the registry's tables are missing, the error is `disabled`,
+// because such a database is not broken: it only has the time-based schemes turned off.
 Result<Rows> run_on_registry(const std::shared_ptr<Session>& session,
                              const std::vector<std::string>& statements) {
   Result<Rows> rows = session->run(statements);
@@ -30,7 +31,7 @@ class MysqlBackend final : public Backend {
   MysqlBackend(MysqlUrl url, const StoreOptions& options)
       : url_(std::move(url)), options_(options) {}
 
-  // Makes this the ticket server at `place` in the list of `all`.
+  // Makes this backend the ticket server at index `place` in `all`.
   void serve_tickets(std::shared_ptr<TicketServers> all, std::size_t place) {
     ticket_servers_ = std::move(all);
     place_ = place;
@@ -86,7 +87,8 @@ class MysqlBackend final : public Backend {
  private:
   bool has_usual_table() const { return options_.table == StoreOptions().table; }
 
-  // Marks are stored by a server's place in the list, so that its replacement takes them over.
+  // Marks are stored by a server's position in the list, so that a replacement server inherits
+  // them.
   CounterLocation ticket_location() const {
     const bool is_one_of_several = ticket_servers_->urls().size() > 1;
     CounterLocation location{
@@ -98,7 +100,7 @@ class MysqlBackend final : public Backend {
     return location;
   }
 
-  // On first use, this starts from the verdict that the state directory has on the hosts.
+  // Creates the PrimaryFinder on first use, from the host roles saved in the state directory.
   Status watch_primary() {
     if (primary_) return {};
     const std::filesystem::path path = options_.state_dir / verdict_file_name(url_);
@@ -114,7 +116,7 @@ class MysqlBackend final : public Backend {
   const MysqlUrl url_;
   const StoreOptions& options_;
   std::shared_ptr<PrimaryFinder> primary_;
-  std::shared_ptr<TicketServers> ticket_servers_;  // Null unless this is one of them.
+  std::shared_ptr<TicketServers> ticket_servers_;  // Null unless this is a ticket server.
   std::size_t place_ = 0;
 };
 

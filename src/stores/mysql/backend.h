@@ -5,11 +5,13 @@
 
 namespace leafd::mysql {
 
-// The backend for MySQL and MariaDB. It keeps counters and worker ids.
+// Returns the backend for MySQL and MariaDB, which keeps counters and worker ids. `options` must
+// outlive it.
 Result<BackendPointer> open_backend(std::string_view url, const StoreOptions& options);
 
-// One backend for each ticket server, in the same order. They refuse to work if the IDs of two
-// servers could overlap. If one of the URLs is that of `db`, its backend is `db` itself.
+// Returns one backend for each ticket server, in the order of `urls`. Their stores return errors if
+// two servers could issue the same ID. If one of the URLs is that of `db`, then `db` itself is
+// turned into a ticket server and returned in that position.
 Result<std::vector<BackendPointer>> open_ticket_servers(const std::vector<std::string>& urls,
                                                         const StoreOptions& options,
                                                         const BackendPointer& db);

@@ -9,7 +9,8 @@
 namespace leafd::mysql {
 namespace {
 
-// By equality, which MariaDB answers without opening other tables, and in the table's own case.
+// Queries information_schema about one table. The name is compared with `=`, because MariaDB then
+// answers without opening other tables, and matches the name in the table's own letter case.
 std::string select_about(std::string_view columns, std::string_view view, std::string_view table) {
   return fmt::format(
       "SELECT {} FROM information_schema.{} WHERE table_schema = DATABASE() AND table_name = {}",
@@ -104,7 +105,7 @@ Status Catalog::check_nothing_lost(const Layout& layout, const MysqlUrl& url) co
 Status check_no_lookalike(Session& session, const CounterTable& table) {
   const std::vector<Rows> answers = TRY(session.run_each({
       select_about("1", "tables", table.name),
-      // A binary grouping keeps tables apart whose names differ only in case.
+      // Grouping by the binary name keeps apart tables whose names differ only in case.
       "SELECT MIN(table_name), SUM(column_name IN ('biz_tag', 'max_id', 'step')) "
       "FROM information_schema.columns WHERE table_schema = DATABASE() "
       "GROUP BY CAST(table_name AS BINARY)",
@@ -114,7 +115,8 @@ Status check_no_lookalike(Session& session, const CounterTable& table) {
   for (const Row& row : answers.back()) {
     const std::string name = row.at(0).value_or("");
     if (name == table.name) return {};  // It has just been created.
-    // Whoever has chosen a name may well mean a second table of that shape.
+    // Matching columns count only under the default name. An operator who has chosen another name
+    // may well want a second table with the same columns.
     const bool has_its_shape = table.name == "leaf_alloc" && integer(row.at(1)) == 3;
     if (boost::iequals(name, table.name) || (has_its_shape && !lookalike)) lookalike = name;
   }

@@ -11,11 +11,12 @@ struct CounterTable {
   std::string name;
   std::string tag_column;
   std::string counter_column;
-  std::string setting;  // The one that names it.
+  std::string setting;  // The setting that names the table, for error messages.
   bool is_stub = false;
 };
 
-// When each table was created, in Unix seconds. It is -1 for one that is missing or hidden.
+// When each table was created, in Unix seconds. A time is -1 if the table is missing, or is hidden
+// because the database user has no grant on it.
 struct CreationTimes {
   std::int64_t counters = -1;
   std::int64_t options = -1;
@@ -24,16 +25,17 @@ struct CreationTimes {
   bool operator==(const CreationTimes&) const = default;
 };
 
-// What is cheap enough to ask with every round trip.
+// The server's clock and the tables' creation times. They are cheap enough to read with every query
+// for tags and every reservation, and they reveal a table that has been created again.
 struct Glance {
   std::int64_t unix_us = 0;  // The server's clock.
   CreationTimes created;
 };
 
-// What the user can do with the tables.
+// Which of the optional tables and columns exist and are usable by the database user.
 struct Layout {
   CreationTimes created;
-  std::int64_t highest_counter = int64_max;
+  std::int64_t highest_counter = int64_max;  // The highest value that the counter column can hold.
   bool has_update_time = false;
   bool has_options = false;
   bool has_protection_options = false;  // The columns clock_floor and safety_gap.
@@ -50,21 +52,24 @@ inline constexpr const char* no_stamps_advice =
     "cannot "
     "notice a restore; run `leafd init-db` and grant SELECT, INSERT and UPDATE on it";
 
-// Knows which of the optional tables and columns a database has. All sessions of one store share
-// it. Thread-safe.
+// Caches the Layout of one database. The store instances of all threads share ownership of one
+// catalog. Thread-safe.
 class Catalog {
  public:
   explicit Catalog(CounterTable table) : table_(std::move(table)) {}
 
   const CounterTable& table() const { return table_; }
 
+  // The statement that reads ServerTimes, and the function that parses its result.
   std::string glance_statement() const;
   static Glance to_glance(const Rows& rows);
 
-  // As of the last survey that succeeded. It holds for as long as the creation times do.
+  // Returns the result of the last successful read_layout(). It is out of date once the creation
+  // times have changed.
   Layout layout() const;
-  // Fails if the counters are missing. It also fails while an optional table that it has seen is
-  // gone, since a dump that is being loaded has only dropped that for a moment.
+  // Reads the layout from the server, and caches it. Fails if the counter table is missing. It also
+  // fails while an optional table that existed earlier is missing, because a dump that is being
+  // loaded may have dropped that table for a moment.
   Result<Layout> survey(Session& session);
 
  private:
@@ -75,8 +80,8 @@ class Catalog {
   Layout layout_;
 };
 
-// Fails with bad_schema if `table` is missing and another one may hold the counters. To create
-// `table` beside that one would start every tag again.
+// Fails with bad_schema if `table` is missing but another table may hold the counters, judging by
+// its name or its columns. Creating `table` next to that one would restart every tag.
 Status check_no_lookalike(Session& session, const CounterTable& table);
 
 }  // namespace leafd::mysql

@@ -9,6 +9,7 @@ namespace {
 
 using Level = Finding::Level;
 
+// Collects the findings for one call of examine().
 class Examiner {
  public:
   Examiner(Session& session, Catalog& catalog) : session_(session), catalog_(catalog) {}
@@ -62,7 +63,7 @@ class Examiner {
                                   "0 GROUP BY index_name HAVING MIN(column_name = {})",
                                   of_table, literal(table_.tag_column)),
                   });
-    // The probes have said what is missing.
+    // If the table or its counter column is missing, the probes have already reported that.
     if (!answers || answers->at(0).empty() || answers->at(1).empty()) return;
 
     const std::string table = identifier(table_.name);

@@ -5,7 +5,8 @@
 
 namespace leafd::mysql {
 
-// `probes` need the grants that serving needs, and write nothing.
+// For `leafd doctor`: checks the connection, grants, schema, durability and replication. `probes`
+// are statements that write nothing, but need the same grants as serving IDs does.
 std::vector<Finding> examine(Session& session, Catalog& catalog,
                              const std::vector<std::string>& probes);
 

@@ -17,7 +17,8 @@
 namespace leafd::mysql {
 namespace {
 
-// What an error of the server or the driver means to leafd. MySQL and MariaDB share the numbers.
+// Maps error numbers of the server or the driver to leafd's error code and a remedy. MySQL and
+// MariaDB use the same numbers.
 struct Meaning {
   std::vector<int> numbers;
   ErrorCode code;
@@ -74,7 +75,8 @@ const std::vector<Meaning> meanings{
     {{1290}, ErrorCode::store_unavailable, "name the primary in `db`"},
 };
 
-// The driver gives one number for a refused certificate and for a handshake that broke off.
+// The driver uses one error number both for a rejected certificate, which needs an operator, and
+// for an interrupted handshake, which is temporary. Only the message tells them apart.
 bool is_tls_refused(std::string_view message) {
   const auto mentions = [&](const char* word) { return boost::icontains(message, word); };
   return mentions("certificate") || mentions("verif") || mentions("required") ||
@@ -91,7 +93,7 @@ Meaning meaning_of(const sql::SQLException& failure) {
 }
 
 sql::Driver& driver() {
-  // The driver's own first call is racy; the initialisation of a static is not.
+  // The first call of get_driver_instance() is not thread-safe, but initialising a static is.
   static sql::Driver* const instance = sql::mysql::get_driver_instance();
   return *instance;
 }
@@ -132,10 +134,10 @@ Result<std::vector<Rows>> Connection::send(const std::vector<std::string>& state
 
 void Connection::connect() {
   const int timeout_seconds = static_cast<int>(url_.timeout.count());
-  // Unknown option names are ignored in silence, so each of these has a test. Automatic reconnect
-  // stays off: it would swap in a connection that lacks the settings below.
+  // The driver silently ignores unknown option names, so each of these has a test. Automatic
+  // reconnection stays off, because the new connection would lack the session variables set below.
   sql::ConnectOptionsMap options;
-  // To the driver "localhost" means a socket file, whatever the port.
+  // The driver takes "localhost" to mean a Unix socket, and would ignore the port.
   HostPort address = url_.hosts.front();
   if (address.host == "localhost") address.host = "127.0.0.1";
   options["hostName"] = sql::SQLString("tcp://" + to_string(address));
@@ -148,14 +150,16 @@ void Connection::connect() {
   options["OPT_WRITE_TIMEOUT"] = timeout_seconds;
   options["CLIENT_MULTI_STATEMENTS"] = true;
   if (!url_.ssl_ca.empty()) {
-    // Only the two together refuse plain text, a wrong CA and a wrong host name.
+    // Both options are needed to reject an unencrypted connection, a wrong CA and a wrong host
+    // name.
     options["sslCA"] = sql::SQLString(url_.ssl_ca);
     options["sslVerify"] = true;
   }
   connection_.reset(driver().connect(options));
 
-  // Without strict mode an overflow is clamped in silence. Without autocommit a reservation would
-  // be rolled back after its IDs were served. A locked row must give its worker back soon.
+  // Without strict mode, a counter that overflows is silently clamped. Without autocommit, a
+  // reservation would be rolled back after its IDs were served. The short lock timeouts keep a
+  // locked row from blocking a worker thread for long.
   exchange(
       {"SET SESSION sql_mode = 'STRICT_ALL_TABLES', autocommit = 1, "
        "innodb_lock_wait_timeout = 1, lock_wait_timeout = 1"});
@@ -164,7 +168,8 @@ void Connection::connect() {
 std::vector<Rows> Connection::exchange(const std::vector<std::string>& statements) {
   const std::unique_ptr<sql::Statement> statement(connection_->createStatement());
   std::vector<Rows> results(statements.size());
-  // The driver cannot tell a result without rows from the end of the results, so we count.
+  // The driver cannot tell a result without rows from the end of the results, so we read exactly
+  // one result per statement.
   for (std::size_t i = 0; i < statements.size(); ++i) {
     const bool has_rows = i == 0 ? statement->execute(fmt::to_string(fmt::join(statements, "; ")))
                                  : statement->getMoreResults();

@@ -20,11 +20,11 @@ using leafd::integer;
 using leafd::Row;
 using leafd::Rows;
 
-// A connection to the first host of a URL, opened on first use. The only user of Connector/C++.
-// One thread at a time uses it.
+// A connection to the first host of a URL, opened on first use. This is the only class that uses
+// Connector/C++. Calls block. Its owner, usually a Session, may use it from one thread at a time.
 class Connection {
  public:
-  // What can be done about an error.
+  // The kinds of error that callers treat differently, for example by retrying.
   enum class Fault { conflict, lock_timeout, no_privilege, other };
 
   explicit Connection(MysqlUrl url);
@@ -32,6 +32,7 @@ class Connection {
 
   // Sends the statements in one round trip, stops at the first error, and returns the rows of each.
   Result<std::vector<Rows>> send(const std::vector<std::string>& statements);
+  // The kind of error that made the last send() fail.
   Fault last_fault() const { return last_fault_; }
 
   const MysqlUrl& url() const { return url_; }
@@ -45,22 +46,24 @@ class Connection {
   Fault last_fault_ = Fault::other;
 };
 
-// Several statements in one round trip cannot have bound parameters, so text goes in as hex,
-// which no character can break out of.
+// Quotes text as an SQL string. Statements that share a round trip cannot have bound parameters, so
+// the text is written as a hex literal, which rules out SQL injection.
 std::string literal(std::string_view text);
-std::string literals(std::span<const std::string> texts);  // With commas between them.
-std::string identifier(std::string_view name);
+std::string literals(std::span<const std::string> texts);  // Separated by commas.
+std::string identifier(std::string_view name);  // Quotes a table or column name.
 
-// The server's clock. Not UNIX_TIMESTAMP(NOW()), which is ambiguous when summer time ends.
+// An SQL expression for the server's clock, in Unix microseconds. UNIX_TIMESTAMP(NOW()) would be
+// ambiguous when daylight saving time ends.
 inline constexpr const char* server_unix_us =
     "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))";
 
-// The highest value of a column, from its data_type and column_type in information_schema.columns,
-// but no more than 2^63 - 1. Nothing if it is not of an integer type.
+// Returns the highest value that a column can hold, capped at 2^63 - 1, or nullopt if it is not an
+// integer column. The arguments are the fields of those names in information_schema.columns.
 std::optional<std::int64_t> highest_integer(std::string_view data_type,
                                             std::string_view column_type);
 
-// SELECT @@name would fail on a server that lacks the variable. This leaves it out.
+// Returns a statement that reads global variables, for to_variables() to parse. It omits variables
+// that the server lacks, whereas SELECT @@name would fail.
 std::string show_variables(const std::vector<std::string_view>& names);
 using Variables = std::map<std::string, std::string>;
 Variables to_variables(const Rows& rows);

@@ -32,7 +32,7 @@ Result<KeyColumn> read_key_column(Session& session, std::string_view name) {
   const std::vector<Rows> answers = TRY(session.run_each({
       fmt::format("SELECT GREATEST(COALESCE(MAX({}), 0), 0) FROM {}.{}", identifier(parts[2]),
                   identifier(parts[0]), identifier(parts[1])),
-      // MySQL would otherwise give a value from up to a day ago.
+      // MySQL 8 caches table statistics, and would otherwise return a value up to a day old.
       "SET @unused = 0 /*!80003 , SESSION information_schema_stats_expiry = 0 */",
       "SELECT COALESCE(auto_increment, 1) FROM information_schema.tables " + of_table,
   }));

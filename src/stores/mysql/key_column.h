@@ -5,7 +5,7 @@
 
 namespace leafd::mysql {
 
-// `name` is TABLE.COLUMN or DATABASE.TABLE.COLUMN.
+// Implements Backend::read_key_column(). `name` is TABLE.COLUMN or DATABASE.TABLE.COLUMN.
 Result<KeyColumn> read_key_column(Session& session, std::string_view name);
 
 }  // namespace leafd::mysql

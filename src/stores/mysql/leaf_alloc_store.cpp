@@ -11,14 +11,15 @@
 namespace leafd::mysql {
 namespace {
 
-// A creation time has whole seconds. Nothing is reserved until its second is well over, so that a
-// table which replaces this one is sure to have another.
+// Creation times have a resolution of one second. Nothing is reserved until a little over a second
+// after a table was created, so that a table that replaces it is sure to have a different time.
 constexpr std::int64_t settling_us = 1'200'000;
 
 bool is_settling(const Glance& glance) {
   const auto& [counters, options, stamps] = glance.created;
   return std::ranges::any_of(std::array{counters, options, stamps}, [&](std::int64_t created) {
-    // A time far ahead is from before the clock was set back.
+    // A creation time far in the future means that the clock was set back, and is no reason to
+    // wait.
     return std::abs(glance.unix_us - created * 1'000'000) < settling_us;
   });
 }
@@ -55,7 +56,8 @@ class LeafAllocStore final : public TagStore {
   Result<std::vector<TagRow>> list() override {
     std::vector<TagRow> rows = TRY(tags_.list());
     note_view(tags_.glance());
-    // Writes nothing, but shows a missing grant at the start and not at the first request.
+    // This writes nothing, but reveals a missing UPDATE grant at start-up, before the first
+    // request.
     TRY(session_.execute(update_nothing()));
     return rows;
   }
@@ -67,7 +69,7 @@ class LeafAllocStore final : public TagStore {
   }
 
   Status add(const TagRow& row) override {
-    // Not INSERT IGNORE, which would cut a long name short.
+    // INSERT IGNORE would silently truncate a name that is too long.
     return session_.execute(
         fmt::format("INSERT INTO {} (biz_tag, max_id, step) VALUES ({}, {}, {}) "
                     "ON DUPLICATE KEY UPDATE step = step",
@@ -131,6 +133,7 @@ class LeafAllocStore final : public TagStore {
     return fmt::format("EXPLAIN UPDATE {} SET max_id = 0 WHERE FALSE", table_);
   }
 
+  // Only a call for a single tag may wait for a locked row, so that one tag cannot delay others.
   PerTag<std::optional<ChangedRow>> commit(std::span<const RowChange> changes) {
     const bool may_wait = --*waits_left_ >= 0 && changes.size() == 1;
     if (!may_wait) ++*waits_left_;
@@ -160,8 +163,9 @@ class LeafAllocStore final : public TagStore {
 
   Session session_;
   const std::shared_ptr<Catalog> catalog_;
-  const std::shared_ptr<std::atomic<std::int64_t>> waits_left_;  // Shared by all instances.
-  const std::string table_;                                      // Quoted.
+  // How many more calls may wait for a locked row. All instances share this count.
+  const std::shared_ptr<std::atomic<std::int64_t>> waits_left_;
+  const std::string table_;  // Already quoted for SQL.
   TagQuery tags_;
   StoreView view_;
 };

@@ -7,8 +7,8 @@ namespace leafd::mysql {
 
 struct LeafAllocOptions {
   std::string table = "leaf_alloc";
-  // How many calls at a time may wait for a locked row. The others pass over such a row, so that
-  // some workers are always free for other tags.
+  // How many calls at a time may wait for a locked row. Further calls skip such a row, so that some
+  // workers are always free for other tags.
   std::int64_t most_waiting_calls = 2;
 };
 
@@ -16,7 +16,8 @@ inline CounterTable leaf_alloc_table(std::string name) {
   return {std::move(name), "biz_tag", "max_id", "segment.table"};
 }
 
-// Ranges from Leaf's table `leaf_alloc`. Needs only SELECT and UPDATE, and INSERT to create tags.
+// Returns a factory of stores that reserve ranges from Leaf's table `leaf_alloc`. They need only
+// the grants SELECT and UPDATE, plus INSERT to create tags.
 TagStoreFactory leaf_alloc_stores(std::shared_ptr<PrimaryFinder> primary,
                                   const LeafAllocOptions& options = {});
 

@@ -33,7 +33,8 @@ Result<HostPort> PrimaryFinder::primary() {
   if (url_.hosts.size() == 1) return url_.hosts.front();
   std::unique_lock lock(mutex_);
   reported_.wait(lock, [&] { return std::ranges::all_of(hosts_, &Host::has_reported); });
-  // We stay with a primary while it is fit, so an old one that restarts writable is left alone.
+  // We stay with a primary for as long as it is usable, so a former primary that restarts as
+  // writable is ignored.
   if (!chosen_) {
     const std::size_t choice = TRY(choose());
     last_chosen_ = chosen_ = choice;
@@ -43,7 +44,8 @@ Result<HostPort> PrimaryFinder::primary() {
   return url_.hosts[*chosen_];
 }
 
-// The first that is fit, so that all nodes of a multi-primary cluster write to the same member.
+// Picks the first usable host, so that all nodes write to the same member of a multi-primary
+// cluster.
 Result<std::size_t> PrimaryFinder::choose() const {
   std::optional<std::size_t> first;
   Error none{ErrorCode::store_unavailable, "no host is a writable primary"};
@@ -87,14 +89,15 @@ void PrimaryFinder::note(std::size_t host, Result<ServerIdentity> report, Time a
   own.writable_since = own.report ? std::min(own.writable_since, Clock::now()) : never;
   if (own.report.failed_with(ErrorCode::not_primary)) {
     own.is_rival = false;
-    // A primary that has stepped down is used by no node.
+    // If the primary has stepped down, no node writes to it, so it is safe to move to a rival.
     for (Host& other : hosts_) other.is_rival = other.is_rival && last_chosen_ != host;
   }
   if (chosen_ != host) return;
   if (!own.report) return chosen_.reset();
 
   for (std::size_t other = 0; other < hosts_.size(); ++other) {
-    // Only a question asked later shows an overlap: a promotion may have overtaken an earlier one.
+    // The other host is a rival only if it was already writable when this poll of the primary
+    // began. Otherwise it may have been promoted while the primary's answer was on its way.
     if (other == host || hosts_[other].writable_since > asked || are_one_cluster(host, other))
       continue;
     if (std::exchange(hosts_[other].is_rival, true)) continue;

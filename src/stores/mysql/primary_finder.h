@@ -12,26 +12,30 @@
 
 namespace leafd::mysql {
 
-// Knows which host of a URL to write to. If there are several, a thread watches each, so that a
-// frozen host does not delay the news of another. Thread-safe.
+// Decides which host of a URL is the primary, the one to write to. If there are several hosts, each
+// is polled by a thread of its own, so that a frozen host does not delay the results for the
+// others. The backend and its sessions share ownership of it. Thread-safe.
 class PrimaryFinder {
  public:
-  // It goes on from an earlier verdict, and calls `on_change` with each new one.
+  // `earlier` is what the node knew before it restarted. `on_change` is called whenever the roles
+  // change. It runs on a polling thread or in primary(), with the mutex held.
   explicit PrimaryFinder(MysqlUrl url, const Verdict& earlier = {},
                          std::function<void(const Verdict&)> on_change = {});
   ~PrimaryFinder();
 
   const MysqlUrl& url() const { return url_; }
 
-  // Blocks only at first, until each host has answered or timed out.
+  // Blocks only at the start, until each host has answered or timed out once.
   Result<HostPort> primary();
 
  private:
   struct Host {
+    // The result of the last poll. It is an error unless the host is a writable primary.
     Result<ServerIdentity> report = Error{ErrorCode::store_unavailable, ""};
     Time writable_since = never;
-    // It was writable beside the primary. If that primary only seems lost, other nodes still use
-    // it, so to move here would make two counters of one.
+    // A rival is a host that was writable at the same time as the primary. It is never chosen: if
+    // only this node has lost the primary, other nodes still write there, and switching to the
+    // rival would split each counter in two.
     bool is_rival = false;
     bool has_reported = false;
   };
@@ -47,8 +51,8 @@ class PrimaryFinder {
   std::mutex mutex_;
   std::condition_variable reported_;
   std::vector<Host> hosts_;
-  std::optional<std::size_t> chosen_;
-  std::optional<std::size_t> last_chosen_;
+  std::optional<std::size_t> chosen_;  // Empty while there is no usable primary.
+  std::optional<std::size_t> last_chosen_;  // Survives the loss of the primary, and a restart.
   Verdict published_;
   std::deque<Task> watchers_;
 };

@@ -10,7 +10,8 @@
 namespace leafd::mysql {
 namespace {
 
-// A member that is cut off from the majority still calls itself online.
+// A member that is cut off from the majority still reports itself as ONLINE, so this also checks
+// that it can reach more than half of the group.
 constexpr const char* is_in_group =
     "SELECT SUM(member_id = @@server_uuid AND member_state = 'ONLINE') "
     "AND SUM(member_state <> 'UNREACHABLE') * 2 > COUNT(*) "
@@ -26,7 +27,8 @@ Result<Role> Role::discover(Connection& connection) {
   role.server_ = describe(connection.url());
   TRY(role.learn(connection));
 
-  // Before any write: one to a stale member would keep it from rejoining its group.
+  // The checks run once before any write, because a write to a stale member would keep that member
+  // from rejoining its group.
   Result<std::vector<Rows>> answers = connection.send(role.checks_);
   if (!answers && role.kind_ == Kind::may_be_replica &&
       connection.last_fault() == Connection::Fault::no_privilege) {
@@ -59,7 +61,8 @@ Status Role::learn(Connection& connection) {
       fmt::format("SELECT @@read_only, CONCAT_WS(' ', @@GLOBAL.server_id, {}, @@port, @@hostname)",
                   variables["server_uuid"].empty() ? "''" : "@@server_uuid")};
 
-  // In a cluster, reads must wait for earlier commits, or the guard would see a counter go back.
+  // In a cluster, reads must wait for earlier commits. A stale read would show a counter below the
+  // node's mark, which looks like a loss.
   if (const std::string& group = variables["group_replication_group_name"]; !group.empty()) {
     kind_ = Kind::group_member;
     identity_ = {.origin = checksum(group), .is_cluster = true, .member = checksum(name_)};
@@ -72,7 +75,7 @@ Status Role::learn(Connection& connection) {
     identity_.former_origin = checksum(variables["wsrep_cluster_name"]);
     return learn_galera(connection);
   }
-  // Without the host's name, which a container gets anew at each start.
+  // The origin leaves out the host name, because a container gets a new one at each start.
   identity_.origin = checksum(server);
   if (connection.url().allow_replica) return {};
   kind_ = Kind::may_be_replica;
@@ -85,7 +88,7 @@ Status Role::learn(Connection& connection) {
   return {};
 }
 
-// Unrelated clusters often share the default name, so only the ID of its history tells a cluster.
+// Unrelated Galera clusters often share the default name, so the origin comes from the state UUID.
 Status Role::learn_galera(Connection& connection) {
   kind_ = Kind::galera_member;
   checks_.emplace_back(galera_status);
@@ -124,6 +127,7 @@ Status Role::judge(std::span<const Rows> answers) const {
 }
 
 bool Role::is_replicating(const Row& channel) const {
+  // These are the positions of Slave_IO_Running and Slave_SQL_Running in the status row.
   const std::size_t receiver_runs = is_mariadb_ ? 12 : 10;
   const std::size_t applier_runs = receiver_runs + 1;
   return channel.at(receiver_runs) != "No" || channel.at(applier_runs) != "No";

@@ -2,15 +2,16 @@
 
 #include "stores/mysql/stamps.h"
 
-// Changes the rows of several tags in one round trip, and as a rule in one transaction, so that no
-// lock is held while a reply travels.
+// Builds the statements that change the rows of several tags in one round trip, so that no lock is
+// held while a reply crosses the network. Except on Galera, they form one transaction.
 namespace leafd::mysql {
 
 struct RowChange {
   std::string tag;
-  // The new max_id, as SQL. It may use @clock, which is the server's clock as floor_time() has it.
+  // An SQL expression for the new max_id. It may use @clock, which is the server's clock converted
+  // as by floor_time().
   std::string counter;
-  std::string condition;
+  std::string condition;  // The row changes only if this SQL expression is true.
   std::optional<Lift::Renewal> renewal{};
 };
 
@@ -21,11 +22,12 @@ std::vector<std::string> change_rows(std::span<const RowChange> changes, const S
                                      OnLock on_lock);
 
 struct ChangedRow {
-  std::int64_t before = 0;  // Its max_id.
-  std::int64_t clock = 0;
+  std::int64_t before = 0;  // The row's max_id before the change.
+  std::int64_t clock = 0;  // The value of @clock.
 };
 
-// Reads the answers to those statements. A change gets nothing if its condition did not hold.
+// Parses the results of the statements from change_rows(). The outcome of a change is nullopt if
+// its condition was false, and the error row_locked if its row was skipped.
 std::vector<Result<std::optional<ChangedRow>>> to_changed_rows(std::span<const RowChange> changes,
                                                                std::span<const Rows> answers);
 

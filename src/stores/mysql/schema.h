@@ -4,8 +4,9 @@
 
 namespace leafd::mysql {
 
-// Creates the database and the tables of sql/ that are missing, and changes nothing that exists.
-// It makes no table of counters beside one that looks like it, and fails if that is `in_use`.
+// Creates the database and those tables of sql/ that are missing, and changes nothing that exists.
+// It skips a counter table if a similar one exists (see check_no_lookalike()). That is an error if
+// the skipped table is `in_use`, the one that the settings name.
 Status create_schema(const MysqlUrl& url,
                      const CounterTable& in_use = leaf_alloc_table("leaf_alloc"));
 

@@ -25,9 +25,10 @@ Result<std::vector<Rows>> Session::run_each(const std::vector<std::string>& stat
     if (results) return results;
 
     const Connection::Fault fault = connection_->last_fault();
-    // Closing ends whatever transaction or table lock the unfinished statements left behind.
+    // Closing the connection releases any transaction or table lock that the failure left open.
     connection_.reset();
-    // An idle connection may have died, or lead to a server that a floating address has left.
+    // A connection that was idle may have died, or may lead to a server from which a virtual IP
+    // address has since moved. A new connection fixes both, so a quick failure is retried.
     const bool was_stale = was_idle && is_outage(results.error()) && !results.needs_operator() &&
                            fault == Connection::Fault::other &&
                            Clock::now() - began < url().timeout;

@@ -6,17 +6,18 @@ namespace leafd::mysql {
 
 class PrimaryFinder;
 
-// Runs statements on the writable primary, wherever that is now. One thread at a time uses it.
+// Runs statements on the current primary, and reconnects when that changes. Each store instance and
+// each registry has a session of its own. Calls block, and one thread at a time may make them.
 class Session {
  public:
   explicit Session(const MysqlUrl& url);
-  // For sessions that should agree on the primary, and share the work of watching it.
+  // Sessions that share a finder agree on the primary, and share the threads that poll the hosts.
   explicit Session(std::shared_ptr<PrimaryFinder> finder) : finder_(std::move(finder)) {}
 
-  // As Connection::send(). The statements must be safe to run twice: they are sent again after a
-  // conflict, and when the connection turns out to have died while idle.
+  // Like Connection::send(). The statements must be safe to run twice: they are sent again after a
+  // deadlock or a cluster conflict, and when the connection turns out to have died while idle.
   Result<std::vector<Rows>> run_each(const std::vector<std::string>& statements);
-  // The same, for the rows of the last statement alone.
+  // Like run_each(), but returns only the rows of the last statement.
   Result<Rows> run(const std::vector<std::string>& statements);
   Status execute(const std::string& statement);
 

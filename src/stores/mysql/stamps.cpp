@@ -36,7 +36,8 @@ Result<Stamp> to_stamp(const Row& row, const StampedTable& table) {
   if (integer(row.at(2)) != table.server.origin) {
     stamp.match = Stamp::Match::other_server;
   } else if (integer(row.at(3)) != table.server.member) {
-    // Each member has created the table at a time of its own, so the times say nothing here.
+    // Each member created its copy of the table at a different time, so the times cannot be
+    // compared.
     stamp.match = Stamp::Match::other_member;
   } else if (integer(row.at(4)) != table.created) {
     stamp.match = Stamp::Match::other_table;
@@ -71,7 +72,7 @@ std::vector<std::string> write_first_stamps(std::span<const TagRow> rows,
 std::string renew_stamp(const std::string& tag, const Lift::Renewal& renewal,
                         const StampedTable& table, std::string_view condition) {
   std::vector<std::string> changes;
-  // `renewal` comes last, because each assignment sees those before it.
+  // `renewal` is assigned last, because the other assignments must test its old value.
   for (const char* column :
        {"origin", "cluster_member", "table_created", "after_loss", "covered", "renewal"}) {
     changes.push_back(

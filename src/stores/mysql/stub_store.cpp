@@ -8,7 +8,8 @@
 namespace leafd::mysql {
 namespace {
 
-// The stub table on one server.
+// Reserves ranges from the stub table on one server. All tags share the table's AUTO_INCREMENT
+// counter, and each tag's row holds the last ID that the tag was given.
 class StubStore final : public TagStore {
  public:
   StubStore(std::shared_ptr<PrimaryFinder> finder, std::size_t place,
@@ -36,14 +37,15 @@ class StubStore final : public TagStore {
   }
 
   Status add(const TagRow& row) override {
-    // An explicit ID moves the counter up, and never down.
+    // Inserting an explicit ID can raise the AUTO_INCREMENT counter, but never lowers it.
     if (row.max_id > 1) {
       return session_.execute(
           fmt::format("INSERT INTO {0} ({1}, {2}) SELECT GREATEST({3}, COALESCE(MAX({1}), 0) + 1), "
                       "{4} FROM {0}",
                       table_, id_, name_, row.max_id - 1, literal(row.name)));
     }
-    // REPLACE and not INSERT, as ticket clients do: on a row that exists it only spends a ticket.
+    // This uses REPLACE, as other clients of the table do. If the row exists, it only uses up an
+    // ID.
     return session_.execute(
         fmt::format("REPLACE INTO {} ({}) VALUES ({})", table_, name_, literal(row.name)));
   }
@@ -67,7 +69,7 @@ class StubStore final : public TagStore {
   PerTag<std::optional<Range>> reserve(std::span<const Claim> claims) override {
     TRY(inspect());
     std::vector<std::string> statements{
-        // A session keeps the values that it was opened with.
+        // A session keeps the values that it was opened with, so pick up any change to the globals.
         "SET SESSION auto_increment_increment = @@GLOBAL.auto_increment_increment",
         "SET SESSION auto_increment_offset = @@GLOBAL.auto_increment_offset",
     };
@@ -81,7 +83,8 @@ class StubStore final : public TagStore {
     return ranges;
   }
 
-  // The row's ID stands for max_id - 1. The new one is above all rows, so it replaces no other.
+  // A row's ID corresponds to max_id - 1. The new ID is above those of all rows, so that REPLACE
+  // cannot delete another tag's row.
   PerTag<std::monostate> lift(std::span<const Lift> lifts) override {
     std::vector<std::string> statements;
     for (const Lift& lift : lifts) {
@@ -107,8 +110,8 @@ class StubStore final : public TagStore {
   }
 
  private:
-  // The table lock keeps other programs' tickets out, and one round trip means that a frozen leafd
-  // cannot hold that lock.
+  // Runs the statements under a table lock, which keeps other programs from taking tickets inside
+  // our range. Locking and unlocking share one round trip, so a frozen leafd cannot hold the lock.
   Result<std::vector<Rows>> run_locked(std::vector<std::string> statements) {
     statements.insert(statements.begin(),
                       {"SET SESSION autocommit = 0", fmt::format("LOCK TABLES {} WRITE", table_)});
@@ -117,14 +120,14 @@ class StubStore final : public TagStore {
     return session_.run_each(statements);
   }
 
-  // Draws one ticket, then moves the counter to the end of the range. Only the last of the
-  // statements returns a row.
+  // Appends statements that take one ticket, and then move the counter to the end of the range.
+  // Only the last of them returns a row.
   void draw_range(const Claim& claim, std::vector<std::string>& statements) const {
     const std::string name = literal(claim.tag);
     statements.insert(
         statements.end(),
         {
-            // Zeroed, so that it is still zero if no ticket is drawn.
+            // Reset it, so that zero afterwards means that no ticket was taken.
             "DO LAST_INSERT_ID(0)",
             fmt::format("SELECT COUNT(*) INTO @known FROM {} WHERE {} = {} AND {} >= {}", table_,
                         name_, name, id_, claim.lowest - 1),
@@ -145,13 +148,13 @@ class StubStore final : public TagStore {
     if (integer(row.at(1)) < 0) {
       return Error{ErrorCode::exhausted, "the stub table's counter has passed 2^63 - 1"};
     }
-    // The class that counts is the one that this range was drawn in.
+    // The increment or offset may have changed since inspect(), so check the ones this range used.
     TRY(note_class({.increment = range.stride, .offset = integer(row.at(3))}));
     return std::optional(range);
   }
 
-  // Learns the server's class, and refuses a cluster in which LOCK TABLES does not stop all
-  // writers.
+  // Records the server's increment and offset. Fails in a multi-primary cluster, where LOCK TABLES
+  // does not stop writers on other members.
   Status inspect() {
     const Rows rows =
         TRY(session_.run({show_variables({"auto_increment_increment", "auto_increment_offset",
@@ -174,7 +177,7 @@ class StubStore final : public TagStore {
   std::size_t place_;
   std::shared_ptr<TicketServers> servers_;
   std::shared_ptr<Catalog> catalog_;
-  std::string table_;  // These three are quoted.
+  std::string table_;  // These three are already quoted for SQL.
   std::string id_;
   std::string name_;
   TagQuery tags_;

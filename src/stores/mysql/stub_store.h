@@ -10,9 +10,9 @@ inline CounterTable to_counter_table(const StubTable& table) {
   return {table.name, table.name_column, table.id_column, "stub.table", /*is_stub=*/true};
 }
 
-// Ranges from a REPLACE INTO stub table, which other programs may still draw single tickets from.
-// The table has no step, so `step` stands in for every tag. The server is the one at `place` among
-// `servers`, if there are several.
+// Returns a factory of stores that reserve ranges from a stub table. Other programs may keep taking
+// single tickets from that table with REPLACE INTO. The table has no step column, so every tag uses
+// `step`. If there are several ticket servers, `place` is this one's index in `servers`.
 TagStoreFactory stub_stores(
     std::shared_ptr<PrimaryFinder> primary, const StubTable& table, std::int64_t step,
     std::shared_ptr<TicketServers> servers = std::make_shared<TicketServers>(),

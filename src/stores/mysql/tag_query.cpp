@@ -18,7 +18,8 @@ std::unordered_map<std::string_view, const Row*> by_first_column(const Rows& row
 }  // namespace
 
 Result<std::vector<TagRow>> TagQuery::list() {
-  // New columns and grants need not change a table's creation time.
+  // Always read the layout again, because columns and grants can change while the table's creation
+  // time stays the same.
   TRY(catalog_->survey(session_));
   return read({});
 }
@@ -35,7 +36,7 @@ Result<std::vector<std::optional<TagRow>>> TagQuery::find(std::span<const std::s
   return found;
 }
 
-// One round trip, unless the tables have changed since the last survey.
+// This takes one round trip, unless the tables have changed since the layout was last read.
 Result<std::vector<TagRow>> TagQuery::read(std::span<const std::string> tags) {
   layout_ = catalog_->layout();
   for (int attempts = 0; attempts < 3; ++attempts) {
@@ -53,15 +54,16 @@ Result<std::vector<TagRow>> TagQuery::read(std::span<const std::string> tags) {
   return Error{ErrorCode::store_unavailable, "the tables keep being created anew; retry"};
 }
 
-// The order matters. A stamp that is read after its counter is never older than that counter's
-// lift, and a glance at the end shows a table that was replaced during the reads.
+// The order of these statements matters. Stamps are read after counters, so if we see a lifted
+// counter, we also see the stamp that was renewed with it. The creation times are read last, to
+// reveal a table that was replaced during the reads.
 std::vector<std::string> TagQuery::statements_for(std::span<const std::string> tags) const {
   const std::string names = literals(tags);
   const auto is_wanted = [&](std::string_view column) {
     return tags.empty() ? "TRUE" : fmt::format("{} IN ({})", column, names);
   };
-  // The grouping counts the rows that an UPDATE for one name would change. It follows the index;
-  // with a join it would go through a temporary table, which takes seconds for 100,000 tags.
+  // COUNT(*) is the number of rows that an UPDATE for one name would change. The GROUP BY can use
+  // the index. With a join it would need a temporary table, which takes seconds for 100,000 tags.
   const std::string tag_column = identifier(catalog_->table().tag_column);
   return {
       fmt::format("SELECT {}, {}, COUNT(*) FROM {} WHERE {} GROUP BY {}", columns_,
@@ -79,7 +81,7 @@ std::vector<std::string> TagQuery::statements_for(std::span<const std::string> t
   };
 }
 
-// Not a JOIN, which fails if the tables differ in collation.
+// The tables are joined here, because an SQL JOIN fails if they differ in collation.
 Result<std::vector<TagRow>> TagQuery::combine(const std::vector<Rows>& answers) const {
   const auto options = by_first_column(answers.at(1));
   const auto stamps = by_first_column(answers.at(2));

@@ -5,11 +5,11 @@
 
 namespace leafd::mysql {
 
-// Reads tags together with their options and stamps, where the database has those. One thread at
-// a time uses it, and `session` must outlive it.
+// Reads tags together with their options and stamps, if the database has those tables. Each store
+// instance owns one. One thread at a time may use it, and `session` must outlive it.
 class TagQuery {
  public:
-  // `columns` is the SQL for a tag's name, max_id and step.
+  // `columns` is the SQL select list for a tag's name, max_id and step.
   TagQuery(Session& session, std::shared_ptr<Catalog> catalog, std::string columns)
       : session_(session), catalog_(std::move(catalog)), columns_(std::move(columns)) {}
 
@@ -25,7 +25,7 @@ class TagQuery {
   Status write_options(const std::string& tag, const TagOptions& options);
 
  private:
-  // All tags, if none is named.
+  // Reads all tags if `tags` is empty.
   Result<std::vector<TagRow>> read(std::span<const std::string> tags);
   std::vector<std::string> statements_for(std::span<const std::string> tags) const;
   Result<std::vector<TagRow>> combine(const std::vector<Rows>& answers) const;

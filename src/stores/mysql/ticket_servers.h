@@ -10,22 +10,23 @@
 
 namespace leafd::mysql {
 
-// The IDs that one ticket server gives out: offset, offset + increment, ...
+// The residue class of the IDs that one ticket server issues: offset, offset + increment, ...
 struct TicketClass {
   std::int64_t increment = 1;
   std::int64_t offset = 1;
 };
 
-// A node's ticket servers, and the class of IDs that each last reported. Thread-safe.
+// A node's ticket servers, and the class of IDs that each last reported. Their backends and stores
+// share ownership of it. Thread-safe.
 class TicketServers {
  public:
   explicit TicketServers(std::vector<MysqlUrl> urls = {MysqlUrl()}) : urls_(std::move(urls)) {}
 
   const std::vector<MysqlUrl>& urls() const { return urls_; }
 
-  // Records a server's class, and fails if any two servers could give out the same ID. A server
-  // that has not reported yet is given the benefit of the doubt, so that a node can start while one
-  // is down.
+  // Records the class of the server at index `place`, and fails if any two servers could issue the
+  // same ID. A server that has not reported yet is assumed not to overlap, so that a node can start
+  // while one is down.
   Status note(std::size_t place, TicketClass reported);
 
  private:

@@ -5,13 +5,13 @@
 
 namespace leafd {
 
-// All that it takes to connect to a MySQL or MariaDB database.
+// Everything that is needed to connect to a MySQL or MariaDB database.
 struct MysqlUrl {
   std::string user;
   std::string password;
   std::vector<HostPort> hosts;
   std::string database;
-  std::string ssl_ca;               // If set, the server must prove itself with TLS.
+  std::string ssl_ca;  // If set, TLS is required, and this CA must verify the server.
   std::chrono::seconds timeout{3};  // For each connect, read and write.
   bool allow_replica = false;
 };
@@ -19,11 +19,13 @@ struct MysqlUrl {
 inline constexpr std::string_view mysql_url_form =
     "mysql://user:password@host:port/database with an optional ?ssl-ca=FILE";
 
-// Reads the URL, and completes it from `options`. Their password replaces the one in the URL,
-// unless the URL has one and `keeps_own_password`. Errors never repeat any of `text`.
+// Parses the URL, and fills in the other fields from `options`. A password in `options` overrides
+// the one in the URL, unless `keeps_own_password` is set and the URL has one. Errors never quote
+// any part of `text`, because it may hold a password.
 Result<MysqlUrl> parse_mysql_url(std::string_view text, const StoreOptions& options = {},
                                  bool keeps_own_password = false);
 
+// Returns the URL with `host` as its only host.
 MysqlUrl on_host(MysqlUrl url, const HostPort& host);
 
 // The URL without its password.

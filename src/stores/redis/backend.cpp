@@ -3,7 +3,7 @@
 namespace leafd::redis {
 namespace {
 
-// The text as one quoted word for redis-cli.
+// Quotes the text as one argument for redis-cli.
 std::string cli_word(std::string_view text) {
   std::string word;
   for (const unsigned char c : text) {

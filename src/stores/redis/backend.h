@@ -5,10 +5,12 @@
 
 namespace leafd::redis {
 
-// The backend for Redis. It keeps counters, serials and locks. `options` must outlive it.
+// Returns the backend for Redis, which keeps counters, serials and locks. `options` must outlive
+// it.
 BackendPointer open_backend(const RedisUrl& url, const StoreOptions& options);
 
-// Its three parts. Each has its script in lua/.
+// The three stores that the backend opens. Each has its script in lua/. `pipeline` must outlive the
+// stores that use it.
 TagStoreFactory tag_stores(const RedisUrl& url, std::int64_t default_step);
 serial::Store serial_store(Pipeline& pipeline);
 lock::Store lock_store(Pipeline& pipeline);

@@ -25,7 +25,8 @@ void flatten(const redisReply& reply, Reply& items) {
   }
 }
 
-// Any other refusal, such as BUSY, LOADING or MASTERDOWN, may pass by itself.
+// Whether an error from AUTH or SELECT needs an operator. Any other error, such as BUSY, LOADING or
+// MASTERDOWN, may go away by itself.
 bool is_wrong_login(std::string_view refusal) {
   constexpr std::array beginnings{"WRONGPASS",
                                   "NOAUTH",
@@ -49,7 +50,7 @@ Connection::Connection(const RedisUrl& url)
       context_(redisConnectWithTimeout(url.host.host.c_str(), url.host.port, timeout_of(url)),
                redisFree) {
   if (!context_) throw std::bad_alloc();
-  // The timeout for connecting does not hold for commands.
+  // The connect timeout does not apply to commands, so set theirs separately.
   if (context_->err == 0) redisSetTimeout(context_.get(), timeout_of(url));
 }
 
@@ -65,7 +66,7 @@ Result<Connection> Connection::open(const RedisUrl& url) {
   if (reply) reply = connection.run({"SELECT", std::to_string(url.database)});
   if (reply) return connection;
   if (!reply.failed_with(ErrorCode::bad_request)) return reply.error();
-  // Not Redis's own words, which may quote the password.
+  // Redis's full message is never passed on, because it may quote the password.
   const std::string& refusal = reply.error().detail;
   if (refusal.starts_with("ERR max number of clients"))
     return Error{ErrorCode::store_unavailable, describe(url) + " has too many clients"};
@@ -94,6 +95,7 @@ std::vector<Result<Reply>> Connection::run_all(const std::vector<Command>& comma
 }
 
 bool Connection::has_ended() const {
+  // No reply is outstanding, so a readable socket means that the server has closed it.
   pollfd unasked{.fd = context_->fd, .events = POLLIN, .revents = 0};
   return context_->err != 0 || ::poll(&unasked, 1, 0) > 0;
 }

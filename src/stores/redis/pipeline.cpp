@@ -8,11 +8,11 @@
 namespace leafd::redis {
 namespace {
 
-// The records are this header, `since` and `tick`.
+// The state file has three records: this header, `since` and `tick`.
 constexpr const char* header = "leafd redis 1";
-// The margin in lua/history.lua covers this.
+// `margin` in lua/history.lua must be longer than this interval.
 constexpr Duration look_interval = 1s;
-// As in lua/history.lua, whose numbers are exact only below this.
+// The same limit as in lua/history.lua. Lua numbers are exact only up to a little above it.
 constexpr std::int64_t time_limit = 9'000'000'000'000'000;
 
 Result<LastSeenHistory> read_history(const std::filesystem::path& file) {
@@ -69,7 +69,7 @@ void Pipeline::flush() {
   }
   std::vector<Result<Reply>> replies = session_.run_all(calls);
   health_.update(replies.back().status());
-  // Those that queued up behind a timeout fail with it, and do not wait for another.
+  // Calls that queued up during a timeout fail at once, instead of waiting for a second timeout.
   if (!replies.back()) fail_fast_until_ = Clock::now() + (Clock::now() - began) / 10;
   if (session_.seen().since != saved_.since) save_history();
   for (std::size_t i = 0; i < replies.size(); ++i) completions[i](std::move(replies[i]));
@@ -82,7 +82,7 @@ void Pipeline::look_at_history() {
   });
 }
 
-// As with the marks, a full disk is no reason to stop: the history still holds in memory.
+// As with the marks, a failed write does not stop the node, which still has the history in memory.
 void Pipeline::save_history() {
   const LastSeenHistory seen = session_.seen();
   if (seen.tick == saved_.tick) return;

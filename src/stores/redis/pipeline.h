@@ -8,9 +8,14 @@
 
 namespace leafd::redis {
 
-// The connection that serials and locks share. Calls that come together go in one round trip, and
-// so share Redis's sync. It also looks at Redis every second, and keeps what it saw in the state
-// directory: a server that comes back empty cannot tell that it has lost anything, but a node can.
+// The connection that serials and locks share. Calls that are submitted together go in one round
+// trip, so Redis syncs to disk once for all of them.
+//
+// It also reads Redis's history (see lua/history.lua) every second, and saves it in the state
+// directory. A server that comes back empty cannot tell that it has lost data, but a node that
+// remembers the history can.
+//
+// The Redis backend owns the pipeline. All I/O runs on the pipeline's own worker thread.
 class Pipeline {
  public:
   // The caller must hold the state directory's lock.
@@ -19,10 +24,10 @@ class Pipeline {
   Pipeline(const RedisUrl& url, std::filesystem::path file, LastSeenHistory seen);
   ~Pipeline();
 
-  // It must be called on the worker, and `done` runs there later.
+  // Must be called on the worker thread. `done` runs there too, after submit() has returned.
   void submit(Call call, Completion<Reply> done);
 
-  // These three are for any thread.
+  // Any thread may call these three.
   Worker& worker() { return worker_; }
   std::string key(std::string_view kind, std::string_view name) const;
   const Health& health() const { return health_; }

@@ -7,7 +7,8 @@
 namespace leafd::redis {
 namespace {
 
-// `cause` is "lost", "type", or the name of the field that is wrong.
+// Turns a refusal from lua/serial.lua into an error with the command that repairs the key. `cause`
+// is "lost", "type", or the name of the field that is wrong.
 Error serial_refusal(const std::string& cause, const std::string& key, const serial::Format& format,
                      std::int64_t period, const std::string& since) {
   const std::string quoted = in_quotes(key);
@@ -18,12 +19,13 @@ Error serial_refusal(const std::string& cause, const std::string& key, const ser
                               "the field {} of the Redis key {} is malformed, too high, or "
                               "below what was issued",
                               cause, quoted);
-  // Serials by the second resume after the last second that could have been borrowed.
+  // For per-second serials, the command marks `period` as used up, so that they resume after the
+  // last second that could have been borrowed.
   std::string command =
       format.is_daily()
           ? fmt::format("HSET {} period {} used N resumed {}", quoted, period, since)
           : fmt::format("HSET {} period {} used {}", quoted, period, format.per_period());
-  // A draw between the two commands would start at 1.
+  // DEL and HSET need a transaction, because a request between them would restart the serial at 1.
   if (cause == "type")
     command = fmt::format("MULTI, then DEL {}, then {}, then EXEC", quoted, command);
   return {ErrorCode::store_behind, "{}. To go on, {}run in redis-cli: {}", fault,
@@ -40,7 +42,7 @@ Result<serial::Allotment> to_allotment(const Result<Reply>& reply, const std::st
   if (outcome == "taken") return serial::Allotment{.period = first, .used = std::stoll(second)};
   if (outcome != "wait") return serial_refusal(outcome, key, format, first, second);
   using enum serial::Allotment::Cause;
-  // A wait of zero would mean that serials were taken.
+  // The wait is at least 1 us, because a wait of zero means that serials were taken.
   return serial::Allotment{std::max<std::int64_t>(first, 1) * 1us, second == "clock" ? clock_behind
                                                                    : second == "restart" ? restart
                                                                                          : full};

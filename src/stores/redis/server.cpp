@@ -34,7 +34,7 @@ Finding judge_durability(const Server& server, const RedisUrl& url, Use use) {
 }
 
 Finding judge_eviction(const Server& server, const RedisUrl& url, Use use) {
-  // Counters have no expiry.
+  // The volatile-* policies evict only keys that have an expiry, and counters have none.
   if (server.eviction_policy == "noeviction" ||
       (use == Use::counters && server.eviction_policy.starts_with("volatile-")))
     return {Level::ok, "eviction", "it evicts none of these keys"};
@@ -50,15 +50,15 @@ Result<Server> inspect(Connection& connection) {
   const auto replies = connection.run_all(
       {{"INFO"}, {"CONFIG", "GET", "appendfsync"}, {"CONFIG", "GET", "no-appendfsync-on-rewrite"}});
   for (const Result<Reply>& reply : replies) {
-    // A server may forbid or lack CONFIG. Any other failure, such as BUSY, says nothing of its
-    // set-up, and must not pass for a server that does not sync.
+    // A server may forbid CONFIG or not have it. Any other failure, such as BUSY, says nothing
+    // about its configuration, and must not be mistaken for a server that does not sync.
     if (reply) continue;
     const std::string_view kind = cut(reply.error().detail, ' ').first;
     if (kind != "NOPERM" && kind != "ERR") return reply.error();
   }
   if (!replies[0]) return replies[0].error();
   const std::string& info = replies[0]->at(0);
-  // Until it has loaded its log, it says that it keeps none.
+  // While Redis loads its append-only file, it reports that this file is disabled.
   if (field_of(info, "loading") == "1")
     return Error{ErrorCode::store_unavailable, "Redis is loading its data; retry"};
   const auto is_set = [&](int index, std::string_view value) {

@@ -5,12 +5,12 @@
 
 namespace leafd::redis {
 
-// What a server's set-up says of its data.
+// The facts about a server that decide whether it can lose data.
 struct Server {
-  std::string run_id;  // New at every start.
+  std::string run_id;  // Changes every time Redis starts.
   bool is_primary = false;
-  bool is_promoted = false;
-  bool syncs_every_write = false;  // False too if it will not tell.
+  bool is_promoted = false;  // It used to be a replica.
+  bool syncs_every_write = false;  // Also false if the server does not allow CONFIG GET.
   std::string eviction_policy;
 };
 
@@ -18,10 +18,11 @@ Result<Server> inspect(Connection& connection);
 
 enum class Use { counters, serials_and_locks };
 
-// A failure among them means that the server must not be used for this.
+// Checks the server's role, durability and eviction policy. If any finding is a failure, the server
+// must not be used for `use`.
 std::vector<Finding> judge(const Server& server, const RedisUrl& url, Use use);
 
-// The same for `leafd doctor`, over a connection of its own.
+// For `leafd doctor`: opens a connection of its own, and runs inspect() and judge().
 std::vector<Finding> examine(const RedisUrl& url, Use use);
 
 }  // namespace leafd::redis

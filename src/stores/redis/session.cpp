@@ -8,7 +8,7 @@
 namespace leafd::redis {
 namespace {
 
-// An operator can change the server's set-up while it runs.
+// The checks are repeated, because an operator can reconfigure the server while it runs.
 constexpr Duration check_interval = 1s;
 
 std::string whole_script(std::string_view script) {
@@ -27,7 +27,7 @@ std::vector<Result<Reply>> Session::run_all(const std::vector<Call>& calls) {
   for (const Call& call : calls) commands.push_back(command_for(call, /*by_digest=*/true));
   std::vector<Result<Reply>> replies = connection_->run_all(commands);
   for (std::size_t i = 0; i < calls.size(); ++i) {
-    // After a restart or SCRIPT FLUSH. To send it whole also stores it again.
+    // Redis forgets scripts at a restart or SCRIPT FLUSH. EVAL runs the script and caches it again.
     if (!replies[i] && replies[i].error().detail.starts_with("NOSCRIPT"))
       replies[i] = connection_->run(command_for(calls[i], /*by_digest=*/false));
     replies[i] = unwrap(std::move(replies[i]));
@@ -48,7 +48,7 @@ Status Session::connect_and_check() {
   const Server server = TRY(inspect(*connection_));
   for (const Finding& finding : judge(server, url_, use_)) {
     if (finding.level != Finding::Level::failure) continue;
-    connection_.reset();  // The name may lead to another server next time.
+    connection_.reset();  // The host name may resolve to another server next time.
     return Error{server.is_primary ? ErrorCode::unsafe_store : ErrorCode::not_primary,
                  "cannot use {}: {}", describe(url_), finding.text};
   }
@@ -74,15 +74,17 @@ Command Session::command_for(const Call& call, bool by_digest) {
   return command;
 }
 
+// Removes the history that lua/history.lua puts at the start of every reply, and records it.
 Result<Reply> Session::unwrap(Result<Reply> reply) {
   if (!reply) return in_our_words(reply.error());
-  // Calls that are sent again come out of order.
+  // A call that was sent again ran after later calls, so replies may not be in the order of ticks.
   const LastSeenHistory now{std::stoll(reply->at(0)), std::stoll(reply->at(1))};
   if (now.since != seen_.since || now.tick > seen_.tick) seen_ = now;
   reply->erase(reply->begin(), reply->begin() + 2);
   return reply;
 }
 
+// Turns an error reply from Redis into one of leafd's errors. Other errors pass through.
 Error Session::in_our_words(const Error& error) const {
   if (error.code != ErrorCode::bad_request) return error;
   const std::string_view kind = cut(error.detail, ' ').first;

@@ -7,9 +7,9 @@
 
 namespace leafd::redis {
 
-// One run of a script, inside lua/history.lua.
+// One invocation of a Lua script. The session wraps the script in lua/history.lua.
 struct Call {
-  std::string_view script;  // Static text.
+  std::string_view script;  // Must be static, because its address is used as a cache key.
   std::vector<std::string> keys;
   std::vector<std::string> arguments;
 };
@@ -20,14 +20,15 @@ struct LastSeenHistory {
   std::int64_t tick = 0;
 };
 
-// Runs scripts on a server that is fit for `use`, and reconnects when need be. Calls block, and
-// after an error a script may or may not have run. Not thread-safe.
+// Runs scripts on a server after checking that it is safe for `use`, and reconnects when necessary.
+// Calls block, and after an error a script may or may not have run. The pipeline and each tag store
+// own one session each. Not thread-safe.
 class Session {
  public:
   Session(RedisUrl url, Use use, LastSeenHistory seen = {})
       : url_(std::move(url)), use_(use), seen_(seen) {}
 
-  // All in one round trip, as a rule.
+  // Takes one round trip, unless it must first connect, check the server or load a script.
   std::vector<Result<Reply>> run_all(const std::vector<Call>& calls);
   Result<Reply> run(const Call& call) { return run_all({call}).front(); }
 
@@ -48,7 +49,7 @@ class Session {
   std::int64_t connections_ = 0;
   Server server_;
   Time next_check_ = long_ago;
-  std::map<const char*, std::string> digests_;
+  std::map<const char*, std::string> digests_;  // The SHA-1 of each loaded script, by its address.
 };
 
 }  // namespace leafd::redis

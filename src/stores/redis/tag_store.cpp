@@ -14,7 +14,7 @@ std::string to_field(std::optional<std::int64_t> option) {
   return option ? std::to_string(*option) : "";
 }
 
-// The counter that leaves `max_id` as the next ID.
+// A Redis counter holds the last ID that was reserved, whereas max_id is the next ID to reserve.
 std::string counter_before(std::int64_t max_id) {
   return std::to_string(std::max<std::int64_t>(max_id, 1) - 1);
 }
@@ -37,6 +37,7 @@ std::optional<Range> to_range(const Claim& claim, const Reply& reply) {
                .count = claim.clock_limit ? std::stoll(reply.at(1)) - before : claim.count};
 }
 
+// Reserves ranges from counters in Redis, by running the actions of lua/tags.lua.
 class RedisStore final : public TagStore {
  public:
   RedisStore(const RedisUrl& url, std::int64_t default_step)
@@ -46,7 +47,7 @@ class RedisStore final : public TagStore {
       columns_.push_back(url.prefix + "tag:" + column);
   }
 
-  // The session finds a dead connection by itself, before it sends anything.
+  // There is nothing to do, because the session detects a closed connection before each call.
   Status ping() override { return {}; }
 
   Result<std::vector<TagRow>> list() override {
@@ -106,6 +107,7 @@ class RedisStore final : public TagStore {
   }
 
   Status set_step(const std::string& tag, std::int64_t step) override {
+    // The numbers here and in set_options() are indexes into KEYS in lua/tags.lua.
     return change({"set", tag, "3", std::to_string(step)});
   }
 
@@ -118,7 +120,7 @@ class RedisStore final : public TagStore {
   std::vector<Finding> examine() override { return redis::examine(url_, Use::counters); }
 
  private:
-  // One round trip, and so one sync. The first failure is that of the whole.
+  // Runs all actions in one round trip, so Redis syncs once. If any fails, returns the first error.
   Result<std::vector<Reply>> run_all(const std::vector<Arguments>& actions) {
     std::vector<Call> calls;
     calls.reserve(actions.size());

@@ -19,7 +19,7 @@ Status parse_redis_url(std::string_view text, RedisUrl& url) {
   return {};
 }
 
-// The user is left out too, because that is where a password stands if its colon is forgotten.
+// The user is left out too, because a password is parsed as the user if its colon is forgotten.
 std::string describe(const RedisUrl& url) {
   return fmt::format("redis://{}/{}", to_string(url.host), url.database);
 }

@@ -6,16 +6,16 @@
 
 namespace leafd {
 
-// All that it takes to use a Redis server.
+// Everything that is needed to use a Redis server.
 struct RedisUrl {
   std::string user;
   std::string password;
   HostPort host;
   std::int64_t database = 0;
 
-  // These come from settings of their own.
+  // These come from separate settings, not from the URL.
   std::chrono::milliseconds timeout{1000};
-  std::string prefix = "leafd:";  // Of every key.
+  std::string prefix = "leafd:";  // Every key starts with this.
   bool allow_unsynced = false;
   bool allow_eviction = false;
 

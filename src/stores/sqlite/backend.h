@@ -4,8 +4,8 @@
 
 namespace leafd::sqlite {
 
-// The backend for sqlite:FILE, or for the file in the state directory if FILE is left out. It keeps
-// counters and worker ids, for one node.
+// Returns the backend for sqlite:FILE, which keeps counters and worker ids for a single node.
+// Without FILE, it uses leafd.sqlite in the state directory. `options` must outlive it.
 Result<BackendPointer> open_backend(std::string_view url, const StoreOptions& options);
 
 }  // namespace leafd::sqlite

@@ -14,7 +14,8 @@ constexpr int busy_timeout_ms = 1000;
 }  // namespace
 
 Result<std::shared_ptr<Database>> Database::open(const std::filesystem::path& file) {
-  // Absolute, so that no name is taken for ":memory:" or a URI, which would forget every ID.
+  // The path is made absolute so that SQLite cannot take it for ":memory:" or a URI. An in-memory
+  // database would forget which IDs were issued.
   auto database = std::make_shared<Database>(std::filesystem::absolute(file));
   TRY(database->connect());
   return database;
@@ -80,7 +81,8 @@ Status Database::transact(const std::function<Status()>& work) {
 
 Status Database::check_writable() {
   const std::lock_guard lock(mutex_);
-  // Only a real write shows that there is space again, and an idle node should make none.
+  // Only a real write shows that the disk has space again. An idle node should not write, so this
+  // one is made only after a failure.
   const std::string write = fmt::format("PRAGMA user_version = {}", format_version);
   return transact([&] { return has_failed_to_write_ ? script(write) : Status(); });
 }

@@ -11,22 +11,25 @@ struct sqlite3;
 
 namespace leafd::sqlite {
 
-// A connection to the embedded store, which syncs every commit. Thread-safe: SQLite has one writer
-// at a time anyway, and a mutex is fairer than its sleeping busy handler.
+// A connection to the SQLite file, which syncs every commit to disk. The store or registry that
+// opened it owns it. Thread-safe: calls take turns on a mutex. SQLite allows only one writer at a
+// time anyway, and a mutex is fairer than its busy handler, which sleeps and retries.
 class Database {
  public:
-  // A new file gets its tables.
+  // Creates the file and its tables if they do not exist.
   static Result<std::shared_ptr<Database>> open(const std::filesystem::path& file);
   explicit Database(std::filesystem::path file);
 
-  // Runs one statement, in which ?1 is `tag` and `numbers` follow.
+  // Runs one statement, with `tag` bound to ?1 and `numbers` bound to ?2, ?3 and so on.
   Result<Rows> query(const std::string& sql, const std::string& tag = {},
                      const std::vector<std::optional<std::int64_t>>& numbers = {});
 
-  // Makes one commit of all the queries that `work` runs, or none if it fails. Other threads wait.
+  // Runs the queries of `work` in one transaction, which is rolled back if `work` fails. Other
+  // threads wait until it ends.
   Status transact(const std::function<Status()>& work);
 
-  // Fails if a write would, because the file is locked or its disk was full at the last try.
+  // Fails if the file is locked, or if the last transaction failed and writing still does not work,
+  // as on a full disk.
   Status check_writable();
 
  private:

@@ -9,7 +9,8 @@
 namespace leafd::sqlite {
 namespace {
 
-// The join supplies the last two options to a table that lacks them, and otherwise does nothing.
+// If leaf_tag_option lacks the columns clock_floor and safety_gap, the NATURAL JOIN supplies them
+// as NULL. Otherwise it has no effect.
 const std::string select_tags =
     "SELECT tag.biz_tag, max_id, step, CAST(strftime('%s', update_time) AS INTEGER), max_step, "
     "strict_order, id_limit, clock_floor, safety_gap FROM leaf_alloc AS tag "
@@ -37,7 +38,7 @@ Status add_option_columns(Database& db) {
   });
 }
 
-// All threads share one instance.
+// Unlike other stores, this one is thread-safe, and all threads share one instance.
 class SqliteStore final : public TagStore {
  public:
   explicit SqliteStore(std::shared_ptr<Database> db) : db_(std::move(db)) {}
@@ -45,7 +46,8 @@ class SqliteStore final : public TagStore {
   Status ping() override { return {}; }
 
   Result<std::vector<TagRow>> list() override {
-    TRY(db_->check_writable());  // A listing that fails is what makes a node unready.
+    // A node reports that it is not ready when a listing fails, so check for writing here too.
+    TRY(db_->check_writable());
     const Rows rows = TRY(db_->query(select_tags));
     std::vector<TagRow> tags(rows.size());
     std::ranges::transform(rows, tags.begin(), to_tag);
@@ -110,7 +112,7 @@ class SqliteStore final : public TagStore {
   StoreView view() const override { return {.origin = 0, .unix_us = unix_us()}; }
 
  private:
-  // It runs inside a transaction.
+  // The caller must have begun a transaction.
   Result<std::optional<Range>> advance(const Claim& claim) {
     const Rows rows =
         TRY(db_->query("SELECT max_id FROM leaf_alloc WHERE biz_tag = ?1 AND step > 0", claim.tag));

@@ -6,11 +6,11 @@
 
 namespace leafd::sqlite {
 
-// Ranges from the table `leaf_alloc` in a local file, which is created from sql/sqlite.sql if it
-// is new. Every reservation is synced to disk before it is served.
+// Returns a factory of stores that reserve ranges from the table `leaf_alloc` in a local file. A
+// new file is created from sql/sqlite.sql. Every reservation is synced to disk before it is served.
 Result<TagStoreFactory> open_stores(const std::filesystem::path& file);
 
-// Creates the file if need be, and adds the columns that one from an older leafd lacks.
+// Creates the file if it is missing. If an older leafd created it, adds the columns that it lacks.
 Status create_schema(const std::filesystem::path& file);
 
 }  // namespace leafd::sqlite

@@ -1,12 +1,13 @@
-// Under /snowflake/<name>:
-//   forever/<ip>:<port>-<worker id>        Leaf's node. Some versions of leafd enrol so too.
-//   forever/leafd@<ip>:<port>-<worker id>  Our node, which only reserves the number.
+// The znodes under /snowflake/<name> are:
+//   forever/<ip>:<port>-<worker id>        Leaf's znode. Some versions of leafd create it too.
+//   forever/leafd@<ip>:<port>-<worker id>  leafd's znode, which only reserves the worker id.
 //   leafd/<scheme>                         The layout.
 //   leafd/<scheme>/<worker id>             The WorkerRow.
 //
-// Leaf takes the number of the node that bears its address, and caches it on disk. Whenever its
-// start fails, it issues with the cached number and tells ZooKeeper nothing. So no lease can keep
-// Leaf from such a number, and IDs that could equal Leaf's must never bear one.
+// Leaf takes its worker id from the znode that is named after its address, and caches it on disk.
+// Whenever its start-up fails, it issues IDs with the cached worker id, without telling ZooKeeper.
+// A lease therefore cannot stop Leaf from using such a worker id, and leafd must never use one for
+// IDs that could equal Leaf's.
 #include "stores/zookeeper/backend.h"
 
 #include <fmt/core.h>
@@ -32,12 +33,14 @@ constexpr std::int64_t leaf_token = -1;
 // Leaf reports every 3 s. Two missed reports and a margin mean that it has stopped.
 constexpr std::int64_t leaf_silence_ms = 7000;
 
-// 0 in a node that leafd has made and left alone.
+// Returns the time of Leaf's last report. It is 0 if leafd created the znode and nothing has
+// updated it since.
 std::int64_t timestamp_of(const Node& leaf_node) {
   return Json::parse(leaf_node.data).at("timestamp");
 }
 
-// Whatever the epoch, which many users of Leaf change.
+// Whether `layout` has the same bit fields as Leaf's. The epoch is ignored, because many users of
+// Leaf change it.
 bool has_leafs_fields(const std::string& layout) {
   return cut(layout, '@').first == cut(to_string(snowflake::leaf_layout), '@').first;
 }
@@ -51,7 +54,7 @@ std::string chroot_of(const Membership& membership) {
   return membership.hosts.substr(servers_of(membership).size());
 }
 
-// The node under which Leaf and leafd number themselves, from the ensemble's root.
+// The absolute path of the znode whose sequential children give Leaf and leafd their worker ids.
 std::string numbering_path(const Membership& membership) {
   return fmt::format("{}/snowflake/{}/forever", chroot_of(membership), membership.name);
 }
@@ -70,7 +73,8 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
         client_(servers_of(membership), membership.timeout) {}
 
   Status enrol(const std::string& layout) override {
-    // Or this node's two schemes could each use up a number.
+    // Without this lock, a node's two time-based schemes could enrol at once, and each use up a
+    // worker id.
     static std::mutex mutex;
     const std::lock_guard lock(mutex);
     const Roster roster = TRY(read());
@@ -79,7 +83,7 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
     std::string recorded = roster.layout;
     if (recorded.empty()) recorded = has_leaf ? to_string(snowflake::leaf_layout) : layout;
     Status status = client_.ensure(scheme_path_, recorded);
-    // A node that will be refused must not use up a number.
+    // A node whose layout differs from the recorded one will be refused, and must not use up an id.
     if (!status || own_ || recorded != layout) return status;
     status = client_.ensure(forever_, "");
     if (!status) return status;
@@ -92,8 +96,9 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
     address_ceiling_ms_ = 0;
     TRY(read_layout_and_clock(roster));
     TRY(roster.layout.empty() ? check_chroot() : Status());
-    // An ensemble may hold a thousand dead addresses, and each costs two round trips. They are
-    // needed only to find Leaf before a layout is recorded, and for a vote on clocks.
+    // An ensemble may hold a thousand addresses that are no longer in use, and reading each costs
+    // two round trips. So other nodes' rows are read only when needed: to detect Leaf before a
+    // layout is recorded, and to compare clocks when ours differs from ZooKeeper's.
     const bool needs_peers =
         roster.layout.empty() || std::abs(unix_ms() - roster.clock_ms) > max_skew_ms_ / 2;
     const std::vector<std::string> names = TRY(client_.children(forever_));
@@ -107,7 +112,8 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
     roster.is_enrolled = own_.has_value();
     if (own_) {
       roster.assigned = own_->worker;
-      // So IDs at one address rise when its worker id changes, even without a state directory.
+      // Using the highest ceiling of the address keeps its IDs rising when its worker id changes,
+      // even if the node has lost its state directory.
       roster.rows[own_->worker].ceiling_ms = address_ceiling_ms_;
     }
     return roster;
@@ -124,12 +130,13 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
   }
 
  private:
+  // This node's worker id, and the version of its row's znode if that exists.
   struct Own {
     std::int64_t worker;
     std::optional<std::int32_t> row_version;
   };
 
-  // The data of a node, in Leaf's format.
+  // Returns the data for this node's znode under `forever_`, in Leaf's format.
   std::string endpoint() const {
     return Json{{"ip", address_.host}, {"port", std::to_string(address_.port)}, {"timestamp", 0}}
         .dump();
@@ -139,12 +146,15 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
     return cut(name, '-').first == own_name_ || cut(name, '-').first == leaf_name_;
   }
 
+  // Whether this node may use the worker id of the znode `name`.
   bool may_use(std::string_view name, std::int64_t worker, bool has_row,
                const std::string& layout) const {
     const bool could_equal_leafs = is_shared_with_leaf_ && has_leafs_fields(layout);
-    // A Leaf that finds no `forever_` takes 0, even if another node gets that number first.
+    // If `forever_` does not exist when Leaf starts, Leaf uses worker id 0, even if ZooKeeper gives
+    // that number to another node first.
     if (cut(name, '-').first == own_name_) return worker != 0 || !could_equal_leafs;
-    // Where it is safe, an address keeps the number that it has used: a layout may have only 32.
+    // An address keeps a worker id that leafd has used under Leaf's name for it, as long as the IDs
+    // cannot equal Leaf's. Worker ids are scarce: a layout may have only 32.
     return cut(name, '-').first == leaf_name_ && has_row && !could_equal_leafs;
   }
 
@@ -152,8 +162,9 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
     return fmt::format("{}/{}", scheme_path_, worker);
   }
 
-  // Enrolling creates the chroot's last node. If more is missing, the address is likely mistyped,
-  // and would lead this node away from the others, to worker ids that they hold.
+  // Enrolling creates the last component of the chroot. If its parent is missing too, the path is
+  // probably mistyped. This node would then not see the others, and take a worker id that one of
+  // them holds.
   Status check_chroot() {
     const std::string parent = chroot_.substr(0, chroot_.rfind('/'));
     if (parent.empty()) return {};
@@ -167,7 +178,8 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
                  in_quotes(parent), in_quotes(chroot_)};
   }
 
-  // ZooKeeper tells its time only by stamping a write. That also brings our server up to date.
+  // The only way to read ZooKeeper's clock is to write a znode and read its modification time. The
+  // write also makes the server that we are connected to catch up with the leader.
   Status read_layout_and_clock(Roster& roster) {
     constexpr std::int32_t any_version = -1;
     Result<std::optional<Node>> node = client_.get(scheme_path_);
@@ -198,7 +210,8 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
     if (is_at_own_address(name))
       address_ceiling_ms_ = std::max(address_ceiling_ms_, roster.rows[worker].ceiling_ms);
 
-    // Two processes that enrol one address at once make two nodes. Both then go by the first.
+    // If two processes enrol the same address at once, they create two znodes. Both then use the
+    // one with the lower worker id.
     if (is_usable && (!own_ || worker < own_->worker))
       own_ = {worker, row_node ? std::optional(row_node->version) : std::nullopt};
     return {};
@@ -217,7 +230,8 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
                                  (!row_node || leaf_node.change_id > row_node->change_id);
     if (!leaf_wrote_last) return row;
 
-    // Leaf may have issued IDs for as long after its last report as it counts as live.
+    // Leaf counts as running until `leaf_silence_ms` after its last report, and may have issued IDs
+    // until then.
     const std::int64_t offset_ms = timestamp_of(leaf_node) - leaf_node.changed_ms;
     const std::int64_t expires_ms = leaf_node.changed_ms + leaf_silence_ms;
     return {.token = leaf_token,
@@ -228,7 +242,8 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
 
   const HostPort address_;
   const std::string leaf_name_;
-  // Leaf fails at its start if any name in `forever_` has a hyphen before that of the number.
+  // This prefix has no hyphen, because Leaf fails to start if any name in `forever_` has a hyphen
+  // other than the one before the worker id.
   const std::string own_name_;
   const std::string chroot_;
   const std::string forever_;
@@ -236,9 +251,9 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
   const std::int64_t max_skew_ms_;
   const bool is_shared_with_leaf_;
   Client client_;
-  // As of the last read().
+  // The last read() set these two.
   std::optional<Own> own_;
-  std::int64_t address_ceiling_ms_ = 0;  // The highest of all worker ids at this address.
+  std::int64_t address_ceiling_ms_ = 0;  // The highest ceiling of any worker id at this address.
 };
 
 class ZookeeperBackend final : public Backend {

@@ -52,12 +52,12 @@ Client::Client(std::string hosts, std::chrono::seconds timeout)
 
 Client::~Client() = default;
 
-// The C client gets one address at a time. Given a list, it fails a call if the server that it
-// tries first is down, and refuses the whole list if one name does not resolve.
+// The C client is given one address at a time. With a list, it fails a call if the first server
+// that it tries is down, and rejects the whole list if one name does not resolve.
 std::unique_ptr<Client::Session> Client::connect(const std::string& server) const {
   static std::once_flag silenced;
   std::call_once(silenced, zoo_set_debug_level, ZooLogLevel());
-  // The client gives a silent server up after two thirds of the session's timeout.
+  // The C client gives up on a silent server after two thirds of the session timeout.
   const auto session_ms = static_cast<int>(timeout_ / 1ms * 3 / 2);
   for (const std::string& address : addresses_of(server)) {
     Session session{{zookeeper_init(address.c_str(), nullptr, session_ms, nullptr, nullptr, 0),

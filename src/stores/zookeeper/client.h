@@ -10,49 +10,55 @@
 
 namespace leafd::zookeeper {
 
-// A session with one server of an ensemble. It is opened on first use, and after a failure with the
-// next server that answers. The only user of ZooKeeper's C client. One thread at a time uses it.
+// A client for a ZooKeeper ensemble. It opens a session with one server on first use, and after a
+// failure moves to the next server that answers. This is the only class that uses ZooKeeper's C
+// client. Calls block. Its owner, usually a registry, may use it from one thread at a time.
 class Client {
  public:
+  // A znode, which is not to be confused with a node of leafd.
   struct Node {
     std::string data;
     std::int32_t version = 0;
     std::int64_t changed_ms = 0;  // By the leader's clock.
-    std::int64_t change_id = 0;   // Orders all changes of the ensemble.
+    std::int64_t change_id = 0;  // The zxid, which orders all changes in the ensemble.
   };
 
   struct Write {
     std::string path;
     std::string data;
-    std::optional<std::int32_t> version;  // The one to replace. Without it, the node must be new.
+    // The version that the znode must have. If this is empty, the znode is created and must be new.
+    std::optional<std::int32_t> version;
   };
 
-  // `hosts` is HOST:PORT with commas between them, and has no chroot. `timeout` is for each server.
+  // `hosts` is a comma-separated list of HOST:PORT, without a chroot. `timeout` applies to each
+  // server separately.
   Client(std::string hosts, std::chrono::seconds timeout);
   ~Client();
 
-  // Tries a session with each server, and returns those that give none.
+  // Tries to open a session with each server, and returns the servers for which that fails.
   std::vector<std::string> unreachable_servers() const;
 
   Result<bool> exists(const std::string& path);
-  // Nothing if there is no such node.
+  // Returns nullopt if there is no such znode.
   Result<std::optional<Node>> get(const std::string& path);
   Result<std::vector<std::string>> children(const std::string& path);
 
-  // Creates the node and its parents, unless they exist.
+  // Creates the znode and its parents, unless they exist.
   Status ensure(const std::string& path, const std::string& data);
-  // Creates a node whose name is `prefix` and ten digits.
+  // Creates a sequential znode, whose name is `prefix` followed by ten digits.
   Status create_numbered(const std::string& prefix, const std::string& data);
-  // All or none. False if a version has changed.
+  // Applies all writes or none. Returns false if a znode is not in the state that its write
+  // expects.
   Result<bool> write(const std::vector<Write>& writes);
 
  private:
   struct Session;
 
-  // Nothing if the server does not answer.
+  // Returns null if the server does not answer.
   std::unique_ptr<Session> connect(const std::string& server) const;
 
-  // Runs `call` on the session's handle. Its code is returned if it says something of a node.
+  // Runs `call` on the session's handle, and connects first if necessary. Returns its code if that
+  // is success or describes a znode, like ZNONODE. Any other code is an error and ends the session.
   template <typename Call>
   Result<int> ask(Call call);
 

@@ -1,20 +1,22 @@
--- Runs around every other script, and tells it what can be known of Redis's past. Times are
--- microseconds, which a Lua number holds exactly until the year 2255.
+-- Wraps every other script. It updates the hash KEYS[1], which records Redis's history, to detect
+-- whether Redis may have lost writes. It then passes the script a table with these fields:
 --   now    Redis's clock.
---   tick   The same, except that it rises with every call.
---   began  The first tick of this run of Redis.
---   since  The tick from which no write is known to be missing. All that came before is below it.
---   lost   Whether anything came before.
+--   tick   Like `now`, but strictly increasing from call to call.
+--   began  The first tick since this Redis process started.
+--   since  No write is known to be missing from this tick on. Ticks before a loss are below it.
+--   lost   Whether there were writes before `since`, which may be lost. False for a new Redis.
+--
+-- Times are in microseconds, which a Lua number holds exactly until the year 2255.
 local script = ...
 local run, is_synced, is_promoted = ARGV[1], ARGV[2], ARGV[3] == '1'
--- What the node saw last, which outlives anything that Redis loses.
+-- The last history that the calling node saw. The node keeps it even if Redis loses everything.
 local seen_since, seen_tick = tonumber(ARGV[4]), tonumber(ARGV[5])
--- How much later other nodes may have seen it.
+-- Other nodes may have seen ticks up to this much later than `seen_tick`.
 local margin = 2e6
 
 local function text(number) return string.format('%.0f', number) end
 
--- Nothing unless `value` is a time that a Lua number holds exactly.
+-- Returns nil unless `value` is a time that a Lua number holds exactly.
 local function to_time(value)
   local number = value and #value <= 16 and value:match('^%d+$') and tonumber(value)
   return number and number < 9e15 and number or nil
@@ -48,7 +50,8 @@ local time = redis.call('TIME')
 local now = time[1] * 1e6 + time[2]
 local tick = math.max(now, last_tick + 1)
 
--- `ended` is the last tick that has survived from the run before.
+-- `ended` is the last tick that survived from the previous Redis process. `is_doubtful` means that
+-- writes may have been lost.
 local ended, began, is_doubtful = tonumber(past.ended), tonumber(past.began), false
 if is_partial then
   ended, began, is_doubtful = last_tick, tick, true
@@ -56,7 +59,7 @@ elseif run ~= past.run then
   local was_replica = is_promoted or past.own_tick ~= past.tick
   ended, began, is_doubtful = last_tick, tick, was_replica or past.synced ~= '1' or is_synced ~= '1'
 end
--- The node has seen a tick that Redis has not, so this is a restored copy.
+-- If the node has seen a tick that Redis has no record of, Redis was restored from an older copy.
 if seen_since == since and (seen_tick > last_tick or (ended < seen_tick and seen_tick < began)) then
   is_doubtful = true
 end
@@ -72,7 +75,8 @@ end
 
 redis.call('HSET', KEYS[1], 'version', '1', 'run', run, 'synced', is_synced, 'tick', text(tick),
   'ended', text(ended), 'began', text(began), 'since', text(since), 'lost', lost and '1' or '0')
--- Replicas do not get this one, which gives away one that is restarted as a primary.
+-- `own_tick` is not replicated. If it differs from `tick` after a restart, this server was a
+-- replica, and has been restarted as a primary.
 redis.set_repl(redis.REPL_AOF)
 redis.call('HSET', KEYS[1], 'own_tick', text(tick))
 redis.set_repl(redis.REPL_ALL)

@@ -1,38 +1,43 @@
--- Takes `count` serials from KEYS[2], a hash of the latest period and how many of it are used.
--- Its field `issued` repeats both as this script last wrote them, which exposes a mistyped edit.
--- Nodes that do not know that field only raise the other two.
+-- Takes `count` serials from KEYS[2]. That is a hash whose field `period` is the latest period (a
+-- second or a day), and whose field `used` counts the serials taken from it. The field `issued`
+-- repeats both as this script last wrote them, so that a mistyped manual edit is detected. Nodes of
+-- a version without `issued` only ever raise the other two, which passes that check.
+--
+-- `borrow` is how many future periods may be used early. It is 0 for daily serials.
 local history, count, period_seconds, utc_offset, per_period, borrow = ...
 count, per_period, borrow = tonumber(count), tonumber(per_period), tonumber(borrow)
 local text = history.text
--- After a start of Redis, every running node gets this long to report a loss.
+-- After Redis starts, daily serials wait this long, so that every running node can report a loss.
 local hearing = 1.5e6
 
 local function period_at(time) return math.floor((time / 1e6 + utc_offset) / period_seconds) end
 local function start_of(period) return (period * period_seconds - utc_offset) * 1e6 end
 
--- Lost serials may lie in any period up to the one in which the loss was noticed, plus those that
--- could be borrowed. Seconds can be skipped. A day cannot, so only a known loss counts.
+-- Lost serials may lie in any period up to `doubtful`: the one in which the loss was noticed, plus
+-- those that could be borrowed. Per-second serials simply skip those periods. A whole day cannot be
+-- skipped, so daily serials stop, but only if there is evidence of a loss.
 local current, doubtful = period_at(history.tick), period_at(history.since) + borrow
 local is_day_lost = borrow == 0 and history.lost and doubtful >= current
 
--- A node with a higher utc_offset may really have issued any period up to this one.
+-- The highest stored period that is plausible. A node with a higher utc_offset may have reached it.
 local furthest = period_at(history.tick + 30 * 3600e6) + borrow
 
--- Nothing unless `value` is a whole number below `limit`.
+-- Returns nil unless `value` is a whole number below `limit`.
 local function number_below(limit, value)
   local number = history.to_time(value)
   return number and number < limit and number or nil
 end
 
--- An operator may have written the fields.
+-- The fields are validated, because an operator may have edited them.
 local fields = redis.pcall('HMGET', KEYS[2], 'period', 'used', 'resumed', 'issued')
 local period, used = number_below(furthest + 1, fields[1]), number_below(1e9, fields[2])
 local resumed, issued = fields[3], fields[4]
 local issued_period, issued_used = (issued or ''):sub(1, 32):match('^(%d+) (%d+)$')
 issued_period, issued_used = number_below(furthest + 1, issued_period) or 0, number_below(1e9, issued_used) or 0
 
--- A refusal carries the values for its remedy, which never goes back to an earlier period. It is no
--- error reply, which would count as an outage of all serials and locks.
+-- A refusal includes the values for the repair command, which must never go back to an earlier
+-- period. It is a normal reply, because an error reply would count as an outage of all serials and
+-- locks.
 local function refuse(cause)
   return {cause, text(math.max(current + borrow, period or 0, issued_period)), text(history.since)}
 end
@@ -62,6 +67,7 @@ end
 
 local last_used = text((used + count - 1) % per_period + 1)
 redis.call('HSET', KEYS[2], 'period', text(last), 'used', last_used, 'issued', text(last) .. ' ' .. last_used)
--- Two days, so that the key still stands guard if utc_offset is lowered.
+-- The key is kept two days past its period, so that it still prevents repeats if utc_offset is
+-- lowered.
 redis.call('EXPIREAT', KEYS[2], text(start_of(last + 1) / 1e6 + 2 * 86400))
 return {'taken', text(period), text(used)}

@@ -1,11 +1,13 @@
--- Segment tags. KEYS[2] is a hash of each tag's counter key, and KEYS[3] to KEYS[8] are hashes of
--- their step, max_step, strict_order, id_limit, clock_floor and safety_gap. A counter holds the last
--- ID reserved, as INCR leaves it. Counters stay text here, because a Lua number loses digits above
--- 2^53. Every reply begins with Redis's clock.
+-- Stores the tags of segment IDs. KEYS[2] is a hash from each tag to the key of its counter.
+-- KEYS[3] to KEYS[8] are hashes from each tag to its step, max_step, strict_order, id_limit,
+-- clock_floor and safety_gap. Every reply begins with Redis's clock.
+--
+-- A counter holds the last ID that was reserved, as it would after INCR. Counters are handled as
+-- strings here, because a Lua number loses digits above 2^53.
 local history, action = ...
 local actions = {}
 
--- Nothing if it has vanished, or holds anything but a whole number.
+-- Returns the counter, or false if the key is missing or does not hold a whole number.
 local function counter_at(key)
   local value = redis.pcall('GET', key)
   return type(value) == 'string' and (value == '0' or value:match('^[1-9]%d*$')) and value
@@ -26,7 +28,7 @@ function actions.find(tag)
   return key and row(tag, key) or {}
 end
 
--- The next cursor, and some rows.
+-- Returns the next cursor, followed by one batch of rows.
 function actions.list(cursor)
   local next_cursor, entries = unpack(redis.call('HSCAN', KEYS[2], cursor, 'COUNT', 500))
   local reply = {next_cursor}
@@ -34,7 +36,7 @@ function actions.list(cursor)
   return reply
 end
 
--- With no `start`, the counter must be there already, and for good.
+-- Without `start`, the tag adopts an existing counter. In both cases the counter must not expire.
 function actions.add(tag, key, step, start)
   if key_of(tag) then return {} end
   if start then redis.call('SET', key, start, 'NX') end
@@ -44,7 +46,7 @@ function actions.add(tag, key, step, start)
   return {}
 end
 
--- Pairs of a column's place in KEYS and its value, which is empty for none.
+-- The arguments are pairs of an index into KEYS and a value. An empty value deletes the field.
 function actions.set(tag, ...)
   local changes = {...}
   for i = 1, #changes, 2 do
@@ -54,7 +56,8 @@ function actions.set(tag, ...)
   return {}
 end
 
--- The counter before, if that was from `lowest` to `highest`. INCRBY would start a missing one at 0.
+-- Advances the counter if it is between `lowest` and `highest`, and returns its old value. The
+-- counter is read first also because INCRBY would restart a missing one at 0.
 function actions.reserve(tag, count, lowest, highest)
   local key = key_of(tag)
   local before = key and counter_at(key)
@@ -63,7 +66,8 @@ function actions.reserve(tag, count, lowest, highest)
   return {before}
 end
 
--- The counter before and after, if it was from `lowest` to below the clock, which it now follows.
+-- For the clock floor: advances the counter to the clock, or to `limit` if that is lower, and
+-- returns its old and new values. Does nothing if it is below `lowest` or is already that high.
 function actions.follow_clock(tag, lowest, epoch, limit)
   local key = key_of(tag)
   local before = key and counter_at(key)

@@ -1,4 +1,4 @@
-#include "node/witnesses.h"
+#include "node/node_marks.h"
 
 #include <nlohmann/json.hpp>
 
@@ -50,13 +50,13 @@ std::vector<std::filesystem::path> mark_files_in(const std::filesystem::path& st
   return files;
 }
 
-Result<MarkTable> choose_marks(NodeMarks marks, std::string_view witness,
+Result<MarkTable> choose_marks(NodeMarks marks, std::string_view node_name,
                                const CounterLocation& store, bool may_guess) {
   const auto own =
       may_guess && marks.size() == 1 ? marks.begin() : marks.find(file_name(store.scope));
   if (own != marks.end()) return std::move(own->second);
   return bad_setting(fmt::format("{} has no marks for {}; check it, or leave it out",
-                                 in_quotes(witness), store.description));
+                                 in_quotes(node_name), store.description));
 }
 
 Result<MarkTable> read_state_dir(const std::filesystem::path& state_dir,
