@@ -71,8 +71,7 @@ Result<std::unique_ptr<Node>> Node::open(const Settings& settings) {
 }
 
 Status Node::open_backends() {
-  const BackendPointer db = TRY(open_database(settings_.db, settings_.stores));
-  db_ = db;
+  db_ = TRY(open_database(settings_.db, settings_.stores));
   registry_ = choose_registry(settings_, db_);
   redis_ = Error{ErrorCode::disabled, "serials and locks are off; set redis to redis://host:port"};
   if (settings_.redis.is_set()) redis_ = redis::open_backend(settings_.redis, settings_.stores);
@@ -86,8 +85,7 @@ Status Node::open_backends() {
 }
 
 Status Node::claim_state_dir(std::string_view remedy) {
-  StateDirLock lock = TRY(StateDirLock::acquire(settings_.stores.state_dir, remedy));
-  state_dir_lock_ = std::move(lock);
+  state_dir_lock_ = TRY(StateDirLock::acquire(settings_.stores.state_dir, remedy));
   settings_.stores.owns_state_dir = true;
   return {};
 }

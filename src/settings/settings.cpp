@@ -120,8 +120,7 @@ Result<std::optional<std::string>> read_password(const char* key, const std::str
 }
 
 Status complete_stores(Settings& s) {
-  const auto password = TRY(read_password("db_password_file", s.db_password_file));
-  s.stores.password = password;
+  s.stores.password = TRY(read_password("db_password_file", s.db_password_file));
   s.stores.default_step = s.segment.default_step;
   s.stores.workers = s.segment.workers;
   s.stores.uses_stub_table = s.source == SegmentSource::stub;

@@ -2,7 +2,7 @@
 set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB parsers CONFIGURE_DEPENDS ${src}/settings/*.cpp ${src}/stores/*/url.cpp)
 foreach(name api/draw_request base/file base/journal base/text base/url http/request_reader
-    node/witnesses schemes/segment/mark_file schemes/snowflake/layout)
+    node/node_marks schemes/segment/mark_file schemes/snowflake/layout)
   list(APPEND parsers ${src}/${name}.cpp)
 endforeach()
 add_library(parsers STATIC ${parsers})

@@ -40,16 +40,23 @@ TEST_CASE_METHOD(MarksFixture, "marks only rise, and their file stays small") {
   CHECK(must(open()->get("\"\n0")).max_id == 100);
 }
 
-TEST_CASE_METHOD(MarksFixture, "beyond a limit, the marks of the tags that were deleted first go") {
+TEST_CASE_METHOD(MarksFixture, "beyond a limit, a mark goes once its tag was missing for a day") {
   const auto marks = open();
-  for (const char* tag : {"alive", "first", "second", "third"}) marks->vouch(tag, 100, 7, 0);
-  marks->limit_deleted({{"alive"}, {"third"}}, 2);
+  for (const char* tag : {"alive", "deleted", "flickering", "reused"})
+    marks->vouch(tag, 100, 7, 0);
+  const Time start = Clock::now();
+  marks->limit_deleted({}, start - 48h, 4);
+  marks->limit_deleted({}, start, 4);
   CHECK(marks->all().size() == 4);
-  marks->limit_deleted({{"alive"}}, 2);
-  CHECK_FALSE(marks->get("first"));
+
+  marks->limit_deleted({}, start, 1);
+  marks->limit_deleted({{"alive"}, {"flickering"}}, start + 23h, 1);
+  CHECK(marks->all().size() == 4);
+
+  marks->raise("reused", 200);
+  marks->limit_deleted({{"alive"}}, start + 24h, 1);
+  CHECK_FALSE(marks->get("deleted"));
   CHECK(marks->all().size() == 3);
-  marks->limit_deleted({{"alive"}}, 0);
-  CHECK(marks->get("alive"));
 }
 
 TEST_CASE_METHOD(MarksFixture, "a mark turns foreign only when all hosts change") {

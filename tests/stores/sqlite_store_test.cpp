@@ -47,8 +47,16 @@ TEST_CASE_METHOD(SqliteFixture, "SQLite reads a tag's options") {
 TEST_CASE_METHOD(SqliteFixture, "SQLite reserves nothing from a bad or full row") {
   run(GENERATE("UPDATE leaf_alloc SET step = 0", "UPDATE leaf_alloc SET max_id = -1",
                "UPDATE leaf_alloc SET max_id = 'many'", "UPDATE leaf_alloc SET max_id = 1.5",
-               "UPDATE leaf_alloc SET max_id = 9223372036854775800"));
+               "UPDATE leaf_alloc SET max_id = CAST('5000' AS BLOB)",
+               "UPDATE leaf_alloc SET max_id = 9223372036854775800",
+               "CREATE TRIGGER frozen BEFORE UPDATE ON leaf_alloc BEGIN SELECT RAISE(IGNORE); END"));
   CHECK_FALSE(must(reserve(*store, {"leaf-segment-test", 8})));
+}
+
+TEST_CASE_METHOD(SqliteFixture, "SQLite refuses a counter that is stored as text") {
+  run("ALTER TABLE leaf_alloc DROP max_id; ALTER TABLE leaf_alloc ADD max_id TEXT DEFAULT '9000'");
+  CHECK_FALSE(check_row(row_of(*store, "leaf-segment-test")));
+  CHECK_FALSE(must(reserve(*store, {"leaf-segment-test", 1000})));
 }
 
 TEST_CASE_METHOD(SqliteFixture, "an operator's open transaction is an outage that passes") {

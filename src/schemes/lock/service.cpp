@@ -54,6 +54,8 @@ void Service::poll() {
       if (waiter.deadline > now && !waiter.request->has_given_up) return std::nullopt;
       return held_by_another(waiter.request->request.name);
     });
+    // That pass visits every line, so the more lines there are, the less often it may run.
+    next_deadline_ = std::max(next_deadline_, now + std::ssize(lines_) * 5us);
   }
 
   // An attempt reserves the next turn, but reading the holder does not. If there are more lines

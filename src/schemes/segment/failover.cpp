@@ -98,7 +98,8 @@ class FailoverSource final : public RangeSource {
       shared_->note_tags(member, std::move(*tags));
     }
     if (failures.size() == members_.size()) return failures.back();
-    shared_->forget_deleted_tags();
+    // A member that is down could not tell its count of losses again.
+    if (failures.empty()) shared_->forget_deleted_tags();
     return shared_->all_tags();
   }
 

@@ -88,7 +88,7 @@ Result<std::vector<TagRow>> Guard::list() {
     return found || !is_outage(found.error()) ? Status() : found;
   });
   for (TagRow& row : *rows) row.losses = marks_.losses(row.name);
-  marks_.limit_deleted(*rows);
+  marks_.limit_deleted(*rows, Clock::now());
   marks_.save_or_rewrite();
   return rows;
 }

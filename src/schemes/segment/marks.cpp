@@ -81,7 +81,6 @@ void Marks::doubt_origin(const std::string& tag, Origin origin) {
 void Marks::change(const std::string& tag, const std::function<void(Mark&)>& edit) {
   const std::lock_guard lock(mutex_);
   Entry& entry = entries_[tag];
-  entry.last_seen = ++sequence_;
   Mark& mark = entry.mark ? *entry.mark : entry.mark.emplace();
   const Mark before = mark;
   edit(mark);
@@ -93,22 +92,22 @@ void Marks::count_loss(const std::string& tag) {
   ++entries_[tag].losses;
 }
 
-void Marks::limit_deleted(const std::vector<TagRow>& listed, std::size_t most_kept) {
-  for (const TagRow& row : listed) {
-    const std::lock_guard lock(mutex_);
-    if (const auto found = entries_.find(row.name); found != entries_.end())
-      found->second.last_seen = ++sequence_;
-  }
-  const std::lock_guard lock(mutex_);
-  if (entries_.size() <= listed.size() + most_kept) return;
+void Marks::limit_deleted(const std::vector<TagRow>& listed, Time now, std::size_t most_kept) {
+  std::map<std::string, Absence> known = std::exchange(absences_, {});
+  if (const std::lock_guard lock(mutex_); entries_.size() <= listed.size() + most_kept) return;
 
-  // Drop an extra tenth, so that this pass over all entries is rarely needed.
-  const std::size_t excess = entries_.size() - listed.size() - most_kept + most_kept / 10;
-  std::multimap<std::int64_t, std::string> by_age;
-  for (const auto& [tag, entry] : entries_) by_age.emplace(entry.last_seen, tag);
-  by_age.erase(std::next(by_age.begin(), static_cast<std::ptrdiff_t>(excess)), by_age.end());
-  for (const auto& [last_seen, tag] : by_age) entries_.erase(tag);
-  spdlog::warn("dropped the marks of {} tags that were deleted long ago", excess);
+  MarkTable missing = all();
+  for (const TagRow& row : listed) missing.erase(row.name);
+  for (const auto& [tag, mark] : missing) {
+    const Absence& absence = known.try_emplace(tag, Absence{now, mark}).first->second;
+    const std::lock_guard lock(mutex_);
+    if (entries_[tag].mark != absence.mark) continue;  // The tag has been in use after all.
+    if (now - absence.since < 24h) {
+      absences_.emplace(tag, absence);
+    } else {
+      entries_.erase(tag);
+    }
+  }
 }
 
 Status Marks::forget(const std::string& tag) {

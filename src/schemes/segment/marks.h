@@ -52,10 +52,11 @@ class Marks {
   // Deletes the tag's mark, in memory and on disk, for `leafd tag reset`.
   Status forget(const std::string& tag);
 
-  // Limits the number of marks of deleted tags, which are kept because a tag may come back.
-  // `listed` must be a complete listing. At most `most_kept` marks of other tags remain, and those
-  // of the tags that were deleted first are dropped.
-  void limit_deleted(const std::vector<TagRow>& listed, std::size_t most_kept = 200'000);
+  // Bounds the marks of deleted tags, which are kept because a tag may come back. While there are
+  // more than `most_kept`, it drops those of the tags that every listing has lacked for a day. One
+  // listing is not enough, because a table is empty for a while when it is restored. Only the
+  // thread that lists the tags may call this.
+  void limit_deleted(const std::vector<TagRow>& listed, Time now, std::size_t most_kept = 200'000);
 
   // Blocks until all changes so far are on disk. A failure is only logged: the marks still work in
   // memory, and a full disk is no reason to stop serving. After an attempt to rewrite the whole
@@ -69,7 +70,10 @@ class Marks {
   struct Entry {
     std::optional<Mark> mark;
     std::int64_t losses = 0;
-    std::int64_t last_seen = 0;  // The value of sequence_ when the tag was last listed or changed.
+  };
+  struct Absence {
+    Time since;
+    Mark mark;  // As it was at that time.
   };
 
   Entry read(const std::string& tag) const;
@@ -79,8 +83,9 @@ class Marks {
   mutable std::mutex mutex_;
   // The map is ordered so that all() can release the lock between entries, and then resume.
   std::map<std::string, Entry> entries_;
-  std::int64_t sequence_ = 0;  // Rises each time that a tag is listed or changed.
   std::unordered_set<std::string> unsaved_;
+
+  std::map<std::string, Absence> absences_;  // Only limit_deleted() uses it.
 
   std::atomic<bool> is_unwritable_ = false;  // The last rewrite of the file failed.
   // Guards the file and the members below, and is locked before mutex_. The changes of all threads

@@ -120,12 +120,13 @@ std::vector<Refill> SegmentCache::begin_refills_from(std::deque<TagPointer>& que
 
     update(tag, [&] {
       if (!tag->is_queued()) return;
-      const std::lock_guard relock(mutex_);
       // A tag that found its row locked is retried once in a batch of its own. Only a refill for a
       // single tag waits for the row's lock, and that wait gives it a fair turn among busy nodes.
       is_complete = tag->has_just_found_row_locked();
-      if (is_complete && !refills.empty()) return queue.push_front(tag);
-      refills.push_back(tag->begin_refill(now));
+      const bool joins_batch = !is_complete || refills.empty();
+      if (joins_batch) refills.push_back(tag->begin_refill(now));
+      const std::lock_guard relock(mutex_);
+      if (!joins_batch) return queue.push_front(tag);
       refills.back().may_create = options_.auto_create && !is_confirmed(*tag) &&
                                   !deleted_.contains(tag->name()) &&
                                   directory_.size() <= options_.auto_create_limit;

@@ -37,6 +37,7 @@ class MysqlBackend final : public Backend {
     place_ = place;
   }
 
+  const MysqlUrl& url() const { return url_; }
   std::string name() const override { return describe(url_); }
 
   Result<std::string> create_tables(std::vector<std::string>& warnings) override {
@@ -131,15 +132,13 @@ Result<std::vector<BackendPointer>> open_ticket_servers(const std::vector<std::s
                                                         const StoreOptions& options,
                                                         const BackendPointer& db) {
   std::vector<MysqlUrl> parsed;
-  for (const std::string& text : urls) {
-    const MysqlUrl url = TRY(parse_mysql_url(text, options, /*keeps_own_password=*/true));
-    parsed.push_back(url);
-  }
+  for (const std::string& text : urls)
+    parsed.push_back(TRY(parse_mysql_url(text, options, /*keeps_own_password=*/true)));
   const auto all = std::make_shared<TicketServers>(parsed);
   std::shared_ptr<MysqlBackend> unplaced_db = std::dynamic_pointer_cast<MysqlBackend>(db);
   std::vector<BackendPointer> servers;
   for (const MysqlUrl& url : parsed) {
-    const bool is_db = unplaced_db && unplaced_db->name() == describe(url);
+    const bool is_db = unplaced_db && unplaced_db->url() == url;
     const auto server =
         is_db ? std::exchange(unplaced_db, nullptr) : std::make_shared<MysqlBackend>(url, options);
     server->serve_tickets(all, servers.size());

@@ -39,9 +39,8 @@ Result<std::vector<Rows>> Session::run_each(const std::vector<std::string>& stat
 
 Result<std::vector<Rows>> Session::attempt(const std::vector<std::string>& statements) {
   if (!role_) {
-    const Role role = TRY(Role::discover(*connection_));
-    role_ = role;
-    server_ = role.identity();
+    role_ = TRY(Role::discover(*connection_));
+    server_ = role_->identity();
     ++connections_;
   }
   std::vector<std::string> all = role_->checks();

@@ -98,8 +98,7 @@ Result<std::vector<TagRow>> TagQuery::combine(const std::vector<Rows>& answers) 
       tag.options = to_options(std::span(*own->second).subspan(1));
     if (layout_.has_stamps) tag.stamp.match = Stamp::Match::missing;
     if (const auto own = stamps.find(tag.name); own != stamps.end()) {
-      const Stamp stamp = TRY(to_stamp(*own->second, table_));
-      tag.stamp = stamp;
+      tag.stamp = TRY(to_stamp(*own->second, table_));
     }
   }
   return tags;

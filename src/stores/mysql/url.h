@@ -14,6 +14,8 @@ struct MysqlUrl {
   std::string ssl_ca;  // If set, TLS is required, and this CA must verify the server.
   std::chrono::seconds timeout{3};  // For each connect, read and write.
   bool allow_replica = false;
+
+  bool operator==(const MysqlUrl&) const = default;
 };
 
 inline constexpr std::string_view mysql_url_form =

@@ -44,18 +44,15 @@ Status Database::connect() {
 }
 
 Result<Rows> Database::query(const std::string& sql, const std::string& tag,
-                             const std::vector<std::optional<std::int64_t>>& numbers) {
+                             const std::vector<std::int64_t>& numbers) {
   const std::lock_guard lock(mutex_);
   sqlite3_stmt* prepared = nullptr;
   if (sqlite3_prepare_v2(db_.get(), sql.c_str(), -1, &prepared, nullptr) != SQLITE_OK)
     return failure();
   const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(prepared, sqlite3_finalize);
-  if (sqlite3_bind_parameter_count(prepared) > 0) {
+  if (sqlite3_bind_parameter_count(prepared) > 0)
     sqlite3_bind_text(prepared, 1, tag.data(), static_cast<int>(tag.size()), SQLITE_STATIC);
-  }
-  for (int i = 0; i < std::ssize(numbers); ++i) {
-    if (numbers[i]) sqlite3_bind_int64(prepared, 2 + i, *numbers[i]);  // The others stay NULL.
-  }
+  for (int i = 0; i < std::ssize(numbers); ++i) sqlite3_bind_int64(prepared, 2 + i, numbers[i]);
 
   Rows rows;
   int step = sqlite3_step(prepared);

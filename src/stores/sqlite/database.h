@@ -22,7 +22,7 @@ class Database {
 
   // Runs one statement, with `tag` bound to ?1 and `numbers` bound to ?2, ?3 and so on.
   Result<Rows> query(const std::string& sql, const std::string& tag = {},
-                     const std::vector<std::optional<std::int64_t>>& numbers = {});
+                     const std::vector<std::int64_t>& numbers = {});
 
   // Runs the queries of `work` in one transaction, which is rolled back if `work` fails. Other
   // threads wait until it ends.

@@ -9,10 +9,14 @@
 namespace leafd::sqlite {
 namespace {
 
+// SQLite lets any column hold text or a BLOB, and neither compares as a number. A counter of such a
+// type could not be advanced, so it reads as NULL.
+const std::string counter = "CASE typeof(max_id) WHEN 'integer' THEN max_id END";
+
 // If leaf_tag_option lacks the columns clock_floor and safety_gap, the NATURAL JOIN supplies them
 // as NULL. Otherwise it has no effect.
 const std::string select_tags =
-    "SELECT tag.biz_tag, max_id, step, CAST(strftime('%s', update_time) AS INTEGER), max_step, "
+    "SELECT tag.biz_tag, " + counter + ", step, strftime('%s', update_time), max_step, "
     "strict_order, id_limit, clock_floor, safety_gap FROM leaf_alloc AS tag "
     "LEFT JOIN leaf_tag_option AS option ON option.biz_tag = tag.biz_tag "
     "NATURAL LEFT JOIN (SELECT NULL AS clock_floor, NULL AS safety_gap)";
@@ -115,21 +119,22 @@ class SqliteStore final : public TagStore {
   // The caller must have begun a transaction.
   Result<std::optional<Range>> advance(const Claim& claim) {
     const Rows rows =
-        TRY(db_->query("SELECT max_id FROM leaf_alloc WHERE biz_tag = ?1 AND step > 0", claim.tag));
+        TRY(db_->query("SELECT " + counter + " FROM leaf_alloc WHERE biz_tag = ?1 AND step > 0", claim.tag));
     const std::int64_t first = rows.empty() ? -1 : integer(rows.back().at(0));
     if (first < claim.lowest) return std::optional<Range>();
     const std::int64_t count = claim.clock_limit
                                    ? std::min(floor_time(unix_us()), *claim.clock_limit) - first
                                    : claim.count;
     if (count <= 0 || first > int64_max - count) return std::optional<Range>();
-    TRY(raise(claim.tag, first + count));
-    return std::optional(Range{first, count});
+    const bool has_advanced = !TRY(raise(claim.tag, first + count)).empty();
+    return has_advanced ? std::optional(Range{first, count}) : std::nullopt;
   }
 
+  // Returns a row if the counter has changed. A trigger can prevent that without an error.
   Result<Rows> raise(const std::string& tag, std::int64_t max_id) {
     return db_->query(
         "UPDATE leaf_alloc SET max_id = ?2, update_time = CURRENT_TIMESTAMP WHERE biz_tag = ?1 AND "
-        "max_id < ?2",
+        "max_id < ?2 RETURNING 1",
         tag, {max_id});
   }
 
