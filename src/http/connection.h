@@ -53,15 +53,16 @@ class Connection final : public Exchange {
   RequestReader reader_;
   ReplyStyle style_;
   std::string output_;
-  std::size_t stalled_bytes_ = 0;  // This connection's share of the loop's budget for unsent output.
+  std::size_t stalled_bytes_ =
+      0;                   // This connection's share of the loop's budget for unsent output.
   int untaken_bytes_ = 0;  // Bytes in the kernel's send queue at the last note_progress().
 
   std::function<void()> hurry_;
   Awaiting awaiting_ = Awaiting::nothing;
   Time awaiting_since_;
   bool socket_busy_ = false;  // An asynchronous read or wait is pending.
-  bool owes_reply_ = false;  // The handler has a request that it has not replied to yet.
-  bool closing_ = false;  // The last reply has been added to the output.
+  bool owes_reply_ = false;   // The handler has a request that it has not replied to yet.
+  bool closing_ = false;      // The last reply has been added to the output.
 };
 
 }  // namespace leafd::http

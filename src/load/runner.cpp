@@ -102,7 +102,7 @@ class Runner {
   struct Line {
     Lane* lane = nullptr;
     std::unique_ptr<Caller> caller;
-    std::size_t turn = 0;  // Selects the next path.
+    std::size_t turn = 0;     // Selects the next path.
     std::string request_end;  // The text that follows the path in every request.
     std::string request;
     const std::string* path = nullptr;  // Null unless a request is in progress.

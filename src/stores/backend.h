@@ -16,7 +16,7 @@ using RegistryPointer = std::unique_ptr<snowflake::WorkerRegistry>;
 // Where a backend keeps the counters of segment IDs.
 struct CounterLocation {
   std::string description;  // For the log and for `leafd doctor`.
-  MarkScope scope;  // Selects the file that holds a node's marks for these counters.
+  MarkScope scope;          // Selects the file that holds a node's marks for these counters.
 };
 
 // The key column of an application's own table, which is to get its values from a tag from now on.

@@ -162,7 +162,8 @@ TEST_CASE("a strict tag rises across three nodes", "[sql]") {
 }
 
 TEST_CASE("callers of a strict tag who wait together share a reservation", "[sql]") {
-  auto [db, proxy, node] = Site({"segment.strict_order=true", "segment.wait_ms=60000", "db_timeout_seconds=60"});
+  auto [db, proxy, node] =
+      Site({"segment.strict_order=true", "segment.wait_ms=60000", "db_timeout_seconds=60"});
   db.add_tag("order", 1000);
   CHECK(node.next_id("order") == 1);
   const auto reservations = [&proxy = proxy] { return proxy.count("LAST_INSERT_ID(max_id"); };

@@ -10,7 +10,7 @@
 #include "base/check.h"
 #include "http/limits.h"
 #include "http/request_reader.h"
-#include "node/witnesses.h"
+#include "node/node_marks.h"
 #include "settings/leaf_config.h"
 #include "settings/properties.h"
 #include "settings/sources.h"
@@ -29,12 +29,15 @@ namespace {
 void fuzz_url(std::string_view input) {
   if (const Result<MysqlUrl> url = parse_mysql_url(input))
     check(!url->hosts.empty() && !describe(*url).empty(), "a URL has a host");
-  const Result<MysqlUrl> own = parse_mysql_url("mysql://user:" + percent_encode(input) + "@host/db");
+  const Result<MysqlUrl> own =
+      parse_mysql_url("mysql://user:" + percent_encode(input) + "@host/db");
   check(own && own->password == input, "any password can be written");
 
   RedisUrl redis;
-  if (parse_redis_url("redis://" + std::string(input), redis)) check(redis.is_set(), "a URL has a host");
-  check(parse_redis_url("redis://:" + percent_encode(input) + "@host", redis) && redis.password == input,
+  if (parse_redis_url("redis://" + std::string(input), redis))
+    check(redis.is_set(), "a URL has a host");
+  check(parse_redis_url("redis://:" + percent_encode(input) + "@host", redis) &&
+            redis.password == input,
         "any password can be written");
 
   if (const Result<Url> url = parse_http_url(input))
@@ -110,7 +113,8 @@ void fuzz_state_file(std::string_view input) {
 
   // Few inputs get past the checksums, so each line gets a right one.
   std::string content;
-  for (const std::string_view line : split(input, '\n')) content += fmt::format("{:08x} {}\n", checksum(line), line);
+  for (const std::string_view line : split(input, '\n'))
+    content += fmt::format("{:08x} {}\n", checksum(line), line);
   const Result<journal::Records> records = journal::parse(content);
   const Result<MarkFile> file = records ? decode_marks(*records) : records.error();
   if (!file) return;

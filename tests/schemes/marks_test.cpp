@@ -42,8 +42,7 @@ TEST_CASE_METHOD(MarksFixture, "marks only rise, and their file stays small") {
 
 TEST_CASE_METHOD(MarksFixture, "beyond a limit, a mark goes once its tag was missing for a day") {
   const auto marks = open();
-  for (const char* tag : {"alive", "deleted", "flickering", "reused"})
-    marks->vouch(tag, 100, 7, 0);
+  for (const char* tag : {"alive", "deleted", "flickering", "reused"}) marks->vouch(tag, 100, 7, 0);
   const Time start = Clock::now();
   marks->limit_deleted({}, start - 48h, 4);
   marks->limit_deleted({}, start, 4);

@@ -45,11 +45,12 @@ TEST_CASE_METHOD(SqliteFixture, "SQLite reads a tag's options") {
 }
 
 TEST_CASE_METHOD(SqliteFixture, "SQLite reserves nothing from a bad or full row") {
-  run(GENERATE("UPDATE leaf_alloc SET step = 0", "UPDATE leaf_alloc SET max_id = -1",
-               "UPDATE leaf_alloc SET max_id = 'many'", "UPDATE leaf_alloc SET max_id = 1.5",
-               "UPDATE leaf_alloc SET max_id = CAST('5000' AS BLOB)",
-               "UPDATE leaf_alloc SET max_id = 9223372036854775800",
-               "CREATE TRIGGER frozen BEFORE UPDATE ON leaf_alloc BEGIN SELECT RAISE(IGNORE); END"));
+  run(GENERATE(
+      "UPDATE leaf_alloc SET step = 0", "UPDATE leaf_alloc SET max_id = -1",
+      "UPDATE leaf_alloc SET max_id = 'many'", "UPDATE leaf_alloc SET max_id = 1.5",
+      "UPDATE leaf_alloc SET max_id = CAST('5000' AS BLOB)",
+      "UPDATE leaf_alloc SET max_id = 9223372036854775800",
+      "CREATE TRIGGER frozen BEFORE UPDATE ON leaf_alloc BEGIN SELECT RAISE(IGNORE); END"));
   CHECK_FALSE(must(reserve(*store, {"leaf-segment-test", 8})));
 }
 

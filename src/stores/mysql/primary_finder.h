@@ -51,7 +51,7 @@ class PrimaryFinder {
   std::mutex mutex_;
   std::condition_variable reported_;
   std::vector<Host> hosts_;
-  std::optional<std::size_t> chosen_;  // Empty while there is no usable primary.
+  std::optional<std::size_t> chosen_;       // Empty while there is no usable primary.
   std::optional<std::size_t> last_chosen_;  // Survives the loss of the primary, and a restart.
   Verdict published_;
   std::deque<Task> watchers_;

@@ -23,7 +23,7 @@ std::vector<std::string> change_rows(std::span<const RowChange> changes, const S
 
 struct ChangedRow {
   std::int64_t before = 0;  // The row's max_id before the change.
-  std::int64_t clock = 0;  // The value of @clock.
+  std::int64_t clock = 0;   // The value of @clock.
 };
 
 // Parses the results of the statements from change_rows(). The outcome of a change is nullopt if

@@ -11,7 +11,7 @@ struct MysqlUrl {
   std::string password;
   std::vector<HostPort> hosts;
   std::string database;
-  std::string ssl_ca;  // If set, TLS is required, and this CA must verify the server.
+  std::string ssl_ca;               // If set, TLS is required, and this CA must verify the server.
   std::chrono::seconds timeout{3};  // For each connect, read and write.
   bool allow_replica = false;
 

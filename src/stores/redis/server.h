@@ -9,7 +9,7 @@ namespace leafd::redis {
 struct Server {
   std::string run_id;  // Changes every time Redis starts.
   bool is_primary = false;
-  bool is_promoted = false;  // It used to be a replica.
+  bool is_promoted = false;        // It used to be a replica.
   bool syncs_every_write = false;  // Also false if the server does not allow CONFIG GET.
   std::string eviction_policy;
 };

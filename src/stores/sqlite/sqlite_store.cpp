@@ -16,7 +16,8 @@ const std::string counter = "CASE typeof(max_id) WHEN 'integer' THEN max_id END"
 // If leaf_tag_option lacks the columns clock_floor and safety_gap, the NATURAL JOIN supplies them
 // as NULL. Otherwise it has no effect.
 const std::string select_tags =
-    "SELECT tag.biz_tag, " + counter + ", step, strftime('%s', update_time), max_step, "
+    "SELECT tag.biz_tag, " + counter +
+    ", step, strftime('%s', update_time), max_step, "
     "strict_order, id_limit, clock_floor, safety_gap FROM leaf_alloc AS tag "
     "LEFT JOIN leaf_tag_option AS option ON option.biz_tag = tag.biz_tag "
     "NATURAL LEFT JOIN (SELECT NULL AS clock_floor, NULL AS safety_gap)";
@@ -118,8 +119,8 @@ class SqliteStore final : public TagStore {
  private:
   // The caller must have begun a transaction.
   Result<std::optional<Range>> advance(const Claim& claim) {
-    const Rows rows =
-        TRY(db_->query("SELECT " + counter + " FROM leaf_alloc WHERE biz_tag = ?1 AND step > 0", claim.tag));
+    const Rows rows = TRY(db_->query(
+        "SELECT " + counter + " FROM leaf_alloc WHERE biz_tag = ?1 AND step > 0", claim.tag));
     const std::int64_t first = rows.empty() ? -1 : integer(rows.back().at(0));
     if (first < claim.lowest) return std::optional<Range>();
     const std::int64_t count = claim.clock_limit

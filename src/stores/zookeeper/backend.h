@@ -12,7 +12,7 @@ namespace leafd::zookeeper {
 struct Membership {
   std::string hosts;          // HOST:PORT with commas between them, and optionally a /chroot.
   std::string name = "leaf";  // Leaf's leaf.name.
-  HostPort address;  // Identifies this node. Each address keeps its worker id.
+  HostPort address;           // Identifies this node. Each address keeps its worker id.
   std::chrono::seconds timeout{3};
   std::int64_t max_skew_ms = 5000;
 };

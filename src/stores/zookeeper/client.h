@@ -20,7 +20,7 @@ class Client {
     std::string data;
     std::int32_t version = 0;
     std::int64_t changed_ms = 0;  // By the leader's clock.
-    std::int64_t change_id = 0;  // The zxid, which orders all changes in the ensemble.
+    std::int64_t change_id = 0;   // The zxid, which orders all changes in the ensemble.
   };
 
   struct Write {
