@@ -3,6 +3,7 @@ project(leafd VERSION 0.2.0 LANGUAGES CXX)
 
 option(LEAFD_TESTS "Build the tests" OFF)
 option(LEAFD_FUZZ "Build the fuzz targets, which need Clang" OFF)
+option(LEAFD_ONE_LIBRARY "Compile all libraries as one, which halves the cost of a full build" OFF)
 option(LEAFD_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -16,6 +17,8 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${LEAFD_WERROR}>:
 # GCC 12 sees an overread, where there is none, in every move of a Boost small_vector. In a
 # unity build it also takes each source file for a header.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread;-Wno-subobject-linkage>")
+# For the targets that no request runs through, so that they compile sooner.
+set(optimize_lightly $<$<CONFIG:Release>:-O1>)
 
 find_package(Threads REQUIRED)
 find_package(Boost 1.74 REQUIRED)
@@ -31,8 +34,15 @@ function(leafd_library)
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  add_library(leafd_${folder} STATIC ${sources})
-  target_link_libraries(leafd_${folder} ${ARGN})
+  if(LEAFD_ONE_LIBRARY)
+    add_library(leafd_${folder} ALIAS leafd_all)
+    target_sources(leafd_all PRIVATE ${sources})
+    list(FILTER ARGN EXCLUDE REGEX "^(leafd_|PUBLIC$|PRIVATE$)")
+    target_link_libraries(leafd_all PUBLIC ${ARGN})
+  else()
+    add_library(leafd_${folder} STATIC ${sources})
+    target_link_libraries(leafd_${folder} ${ARGN})
+  endif()
 endfunction()
 
 # Adds each subfolder of the current one, and lists their libraries in the variable `libraries`.
@@ -46,22 +56,23 @@ function(leafd_subfolders libraries)
   set(${libraries} ${found} PARENT_SCOPE)
 endfunction()
 
-# Compiles text files into the current folder's library. With #include "embedded.h", the text of
-# a file such as lock.lua is the constant embedded::lock_lua.
-function(leafd_embed)
-  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
-  set(header "#pragma once\n#include <string_view>\nnamespace embedded {\n")
-  foreach(file IN LISTS ARGN)
-    cmake_path(GET file FILENAME name)
-    string(MAKE_C_IDENTIFIER ${name} name)
-    file(READ ${file} text)
-    string(APPEND header "inline constexpr std::string_view ${name} = R\"text(${text})text\";\n")
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
-  endforeach()
-  file(CONFIGURE OUTPUT embedded.h CONTENT "@header@}\n" @ONLY)
-  target_include_directories(leafd_${folder} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-endfunction()
+# Compiles the text files into the programs. With #include "embedded.h", the text of a file such as
+# lock.lua is the constant embedded::lock_lua.
+file(GLOB_RECURSE text_files CONFIGURE_DEPENDS sql/*.sql src/*.css src/*.html src/*.js src/*.lua)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${text_files})
+set(header "#pragma once\n#include <string_view>\nnamespace embedded {\n")
+foreach(file IN LISTS text_files)
+  cmake_path(GET file FILENAME name)
+  string(MAKE_C_IDENTIFIER ${name} name)
+  file(READ ${file} text)
+  string(APPEND header "inline constexpr std::string_view ${name} = R\"text(${text})text\";\n")
+endforeach()
+file(CONFIGURE OUTPUT embedded.h CONTENT "@header@}\n" @ONLY)
+include_directories(src ${PROJECT_BINARY_DIR})
 
+if(LEAFD_ONE_LIBRARY)
+  add_library(leafd_all STATIC)
+endif()
 add_subdirectory(src)
 
 include(GNUInstallDirs)

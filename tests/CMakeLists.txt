@@ -29,30 +29,46 @@ add_executable(leafd_tests support/main.cpp chaos/drill.cpp ${test_files})
 target_link_libraries(leafd_tests PRIVATE test_support)
 add_dependencies(leafd_tests programs)
 
-set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# This file holds Catch2's own code, which needs no sanitizer.
+set_source_files_properties(support/main.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -fno-sanitize=all)
 target_compile_options(leafd_tests PRIVATE -O0) # Catch2's assertions are slow to optimise.
 
 add_executable(delay-proxy bench/delay_proxy.cpp support/fault_proxy.cpp support/loopback.cpp)
-target_include_directories(delay-proxy PRIVATE . ../src)
+target_include_directories(delay-proxy PRIVATE .)
 target_link_libraries(delay-proxy PRIVATE Boost::headers Threads::Threads)
 add_executable(epoll-floor bench/epoll_floor.cpp)
 
-# Runs the test cases that match `tags`, with the environment variables that follow.
-function(add_test_group name tags)
-  add_test(NAME ${name} COMMAND leafd_tests ${tags} --warn NoAssertions)
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${ARGN}" SKIP_RETURN_CODE 77 TIMEOUT 900)
+# Runs the test cases that match `tags`, with the environment variables that follow. A group with
+# several shards is that many programs, among which the test files are dealt out.
+function(add_test_group name shards tags)
+  foreach(shard RANGE 1 ${shards})
+    set(filter ${tags})
+    set(turn 0)
+    foreach(file IN LISTS test_files)
+      math(EXPR turn "${turn} % ${shards} + 1")
+      cmake_path(GET file STEM stem)
+      if(NOT turn EQUAL shard)
+        string(APPEND filter "~[#${stem}]")
+      endif()
+    endforeach()
+    add_test(NAME ${name}/${shard} COMMAND leafd_tests ${filter} --filenames-as-tags --warn NoAssertions)
+    set_tests_properties(${name}/${shard} PROPERTIES ENVIRONMENT "${ARGN}" SKIP_RETURN_CODE 77 TIMEOUT 900)
+  endforeach()
 endfunction()
 
-add_test_group(mysql "[sql]" TEST_SQL_SERVER=mysql)
-add_test_group(mysql-chaos "[chaos][mysql]" TEST_SQL_SERVER=mysql)
-add_test_group(mariadb "[sql]")
-add_test_group(chaos "[chaos][mariadb]")
-add_test_group(soak "[soak]")
-add_test_group(local
-  "~[sql]~[soak]~[chaos]~[nginx]~[chromium]~[promtool]~[faketime]~[redis]~[zookeeper]")
-add_test_group(redis "[redis]")
-add_test_group(faketime "[faketime]")
-add_test_group(zookeeper "[zookeeper]")
-add_test_group(nginx "[nginx]" TEST_NEEDS=nginx)
-add_test_group(chromium "[chromium]" TEST_NEEDS=chromium)
-add_test_group(promtool "[promtool]" TEST_NEEDS=promtool)
+# The longest come first.
+add_test_group(mysql 2 "[sql]" TEST_SQL_SERVER=mysql)
+add_test_group(mysql-chaos 1 "[chaos][mysql]" TEST_SQL_SERVER=mysql)
+add_test_group(mariadb 2 "[sql]")
+add_test_group(chaos 1 "[chaos][mariadb]")
+add_test_group(soak 1 "[soak]")
+add_test_group(local 1
+  "~[sql]~[soak]~[chaos]~[simulation]~[nginx]~[chromium]~[promtool]~[faketime]~[redis]~[zookeeper]")
+add_test_group(faketime 1 "[faketime]")
+add_test_group(simulation 1 "[simulation]")
+add_test_group(redis 1 "[redis]")
+add_test_group(chromium 1 "[chromium]" TEST_NEEDS=chromium)
+add_test_group(zookeeper 1 "[zookeeper]")
+add_test_group(nginx 1 "[nginx]" TEST_NEEDS=nginx)
+add_test_group(promtool 1 "[promtool]" TEST_NEEDS=promtool)

@@ -1,5 +1,5 @@
 leafd_library(PUBLIC leafd_base nlohmann_json::nlohmann_json)
-leafd_embed(report.html)
 
 add_executable(leaf-load main.cpp)
 target_link_libraries(leaf-load PRIVATE leafd_load CLI11::CLI11)
+target_compile_options(leaf-load PRIVATE ${optimize_lightly})

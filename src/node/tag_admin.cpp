@@ -23,7 +23,6 @@ Result<TagRow> changed(TagRow row, const TagArguments& given) {
     return [most](std::int64_t& field) { return number(field, 1, most); };
   };
   const auto gap = [](std::int64_t& field) { return number(field, 0, 1'000'000'000'000'000'000); };
-  constexpr std::int64_t largest_step = std::numeric_limits<std::int32_t>::max();
   const std::vector<std::tuple<const char*, std::optional<std::string>, Reader>> flags{
       {"--step", given.step, number(row.step, 1, largest_step)},
       {"--max-id", given.max_id, number(row.max_id, 1, int64_max)},

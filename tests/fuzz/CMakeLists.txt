@@ -6,7 +6,6 @@ foreach(name api/draw_request base/file base/journal base/text base/url http/req
   list(APPEND parsers ${src}/${name}.cpp)
 endforeach()
 add_library(parsers STATIC ${parsers})
-target_include_directories(parsers PUBLIC ${src})
 target_link_libraries(parsers PUBLIC spdlog::spdlog)
 set_target_properties(parsers PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # Linted in their own folders.
 

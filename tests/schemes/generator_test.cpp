@@ -10,7 +10,7 @@ using snowflake::Layout;
 using snowflake::parse_layout;
 
 constexpr std::int64_t start_ms = 1'800'000'000'000;
-constexpr snowflake::Lease endless{.worker = 3, .ceiling_ms = int64_max, .ends = never};
+constexpr snowflake::Lease open_ended{.worker = 3, .ceiling_ms = int64_max, .ends = never};
 
 Moment at(std::int64_t time_ms) {
   return {Time(), time_ms};
@@ -41,7 +41,7 @@ TEST_CASE("layouts are read by name or by their bits") {
 
 TEST_CASE("a small step back of the clock is ridden out, and a large one refused") {
   Generator generator({}, 0, 1);
-  generator.set_lease(endless);
+  generator.set_lease(open_ended);
   IdList ids;
   for (const std::int64_t time_ms : {start_ms, start_ms - 1, start_ms, start_ms - 900})
     ids.push_back(take(generator, 1, time_ms).at(0));
@@ -54,7 +54,7 @@ TEST_CASE("a small step back of the clock is ridden out, and a large one refused
 TEST_CASE("one ID per millisecond spreads evenly over id % n") {
   const std::int64_t shards = GENERATE(2, 5, 16, 100, 1024);
   Generator generator({}, 0, 1);
-  generator.set_lease(endless);
+  generator.set_lease(open_ended);
   std::vector<int> counts(shards);
   for (std::int64_t i = 0; i < 200 * shards; ++i)
     ++counts.at(take(generator, 1, start_ms + i).at(0) % shards);
@@ -100,7 +100,7 @@ TEST_CASE("a crash puts the ceiling only one lease further ahead") {
 
 TEST_CASE("IDs rise when the worker id falls within a tick") {
   Generator generator({}, 0, 1);
-  generator.set_lease(endless);
+  generator.set_lease(open_ended);
   const std::int64_t first = take(generator, 1, start_ms).at(0);
   generator.set_lease(snowflake::Lease{2, 0, int64_max, never});
   CHECK(take(generator, 1, start_ms).at(0) > first);

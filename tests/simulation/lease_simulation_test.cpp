@@ -212,18 +212,18 @@ std::string first_lease_failure(LeaseWorld::Sabotage sabotage) {
 
 }  // namespace
 
-TEST_CASE("simulated leases keep every promise") {
+TEST_CASE("simulated leases keep every promise", "[simulation]") {
   const std::string failure = first_lease_failure(LeaseWorld::Sabotage::none);
   INFO(failure);
   CHECK(failure.empty());
 }
 
-TEST_CASE("the simulation catches a generator that ignores its ceiling") {
+TEST_CASE("the simulation catches a generator that ignores its ceiling", "[simulation]") {
   CHECK_THAT(first_lease_failure(LeaseWorld::Sabotage::ignore_ceiling),
              has("no duplicate is broken"));
 }
 
-TEST_CASE("the simulation catches a ceiling file that keeps nothing") {
+TEST_CASE("the simulation catches a ceiling file that keeps nothing", "[simulation]") {
   CHECK_THAT(first_lease_failure(LeaseWorld::Sabotage::lose_ceiling_file), has("order is broken"));
 }
 

@@ -4,7 +4,7 @@
 
 namespace leafd::test {
 
-TEST_CASE("simulated nodes keep every promise") {
+TEST_CASE("simulated nodes keep every promise", "[simulation]") {
   const Defence defence = GENERATE(Defence::marks, Defence::stamp, Defence::clock_floor);
   CAPTURE(defence);
   Coverage coverage;
@@ -26,7 +26,7 @@ TEST_CASE("simulated nodes keep every promise") {
   if (defence == Defence::clock_floor) CHECK(coverage.survived_clock_behind > many);
 }
 
-TEST_CASE("a seed replays") {
+TEST_CASE("a seed replays", "[simulation]") {
   const Defence defence = GENERATE(Defence::marks, Defence::stamp, Defence::clock_floor);
   Coverage coverage;
   const auto history = [&](unsigned seed) {
@@ -36,7 +36,7 @@ TEST_CASE("a seed replays") {
   CHECK(history(1) != history(2));
 }
 
-TEST_CASE("the simulation catches a broken product") {
+TEST_CASE("the simulation catches a broken product", "[simulation]") {
   const auto failure_with = [](Defence defence, Sabotage sabotage) {
     Coverage coverage;
     return first_failure([&](unsigned seed) { World(seed, defence, sabotage, coverage).run(); });

@@ -7,9 +7,6 @@
 namespace leafd {
 namespace {
 
-// This is the most that MySQL's INT column can hold. SQLite can hold more, but a larger step could
-// overflow the cache's arithmetic.
-constexpr std::int64_t largest_step = std::numeric_limits<std::int32_t>::max();
 // A tag that waits for the clock reads its row again after this time, however long the wait is.
 constexpr Duration longest_pause = 3s;
 

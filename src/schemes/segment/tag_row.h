@@ -10,6 +10,10 @@
 
 namespace leafd {
 
+// This is the most that MySQL's INT column can hold. SQLite can hold more, but a larger step could
+// overflow the cache's arithmetic.
+inline constexpr std::int64_t largest_step = std::numeric_limits<std::int32_t>::max();
+
 // A tag's row in leaf_tag_option. Where an option is not set, the node's settings apply.
 struct TagOptions {
   std::optional<std::int64_t> max_step{};

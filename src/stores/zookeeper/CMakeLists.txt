@@ -1,3 +1,2 @@
 find_library(ZOOKEEPER zookeeper_mt REQUIRED)
 leafd_library(PUBLIC leafd_schemes PRIVATE ${ZOOKEEPER} nlohmann_json::nlohmann_json)
-target_compile_definitions(leafd_zookeeper PRIVATE THREADED) # For the synchronous calls.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <netdb.h>
+#define THREADED  // Declares the synchronous calls.
 #include <zookeeper/zookeeper.h>
 
 #include <array>
