@@ -15,7 +15,8 @@ fi
 need_packages "${test_packages[@]}"
 [[ $preset == release ]] || need_packages "${sanitizer_packages[@]}"
 build "$preset" all
-ctest --test-dir "$root/build/$preset" --output-on-failure --no-tests=error --parallel 2 "$@"
+# The tests spend most of their time waiting for servers, so more of them run than there are cores.
+ctest --test-dir "$root/build/$preset" --output-on-failure --no-tests=error --parallel 4 "$@"
 
 if grep -h '^SKIPPED' "$root/build/$preset/Testing/Temporary/LastTest.log" | sort -u; then
   [[ ${TEST_SKIPS:-} != fail ]] || fail "No test may be skipped here."

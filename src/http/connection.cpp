@@ -78,7 +78,7 @@ void Connection::refuse(const Refusal& refusal) {
 
 void Connection::reply(const Reply& reply) {
   check(std::exchange(owes_reply_, false), "a request gets one reply");
-  hurry_ = nullptr;
+  on_interruption_ = nullptr;
   if (loop_.is_draining()) style_.keep_alive = false;
   closing_ = !style_.keep_alive;
   loop_.note_reply(reply.status);
@@ -156,7 +156,8 @@ void Connection::await_bytes() {
 }
 
 void Connection::check_deadline() {
-  if (hurry_ && (loop_.is_draining() || has_hung_up())) std::exchange(hurry_, nullptr)();
+  if (on_interruption_ && (loop_.is_draining() || has_hung_up()))
+    std::exchange(on_interruption_, nullptr)();
   if (awaiting_ == Awaiting::nothing) return;  // The handler keeps its own deadlines.
   // note_progress() costs a system call, so it is skipped for clients that keep up. It is also
   // skipped during a drain, so that a slow client cannot prolong that.

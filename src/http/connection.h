@@ -18,7 +18,7 @@ class Connection final : public Exchange {
  public:
   Connection(Socket socket, Loop& loop) : socket_(std::move(socket)), loop_(loop) {}
 
-  // Either of these may destroy the connection before it returns. reject() answers 503, for a
+  // Either of these may destroy the connection before it returns. turn_away() answers 503, for a
   // client over the connection limit.
   void start();
   void turn_away();
@@ -31,7 +31,9 @@ class Connection final : public Exchange {
   void resume(std::function<void()> finish) override;
   void when_room(std::function<void()> finish) override;
   bool is_short_of_room() const override;
-  void on_interruption(std::function<void()> hurry) override { hurry_ = std::move(hurry); }
+  void on_interruption(std::function<void()> end_wait) override {
+    on_interruption_ = std::move(end_wait);
+  }
   bool has_hung_up() override;
 
  private:
@@ -53,11 +55,10 @@ class Connection final : public Exchange {
   RequestReader reader_;
   ReplyStyle style_;
   std::string output_;
-  std::size_t stalled_bytes_ =
-      0;                   // This connection's share of the loop's budget for unsent output.
-  int untaken_bytes_ = 0;  // Bytes in the kernel's send queue at the last note_progress().
+  std::size_t stalled_bytes_ = 0;  // Its share of the loop's budget for unsent output.
+  int untaken_bytes_ = 0;          // Bytes in the kernel's send queue at the last note_progress().
 
-  std::function<void()> hurry_;
+  std::function<void()> on_interruption_;
   Awaiting awaiting_ = Awaiting::nothing;
   Time awaiting_since_;
   bool socket_busy_ = false;  // An asynchronous read or wait is pending.

@@ -44,7 +44,7 @@ class Exchange {
   // Use this for a request that may wait for a long time. If the client hangs up or the server
   // starts to drain before the reply, `on_cancel` runs within one Loop::tick_interval. The request
   // still needs its reply. A client that only shuts down its sending side counts as having hung up.
-  virtual void on_interruption(std::function<void()> hurry) = 0;
+  virtual void on_interruption(std::function<void()> end_wait) = 0;
   virtual bool has_hung_up() = 0;
 
  protected:
