@@ -132,6 +132,7 @@ Result<std::vector<BackendPointer>> open_ticket_servers(const std::vector<std::s
                                                         const StoreOptions& options,
                                                         const BackendPointer& db) {
   std::vector<MysqlUrl> parsed;
+  parsed.reserve(urls.size());
   for (const std::string& text : urls)
     parsed.push_back(TRY(parse_mysql_url(text, options, /*keeps_own_password=*/true)));
   const auto all = std::make_shared<TicketServers>(parsed);

@@ -115,6 +115,7 @@ class LeafAllocStore final : public TagStore {
     const auto changed = TRY(commit(changes));
 
     std::vector<Status> outcomes;
+    outcomes.reserve(changed.size());
     for (const auto& row : changed) outcomes.push_back(row.status());
     return outcomes;
   }

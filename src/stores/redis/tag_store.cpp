@@ -70,6 +70,7 @@ class RedisStore final : public TagStore {
     for (const std::string& tag : tags) actions.push_back({"find", tag});
     const std::vector<Reply> replies = TRY(run_all(actions));
     std::vector<std::optional<TagRow>> rows;
+    rows.reserve(replies.size());
     for (const Reply& reply : replies)
       rows.push_back(reply.empty() ? std::nullopt : std::optional(to_row(reply)));
     return rows;
@@ -80,6 +81,7 @@ class RedisStore final : public TagStore {
     for (const Claim& claim : claims) actions.push_back(to_arguments(claim));
     const std::vector<Reply> replies = TRY(run_all(actions));
     std::vector<Result<std::optional<Range>>> ranges;
+    ranges.reserve(replies.size());
     for (const Reply& reply : replies) ranges.emplace_back(to_range(claims[ranges.size()], reply));
     return ranges;
   }
