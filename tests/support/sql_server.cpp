@@ -17,7 +17,12 @@ std::string variable(const char* name) {
 }
 
 Args server_command(const std::string& program, const std::string& data_dir) {
-  Args command{program, "--no-defaults", "--datadir=" + data_dir, "--skip-name-resolve",
+  // A server that starts deletes the temporary tables in its tmpdir, so it must not share that.
+  Args command{program,
+               "--no-defaults",
+               "--datadir=" + data_dir,
+               "--tmpdir=" + std::filesystem::path(data_dir).parent_path().string(),
+               "--skip-name-resolve",
                testing_mysql() ? "--innodb-redo-log-capacity=8M" : "--innodb-log-file-size=8M"};
   if (::geteuid() == 0) command.emplace_back("--user=root");
   return command;
@@ -81,9 +86,8 @@ SqlServer::SqlServer(Args options) : options_(std::move(options)) {
 void SqlServer::start(const Args& more_options) {
   process_.emplace(server_command(testing_mysql() ? mysqld_path() : MARIADBD_PATH, dir_ / "data") +
                    Args{"--bind-address=127.0.0.1", fmt::format("--port={}", port_),
-                        "--socket=" + dir_ / "socket", "--tmpdir=" + dir_.path(),
-                        "--init-file=" + dir_ / "init.sql", "--loose-mysqlx=OFF",
-                        "--performance-schema=OFF"} +
+                        "--socket=" + dir_ / "socket", "--init-file=" + dir_ / "init.sql",
+                        "--loose-mysqlx=OFF", "--performance-schema=OFF"} +
                    options_ + more_options);
   wait_until("the SQL server answers", [&] {
     if (process_->has_ended()) throw std::runtime_error("no SQL server: " + process_->output());
