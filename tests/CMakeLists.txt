@@ -63,7 +63,7 @@ add_test_group(mysql-chaos 1 "[chaos][mysql]" TEST_SQL_SERVER=mysql)
 add_test_group(mariadb 2 "[sql]")
 add_test_group(chaos 1 "[chaos][mariadb]")
 add_test_group(soak 1 "[soak]")
-add_test_group(local 1
+add_test_group(local 3
   "~[sql]~[soak]~[chaos]~[simulation]~[nginx]~[chromium]~[promtool]~[faketime]~[redis]~[zookeeper]")
 add_test_group(faketime 1 "[faketime]")
 add_test_group(simulation 1 "[simulation]")
