@@ -23,7 +23,10 @@ TEST_CASE("a counter that went back is lifted, also after kill -9 of the node", 
   if (restarts) node.kill();
   for (const std::string& statement : damage) db.run(statement);
   if (restarts) node.start();
-  CHECK(node.next_id("order") == last + 1 + usual_gap);
+  // If a listing notices the loss during the refill, that refill's range is dropped as well.
+  const std::int64_t skipped = node.next_id("order") - last - 1;
+  CHECK(skipped >= usual_gap);
+  CHECK(skipped < 2 * usual_gap);
   node.wait_for_log("error tag \"order\" went back");
   CHECK_THAT(node.log(), has("leafd tag reset"));
 }
