@@ -25,6 +25,7 @@ class TagStore : public RangeStore {
     return bad_setting("only segment.source=redis has keys to adopt");
   }
 
+  // The commands call these two only for a tag that they have just found.
   virtual Status set_step(const std::string& tag, std::int64_t step) = 0;
   virtual Status set_options(const std::string& tag, const TagOptions& options) = 0;
 
@@ -38,7 +39,8 @@ class TagStore : public RangeStore {
   Status lift_one(const Lift& request) { return TRY(lift({&request, 1})).front(); }
 };
 
-// Gives each thread a store that it may use. It does no I/O.
+// Gives each thread a store that it may use, which can be a shared one if that locks. It does no
+// I/O.
 using TagStoreFactory = std::function<std::shared_ptr<TagStore>()>;
 
 }  // namespace leafd

@@ -104,6 +104,7 @@ class RangeStore {
   // Writes the stamps that list() or find() has just reported as unwritten.
   virtual Status write_stamps(std::span<const TagRow> /*rows*/) { return {}; }
 
+  // A store with one server and no clock floor only needs to return `{.origin = 0}`.
   virtual StoreView view() const = 0;
 };
 
