@@ -3,6 +3,7 @@ project(leafd VERSION 0.2.0 LANGUAGES CXX)
 
 option(LEAFD_TESTS "Build the tests" OFF)
 option(LEAFD_FUZZ "Build the fuzz targets, which need Clang" OFF)
+option(LEAFD_LINT "Gather all code into one file for clang-tidy" OFF)
 option(LEAFD_ONE_LIBRARY "Compile all libraries as one, which halves the cost of a full build" OFF)
 option(LEAFD_WERROR "Treat warnings as errors" OFF)
 
@@ -17,7 +18,7 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${LEAFD_WERROR}>:
 # GCC 12 sees an overread, where there is none, in every move of a Boost small_vector. In a
 # unity build it also takes each source file for a header.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread;-Wno-subobject-linkage>")
-# For the targets that no request runs through, so that they compile sooner.
+# For the targets that no request for a buffered ID runs through, so that they compile sooner.
 set(optimize_lightly $<$<CONFIG:Release>:-O1>)
 
 find_package(Threads REQUIRED)
@@ -61,6 +62,7 @@ endfunction()
 file(GLOB_RECURSE text_files CONFIGURE_DEPENDS sql/*.sql src/*.css src/*.html src/*.js src/*.lua)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${text_files})
 set(header "#pragma once\n#include <string_view>\nnamespace embedded {\n")
+string(APPEND header "inline constexpr std::string_view version = \"${PROJECT_VERSION}\";\n")
 foreach(file IN LISTS text_files)
   cmake_path(GET file FILENAME name)
   string(MAKE_C_IDENTIFIER ${name} name)
@@ -88,4 +90,12 @@ if(LEAFD_TESTS)
 endif()
 if(LEAFD_FUZZ)
   add_subdirectory(tests/fuzz)
+endif()
+if(LEAFD_LINT)
+  # clang-tidy spends half a minute on the libraries' headers for each file, so it gets only one.
+  # Catch2's own code must come first, and each program's main() gets a name of its own.
+  file(GLOB_RECURSE all_code CONFIGURE_DEPENDS src/*.cpp tests/*.cpp)
+  add_library(lint OBJECT EXCLUDE_FROM_ALL tests/support/main.cpp ${all_code})
+  target_link_libraries(lint PRIVATE test_support)
+  set_target_properties(lint PROPERTIES UNITY_BUILD_UNIQUE_ID main)
 endif()

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/log.h"
+#include "embedded.h"
 #include "settings/sources.h"
 
 namespace leafd::cli {
@@ -35,7 +36,7 @@ void declare_flags(CLI::App& cli, Flags& flags) {
     };
     cli.add_option_function<std::string>(flag, assign, help)->type_name(type)->trigger_on_parse();
   };
-  cli.set_version_flag("--version", "leafd " LEAFD_VERSION);
+  cli.set_version_flag("--version", fmt::format("leafd {}", embedded::version));
   cli.add_option("--config", flags.config, "Settings as JSON with comments, or a leaf.properties")
       ->type_name("FILE");
   add("--listen", "listen", "HOST:PORT", "Where to serve (127.0.0.1:8080)");

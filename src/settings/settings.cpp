@@ -16,7 +16,7 @@ struct Setting {
 };
 
 // The one list of settings: files, variables and flags all go through it.
-std::vector<Setting> table(Settings& s) {
+std::vector<Setting> settings_table(Settings& s) {
   using namespace readers;
   using spdlog::level::level_enum;
   constexpr std::int64_t day_in_seconds = 86'400;
@@ -203,7 +203,7 @@ Status complete_redis(Settings& s) {
 std::vector<std::string_view> setting_keys() {
   Settings unused;
   std::vector<std::string_view> keys;
-  for (const Setting& setting : table(unused)) keys.push_back(setting.key);
+  for (const Setting& setting : settings_table(unused)) keys.push_back(setting.key);
   return keys;
 }
 
@@ -212,7 +212,7 @@ Result<Settings> make_settings(const std::vector<Assignment>& assignments) {
   // More threads than this only contend for the cache.
   settings.threads = std::clamp(std::thread::hardware_concurrency(), 1U, 4U);
 
-  const std::vector<Setting> known = table(settings);
+  const std::vector<Setting> known = settings_table(settings);
   for (const Assignment& given : assignments) {
     const auto setting = std::find_if(known.begin(), known.end(),
                                       [&](const Setting& row) { return row.key == given.key; });

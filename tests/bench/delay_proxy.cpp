@@ -12,5 +12,5 @@ int main(int argc, char** argv) {
   leafd::test::FaultProxy proxy(static_cast<std::uint16_t>(std::atoi(argv[1])));
   proxy.delay(std::chrono::milliseconds(std::atoi(argv[2])));
   std::cout << proxy.port() << std::endl;
-  ::pause();
+  return ::pause();
 }

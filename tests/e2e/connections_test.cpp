@@ -105,14 +105,17 @@ TEST_CASE("a client that never reads is not read from, and is dropped") {
 
 TEST_CASE("large replies beyond the memory budget wait their turn, and arrive whole") {
   const Node node({"--threads", "1"});
+  // Long IDs fill the budget with less work, which counts under the sanitizers.
+  must_run({LEAFD_PATH, "--state-dir", node.state_dir(), "tag", "set", "leaf-segment-test",
+            "--max-id", "1000000000000000000"});
   const std::vector<IdList> replies = in_parallel(48, [&](int) {
     HttpClient client(node.port());
-    client.wire().send(pipelined(sample_route + "?count=100000&format=json", 5));
-    IdList statuses(5);
+    client.wire().send(pipelined(sample_route + "?count=100000&format=json", 2));
+    IdList statuses(2);
     for (std::int64_t& status : statuses) status = client.read().status;
     return statuses;
   });
-  CHECK(replies == std::vector(48, IdList(5, 200)));
+  CHECK(replies == std::vector(48, IdList(2, 200)));
 }
 
 // Among the soak tests, because a sanitizer cannot live under such a cap.

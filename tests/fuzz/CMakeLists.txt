@@ -7,7 +7,6 @@ foreach(name api/draw_request base/file base/journal base/text base/url http/req
 endforeach()
 add_library(parsers STATIC ${parsers})
 target_link_libraries(parsers PUBLIC spdlog::spdlog)
-set_target_properties(parsers PROPERTIES EXPORT_COMPILE_COMMANDS OFF) # Linted in their own folders.
 
 add_executable(fuzz fuzz.cpp)
 target_link_libraries(fuzz PRIVATE parsers -fsanitize=fuzzer)

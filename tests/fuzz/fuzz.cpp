@@ -18,11 +18,13 @@
 
 namespace leafd {
 
-// In place of the real one, which would bring in every driver.
+// In place of the real one, which would bring in every driver. clang-tidy sees both files at once.
+#ifndef __clang_analyzer__
 Result<BackendPointer> open_database(std::string_view url, const StoreOptions& options) {
   TRY(parse_mysql_url(url, options));
   return {};
 }
+#endif
 
 namespace {
 
