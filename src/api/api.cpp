@@ -54,14 +54,15 @@ void get_ids(const Call& call, http::Exchange& exchange) {
       return reply_with(known.error(), exchange);
     return exchange.reply({.headers = headers_for(format), .body = {}});
   }
-  const IdWriter writer = scheme.writer_for(key);
   if (const std::optional<Ids> ids = scheme.try_draw(key, options->count))
-    return reply_with(*ids, writer, format, exchange);
-  scheme.draw(key, options->count, [&exchange, writer, format](Result<Ids> outcome) {
-    exchange.resume([&exchange, writer, format, ids = std::move(outcome)] {
-      ids ? reply_with(*ids, writer, format, exchange) : reply_with(ids.error(), exchange);
-    });
-  });
+    return reply_with(*ids, scheme, key, format, exchange);
+  scheme.draw(key, options->count,
+              [&exchange, &scheme, own_key = key, format](Result<Ids> outcome) {
+                exchange.resume([&exchange, &scheme, own_key, format, ids = std::move(outcome)] {
+                  ids ? reply_with(*ids, scheme, own_key, format, exchange)
+                      : reply_with(ids.error(), exchange);
+                });
+              });
 }
 
 void post_command(const Call& call, http::Exchange& exchange) {

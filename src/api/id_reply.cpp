@@ -29,33 +29,35 @@ void append_each(const Ids& ids, const IdWriter& writer, Pattern pattern,
 
 // Replaces the comma after the last item.
 void close_json_list(fmt::memory_buffer& body) {
-  body.resize(body.size() - 1);
-  body.append(std::string_view("]}"));
+  body[body.size() - 1] = ']';
+}
+
+void write_ranges(const Ids& ids, std::optional<std::chrono::seconds> keep,
+                  http::Exchange& exchange) {
+  fmt::memory_buffer body;
+  body.append(std::string_view(R"({"ranges":[)"));
+  for (const Range& range : ids) {
+    fmt::format_to(fmt::appender(body), R"({{"first":"{}","count":{},"stride":{}}},)", range.first,
+                   range.count, range.stride);
+  }
+  close_json_list(body);
+  if (keep) fmt::format_to(fmt::appender(body), R"(,"keep_seconds":{})", keep->count());
+  body.push_back('}');
+  exchange.reply({.headers = headers_for(Format::ranges), .body = {body.data(), body.size()}});
 }
 
 void write_reply(const Ids& ids, const IdWriter& writer, Format format, http::Exchange& exchange) {
   thread_local fmt::memory_buffer body;  // Reused, so that a request allocates nothing.
   body.clear();
-  switch (format) {
-    case Format::bare:
-      append_each(ids, writer, FMT_COMPILE("{}"), body);
-      break;
-    case Format::lines:
-      append_each(ids, writer, FMT_COMPILE("{}\n"), body);
-      break;
-    case Format::json:
-      body.append(std::string_view(R"({"ids":[)"));
-      append_each(ids, writer, FMT_COMPILE("\"{}\","), body);
-      close_json_list(body);
-      break;
-    case Format::ranges:
-      body.append(std::string_view(R"({"ranges":[)"));
-      for (const Range& range : ids) {
-        fmt::format_to(fmt::appender(body), R"({{"first":"{}","count":{},"stride":{}}},)",
-                       range.first, range.count, range.stride);
-      }
-      close_json_list(body);
-      break;
+  if (format == Format::bare) {
+    append_each(ids, writer, FMT_COMPILE("{}"), body);
+  } else if (format == Format::lines) {
+    append_each(ids, writer, FMT_COMPILE("{}\n"), body);
+  } else {
+    body.append(std::string_view(R"({"ids":[)"));
+    append_each(ids, writer, FMT_COMPILE("\"{}\","), body);
+    close_json_list(body);
+    body.push_back('}');
   }
   exchange.reply({.headers = headers_for(format), .body = {body.data(), body.size()}});
 }
@@ -67,11 +69,13 @@ std::string_view headers_for(Format format) {
   return "Content-Type: application/json\r\nCache-Control: no-store\r\n";
 }
 
-void reply_with(const Ids& ids, const IdWriter& writer, Format format, http::Exchange& exchange) {
+void reply_with(const Ids& ids, Scheme& scheme, std::string_view key, Format format,
+                http::Exchange& exchange) {
+  if (format == Format::ranges) return write_ranges(ids, scheme.keep_time(key), exchange);
+  const IdWriter writer = scheme.writer_for(key);
   std::int64_t count = 0;
   for (const Range& range : ids) count += range.count;
-  if (count <= most_ids_in_small_reply || format == Format::ranges)
-    return write_reply(ids, writer, format, exchange);
+  if (count <= most_ids_in_small_reply) return write_reply(ids, writer, format, exchange);
   exchange.when_room(
       [ids, writer, format, &exchange] { write_reply(ids, writer, format, exchange); });
 }

@@ -12,7 +12,8 @@ inline constexpr std::string_view text_headers =
 
 std::string_view headers_for(Format format);
 
-// The IDs are written as decimal numbers, unless there is a `writer`.
-void reply_with(const Ids& ids, const IdWriter& writer, Format format, http::Exchange& exchange);
+// Replies with IDs that were drawn from `scheme` for `key`.
+void reply_with(const Ids& ids, Scheme& scheme, std::string_view key, Format format,
+                http::Exchange& exchange);
 
 }  // namespace leafd::api

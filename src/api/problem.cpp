@@ -10,27 +10,19 @@
 namespace leafd::api {
 namespace {
 
-std::pair<int, std::string_view> status_and_code(ErrorCode code) {
+int status_of(ErrorCode code) {
   using enum ErrorCode;
-  static const std::map<ErrorCode, std::pair<int, std::string_view>> refusals{
-      {bad_request, {400, "bad_request"}},   {unauthorized, {401, "unauthorized"}},
-      {forbidden, {403, "forbidden"}},       {not_found, {404, "not_found"}},
-      {disabled, {404, "disabled"}},         {unknown_tag, {404, "unknown_tag"}},
-      {exhausted, {409, "exhausted"}},       {bad_tag_row, {409, "bad_tag_row"}},
-      {store_behind, {409, "store_behind"}}, {layout_mismatch, {409, "layout_mismatch"}},
-      {lock_held, {409, "lock_held"}},       {not_holder, {409, "not_holder"}},
-      {clock_behind, {503, "clock_behind"}}, {lease_lost, {503, "lease_lost"}},
-      {overloaded, {503, "overloaded"}},
-  };
-  return refusals.contains(code) ? refusals.at(code)
-                                 : std::pair<int, std::string_view>(503, "store_unavailable");
+  static const std::map<ErrorCode, int> refusals{
+      {bad_request, 400},  {unauthorized, 401},    {forbidden, 403}, {not_found, 404},
+      {disabled, 404},     {unknown_tag, 404},     {exhausted, 409}, {bad_tag_row, 409},
+      {store_behind, 409}, {layout_mismatch, 409}, {lock_held, 409}, {not_holder, 409}};
+  return refusals.contains(code) ? refusals.at(code) : 503;
 }
 
 }  // namespace
 
 void reply_with(const Error& error, http::Exchange& exchange) {
-  const auto [status, code] = status_and_code(error.code);
-  reply_with_problem(status, code, error.detail, exchange);
+  reply_with_problem(status_of(error.code), public_name(error.code), error.detail, exchange);
 }
 
 void reply_with_problem(int status, std::string_view code, std::string_view detail,

@@ -54,6 +54,9 @@ struct Error {
   std::string detail;  // The cause and the remedy. Callers see it, so it never holds a password.
 };
 
+// The name that callers see, such as "unknown_tag".
+std::string_view public_name(ErrorCode code);
+
 // An outage is worth waiting out and retrying. Any other error is a definite answer.
 inline bool is_outage(const Error& error) {
   return error.code >= ErrorCode::store_unavailable;

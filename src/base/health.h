@@ -1,10 +1,9 @@
 #pragma once
 
-#include <spdlog/spdlog.h>
-
 #include <mutex>
 
 #include "base/error.h"
+#include "base/log.h"
 
 namespace leafd {
 
@@ -26,9 +25,9 @@ class Health {
 
   void update(const Status& latest) {
     const std::lock_guard lock(mutex_);
-    if (latest && !status_) spdlog::info("{}", on_recovery_);
+    if (latest && !status_) logger().info("{}", on_recovery_);
     if (!latest && !status_.failed_with(latest.error().code))
-      spdlog::log(failure_level_, "{}: {}", on_failure_, latest.error().detail);
+      logger().log(failure_level_, "{}: {}", on_failure_, latest.error().detail);
     status_ = latest;
   }
 

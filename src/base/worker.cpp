@@ -1,6 +1,25 @@
 #include "base/worker.h"
 
+#include <csignal>
+#include <memory>
+
 namespace leafd {
+namespace {
+
+// A thread inherits its signal mask. Ours block every signal but those of a crash, so that they
+// neither take a signal that the program is waiting for, nor die of SIGPIPE.
+std::thread start_without_signals(const std::function<void()>& work) {
+  sigset_t blocked;
+  sigfillset(&blocked);
+  for (const int crash : {SIGBUS, SIGFPE, SIGILL, SIGSEGV}) sigdelset(&blocked, crash);
+  sigset_t former;
+  pthread_sigmask(SIG_BLOCK, &blocked, &former);
+  const auto restore = [](sigset_t* mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); };
+  const std::unique_ptr<sigset_t, decltype(restore)> restores_at_return(&former, restore);
+  return std::thread(work);
+}
+
+}  // namespace
 
 bool Worker::try_post(Job job, std::int64_t most_queued) {
   const std::lock_guard lock(mutex_);
@@ -16,7 +35,7 @@ void Worker::post_at(Time time, Job job) {
 }
 
 Worker::Queue::iterator Worker::add(Time time, Entry entry) {
-  if (!is_stopping_ && !thread_.joinable()) thread_ = std::thread([this] { run(); });
+  if (!is_stopping_ && !thread_.joinable()) thread_ = start_without_signals([this] { run(); });
   changed_.notify_all();
   return queue_.emplace(time, std::move(entry));
 }

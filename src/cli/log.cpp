@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "base/worker.h"
 
@@ -30,13 +31,13 @@ class QuotedMessage final : public spdlog::custom_flag_formatter {
 }  // namespace
 
 void start_log(const Settings& settings) {
-  spdlog::set_default_logger(spdlog::create_async_nb<spdlog::sinks::stderr_color_sink_mt>("leafd"));
+  set_logger(spdlog::create_async_nb<spdlog::sinks::stderr_color_sink_mt>("leafd"));
   auto formatter = std::make_unique<spdlog::pattern_formatter>();
   formatter->add_flag<QuotedMessage>('*').set_pattern(
       settings.log_as_json ? R"({"time":"%Y-%m-%dT%T.%e%z","level":"%l","message":%*})"
                            : "%Y-%m-%dT%T.%e%z %^%l%$ %v");
-  spdlog::set_formatter(std::move(formatter));
-  spdlog::set_level(settings.log_level);
+  logger().set_formatter(std::move(formatter));
+  logger().set_level(settings.log_level);
 }
 
 void end_log(std::string_view final_message, int exit_code) {
@@ -45,9 +46,6 @@ void end_log(std::string_view final_message, int exit_code) {
   // A write to a full pipe cannot be cancelled, so another thread has to end the process.
   Worker watchdog;
   watchdog.post_at(Clock::now() + flush_timeout, [exit_code] { std::_Exit(exit_code); });
-  // Keep the logger alive until its thread has ended. Otherwise ThreadSanitizer reports a false
-  // race, because it cannot see the reference counting inside the library.
-  const std::shared_ptr<spdlog::logger> logger = spdlog::default_logger();
   spdlog::shutdown();
   if (!final_message.empty()) std::fwrite(final_message.data(), 1, final_message.size(), stderr);
 }

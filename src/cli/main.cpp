@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
@@ -157,8 +156,6 @@ int run(int argc, char** argv) {
     return fail(bad_setting(fmt::format("unknown argument {}; see leafd --help", in_quotes(name))));
   }
 
-  // Other commands print their results, and a store's log lines must not get in between.
-  spdlog::set_level(spdlog::level::off);
   const Status status = run_on_node(command, flags);
   if (!status) return fail(status.error());
   if (std::fflush(stdout) != 0) {

@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "api/api.h"
+#include "base/log.h"
 #include "cli/commands.h"
 #include "cli/log.h"
 
@@ -32,15 +33,15 @@ Status serve(Node& node) {
 
   api::Api api(node, server);
   if (settings.tokens.empty() && !server.is_on_loopback())
-    spdlog::warn(
+    logger().warn(
         "anyone who can reach this address can draw IDs and see all tags; set auth.tokens");
   server.start(api, settings.threads,
                {settings.max_connections, settings.transfer_timeout, settings.idle_timeout});
-  spdlog::info("listening on http://{}", to_string(server.address()));
+  logger().info("listening on http://{}", to_string(server.address()));
 
   int signal = 0;
   sigwait(&stop_signals, &signal);
-  spdlog::info("stopping once the requests under way are answered");
+  logger().info("stopping once the requests under way are answered");
   server.drain();
   node.stop();  // Before the server ends, because the node's threads hand replies to the server's.
   return {};

@@ -1,9 +1,8 @@
 #include "http/server.h"
 
-#include <spdlog/spdlog.h>
-
 #include <deque>
 
+#include "base/log.h"
 #include "base/open_files.h"
 #include "base/rate_limit.h"
 #include "http/loop.h"
@@ -57,7 +56,7 @@ class AsioServer final : public Server {
     max_connections_ =
         std::min(limits.max_connections, std::max(files / 2, files - spare_descriptors));
     if (max_connections_ < limits.max_connections) {
-      spdlog::info("the limit of {} open files allows {} connections", files, max_connections_);
+      logger().info("the limit of {} open files allows {} connections", files, max_connections_);
     }
     for (std::int64_t i = 0; i < threads; ++i) loops_.emplace_back(handler, limits);
     accept();
@@ -78,7 +77,7 @@ class AsioServer final : public Server {
     acceptor_.async_accept([this](const IoError& error, Tcp::socket socket) {
       if (error == asio::error::operation_aborted) return;
       if (error) {
-        if (log_limit_.take(Clock::now())) spdlog::warn("cannot accept: {}", error.message());
+        if (log_limit_.take(Clock::now())) logger().warn("cannot accept: {}", error.message());
         return pause();
       }
       const bool has_room = connection_count() < max_connections_;

@@ -1,5 +1,6 @@
 // Opens the segment scheme. Each store is wrapped in a guard, and several are combined by failover.
 
+#include "base/log.h"
 #include "base/text.h"
 #include "node/node.h"
 #include "node/node_marks.h"
@@ -43,7 +44,7 @@ Status check_former_store(const Settings& settings, const std::vector<BackendPoi
 OpenedScheme open_segments(Node& node) {
   const Settings& settings = node.settings();
   if (node.counter_backends().empty()) {
-    spdlog::info("{}", segments_off().detail);
+    logger().info("{}", segments_off().detail);
     return segments_off();
   }
   TRY(check_former_store(settings, node.counter_backends()));
@@ -53,7 +54,7 @@ OpenedScheme open_segments(Node& node) {
   for (const BackendPointer& backend : node.counter_backends()) {
     const TagStoreFactory connect = TRY(backend->open_counters());
     const CounterLocation location = backend->counter_location();
-    spdlog::info("ranges come from {}", location.description);
+    logger().info("ranges come from {}", location.description);
     const auto marks = TRY(Marks::open(settings.stores.state_dir, location.scope));
     state.marks[file_name(location.scope)] = marks;
     sources.push_back(with_guard(

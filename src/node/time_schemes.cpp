@@ -1,5 +1,6 @@
 // Opens and examines the two time-based schemes, snowflake and uid.
 
+#include "base/log.h"
 #include "base/text.h"
 #include "node/node.h"
 #include "schemes/snowflake/ceiling_file.h"
@@ -64,7 +65,7 @@ Finding examine_ceiling(const Settings& settings, const snowflake::Options& opti
 OpenedScheme open_time_scheme(Node& node, const snowflake::Options& options) {
   Backend& backend = *TRY(node.registry());
   RegistryPointer registry = TRY(backend.open_registry(options.scheme));
-  spdlog::info("{} worker ids come from {}", options.scheme, backend.describe_registry());
+  logger().info("{} worker ids come from {}", options.scheme, backend.describe_registry());
 
   const snowflake::CeilingFile file(node.settings().stores.state_dir, options);
   const std::int64_t ceiling_ms = TRY(file.read());

@@ -62,6 +62,9 @@ class Scheme {
   // Fails if a request for this key is sure to be refused. This is the answer to HEAD.
   virtual Status check_key(std::string_view /*key*/) const { return {}; }
 
+  // How long a caller may hold IDs that it has just drawn, if the scheme sets a limit.
+  virtual std::optional<std::chrono::seconds> keep_time(std::string_view /*key*/) { return {}; }
+
   // IDs are written as decimal numbers, unless this returns a writer.
   virtual IdWriter writer_for(std::string_view /*key*/) { return {}; }
 

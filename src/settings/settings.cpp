@@ -59,6 +59,7 @@ std::vector<Setting> settings_table(Settings& s) {
       {"segment.wait_ms", number(s.segment.wait, 1, 600'000)},
       {"segment.max_waiting", number(s.segment.max_waiting, 1, billion)},
       {"segment.refresh_seconds", number(s.segment.refresh, 1, day_in_seconds)},
+      {"segment.keep_seconds", number(s.segment.keep, 0, day_in_seconds)},
       {"segment.workers", number(s.segment.workers, 1, 64)},
       {"stub.table", text(s.stores.stub.name)},
       {"stub.id_column", text(s.stores.stub.id_column)},

@@ -23,11 +23,21 @@ TEST_CASE("each format spans ranges") {
   CHECK(node.draw("a?format=json").body == R"({"ids":["8"]})");
 
   CHECK(node.draw("b?format=ranges&count=2").body ==
-        R"({"ranges":[{"first":"1","count":2,"stride":1}]})");
+        R"({"ranges":[{"first":"1","count":2,"stride":1}],"keep_seconds":60})");
   CHECK(node.draw("b?format=ranges&count=3").body ==
-        R"({"ranges":[{"first":"3","count":1,"stride":1},{"first":"4","count":2,"stride":1}]})");
+        R"({"ranges":[{"first":"3","count":1,"stride":1},{"first":"4","count":2,"stride":1}],)"
+        R"("keep_seconds":60})");
   CHECK(node.draw("c?count=100000").ids() == ids_from(1, 100'000));
   CHECK(node.draw("c?count=1000000&format=ranges").status == 200);
+}
+
+TEST_CASE(
+    "ranges may be kept for as long as the setting says, and those of a strict tag not at all") {
+  const Node node(set({"segment.auto_create=true", "segment.keep_seconds=7"}));
+  must_run({LEAFD_PATH, "--state-dir", node.state_dir(), "tag", "add", "ledger", "--strict-order",
+            "true"});
+  CHECK_THAT(node.draw("order?format=ranges").body, has(R"("keep_seconds":7})"));
+  CHECK_THAT(node.draw("ledger?format=ranges").body, has(R"("keep_seconds":0})"));
 }
 
 TEST_CASE("GET and POST draw, in any spelling of the route, and HEAD does not") {

@@ -61,6 +61,7 @@ class CachedTag {
   bool is_reserving() const { return phase_ == Phase::reserving; }
   // Whether the last refill found the tag's row locked, and was the first to fail since a success.
   bool has_just_found_row_locked() const;
+  bool is_strict() const { return is_strict_; }
   bool has_ids() const { return buffer_.available() > 0; }
   std::int64_t waiting() const { return std::ssize(queue_.waiters()); }
   TagStatus status() const;

@@ -1,9 +1,8 @@
 #include "schemes/segment/guard.h"
 
-#include <spdlog/spdlog.h>
-
 #include <numeric>
 
+#include "base/log.h"
 #include "base/text.h"
 
 namespace leafd {
@@ -245,7 +244,7 @@ void Guard::report(const Repair& repair, const TagRow& row) {
   const bool is_failover =
       row.max_id >= mark.max_id && (loss == Loss::other_server || loss == Loss::other_origin);
   ++(is_failover ? shared_->events.failovers : shared_->events.rewinds);
-  spdlog::log(
+  logger().log(
       is_failover || row.is_floored ? spdlog::level::warn : spdlog::level::err,
       "tag {} {}. It was lifted to at least {}. {}", in_quotes(row.name),
       describe(loss, row, mark, shared_->unix_us()), lift.to,

@@ -1,8 +1,8 @@
 #include "schemes/segment/marks.h"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
+
+#include "base/log.h"
 
 namespace leafd {
 
@@ -128,7 +128,7 @@ void Marks::save_or_rewrite() {
   if (path_.empty()) return;
   const std::lock_guard file_lock(file_mutex_);
   if (const Status written = write(); !written && failure_log_.take(Clock::now())) {
-    spdlog::error("{}; until then, a restart loses high-water marks", written.error().detail);
+    logger().error("{}; until then, a restart loses high-water marks", written.error().detail);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "schemes/segment/segment_cache.h"
 
 #include "base/check.h"
+#include "base/log.h"
 #include "base/text.h"
 
 namespace leafd {
@@ -98,6 +99,13 @@ bool SegmentCache::knows(std::string_view name) {
   return is_known;
 }
 
+std::chrono::seconds SegmentCache::keep_time(std::string_view name) {
+  const TagPointer tag = directory_.find(name);
+  bool may_be_kept = false;
+  update(tag, [&] { may_be_kept = !tag->is_strict(); });
+  return may_be_kept ? options_.keep : 0s;
+}
+
 bool SegmentCache::may_have_refill() const {
   const std::lock_guard lock(mutex_);
   return !urgent_refills_.empty() || !background_refills_.empty();
@@ -156,12 +164,12 @@ void SegmentCache::note_outcome(const Refill& refill, const Result<Grant>& outco
   if (!outcome) {
     ++failed_reservations_;
     if (failure_log_.take(now))
-      spdlog::warn("cannot refill tag {}: {}", in_quotes(refill.tag), outcome.error().detail);
+      logger().warn("cannot refill tag {}: {}", in_quotes(refill.tag), outcome.error().detail);
   } else if (const Range& range = outcome->range; range.count > 0) {
     reservations_.add(now - refill.began);
-    if (!spdlog::should_log(spdlog::level::debug)) return;
-    spdlog::debug("tag {} reserved {} to {} in {} ms; {} requests waited", in_quotes(refill.tag),
-                  range.first, range.last(), (now - refill.began) / 1ms, waiting);
+    if (!logger().should_log(spdlog::level::debug)) return;
+    logger().debug("tag {} reserved {} to {} in {} ms; {} requests waited", in_quotes(refill.tag),
+                   range.first, range.last(), (now - refill.began) / 1ms, waiting);
   }
 }
 

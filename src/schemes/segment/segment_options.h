@@ -9,6 +9,7 @@ namespace leafd {
 struct SegmentOptions {
   std::chrono::milliseconds wait{2000};
   std::chrono::seconds refresh{5};
+  std::chrono::seconds keep{60};
   std::int64_t default_step = 1000;
   bool adaptive = true;
   std::int64_t max_step = 1'000'000;

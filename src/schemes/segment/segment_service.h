@@ -30,6 +30,9 @@ class SegmentService final : public Scheme {
   void draw(std::string_view tag, std::int64_t count, const Completion<Ids>& done) override {
     cache_.draw(tag, count, done, Clock::now());
   }
+  std::optional<std::chrono::seconds> keep_time(std::string_view tag) override {
+    return cache_.keep_time(tag);
+  }
   Status check_key(std::string_view tag) const override {
     return cache_.knows(tag) ? Status() : unknown_tag(tag);
   }

@@ -1,7 +1,6 @@
 #include "schemes/snowflake/service.h"
 
-#include <spdlog/spdlog.h>
-
+#include "base/log.h"
 #include "base/random.h"
 
 namespace leafd::snowflake {
@@ -123,7 +122,7 @@ Time Service::renew_lease() {
   lock.lock();
   const std::optional<Lease>& before = generator_.lease();
   if (renewed && lease && (!renewals_.status() || !before || before->worker != lease->worker))
-    spdlog::info("{} IDs bear worker id {}", options_.scheme, lease->worker);
+    logger().info("{} IDs bear worker id {}", options_.scheme, lease->worker);
   generator_.set_lease(lease);
   renewals_.update(renewed);
   clock_offset_ms_ = keeper_.clock_offset_ms();

@@ -1,5 +1,6 @@
 #include "stores/mysql/backend.h"
 
+#include "base/log.h"
 #include "base/text.h"
 #include "stores/mysql/key_column.h"
 #include "stores/mysql/primary_finder.h"
@@ -108,7 +109,7 @@ class MysqlBackend final : public Backend {
     const Verdict earlier = TRY(url_.hosts.size() > 1 ? read_verdict(path) : Verdict());
     const auto save = [path, may_save = options_.owns_state_dir](const Verdict& verdict) {
       if (const Status written = may_save ? write_verdict(path, verdict) : Status(); !written)
-        spdlog::error("{}; a restart forgets which host is the primary", written.error().detail);
+        logger().error("{}; a restart forgets which host is the primary", written.error().detail);
     };
     primary_ = std::make_shared<PrimaryFinder>(url_, earlier, save);
     return {};

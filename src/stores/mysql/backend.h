@@ -9,6 +9,10 @@ namespace leafd::mysql {
 // outlive it.
 Result<BackendPointer> open_backend(std::string_view url, const StoreOptions& options);
 
+// Starts the driver, which otherwise starts with the first connection. That sets SIGPIPE to
+// ignored.
+void start_driver();
+
 // Returns one backend for each ticket server, in the order of `urls`. Their stores return errors if
 // two servers could issue the same ID. If one of the URLs is that of `db`, then `db` itself is
 // turned into a ticket server and returned in that position.

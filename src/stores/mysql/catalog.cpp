@@ -1,9 +1,8 @@
 #include "stores/mysql/catalog.h"
 
-#include <spdlog/spdlog.h>
-
 #include <boost/algorithm/string/predicate.hpp>
 
+#include "base/log.h"
 #include "base/text.h"
 
 namespace leafd::mysql {
@@ -86,8 +85,8 @@ Result<Layout> Catalog::survey(Session& session) {
   const std::lock_guard lock(mutex_);
   TRY(check_nothing_lost(layout, session.url()));
   const bool is_first = layout_.created.counters < 0;
-  if (is_first && !layout.has_options) spdlog::warn("{}", no_options_advice);
-  if (is_first && !layout.has_stamps && !table_.is_stub) spdlog::warn("{}", no_stamps_advice);
+  if (is_first && !layout.has_options) logger().warn("{}", no_options_advice);
+  if (is_first && !layout.has_stamps && !table_.is_stub) logger().warn("{}", no_stamps_advice);
   return layout_ = layout;
 }
 

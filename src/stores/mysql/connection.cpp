@@ -13,6 +13,7 @@
 
 #include "base/range.h"
 #include "base/text.h"
+#include "stores/mysql/backend.h"
 
 namespace leafd::mysql {
 namespace {
@@ -114,6 +115,10 @@ Rows read_rows(sql::Statement& statement) {
 }
 
 }  // namespace
+
+void start_driver() {
+  driver();
+}
 
 Connection::Connection(MysqlUrl url) : url_(std::move(url)) {}
 Connection::~Connection() = default;

@@ -1,8 +1,8 @@
 #include "stores/mysql/primary_finder.h"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
+
+#include "base/log.h"
 
 namespace leafd::mysql {
 
@@ -38,7 +38,7 @@ Result<HostPort> PrimaryFinder::primary() {
   if (!chosen_) {
     const std::size_t choice = TRY(choose());
     last_chosen_ = chosen_ = choice;
-    spdlog::info("the primary is {}", to_string(url_.hosts[*chosen_]));
+    logger().info("the primary is {}", to_string(url_.hosts[*chosen_]));
     publish_verdict();
   }
   return url_.hosts[*chosen_];
@@ -101,8 +101,8 @@ void PrimaryFinder::note(std::size_t host, Result<ServerIdentity> report, Time a
     if (other == host || hosts_[other].writable_since > asked || are_one_cluster(host, other))
       continue;
     if (std::exchange(hosts_[other].is_rival, true)) continue;
-    spdlog::error("{} is writable beside the primary {}; set read_only on it",
-                  to_string(url_.hosts[other]), to_string(url_.hosts[host]));
+    logger().error("{} is writable beside the primary {}; set read_only on it",
+                   to_string(url_.hosts[other]), to_string(url_.hosts[host]));
   }
 }
 

@@ -1,10 +1,9 @@
 #include "stores/mysql/role.h"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <mutex>
 
+#include "base/log.h"
 #include "base/text.h"
 
 namespace leafd::mysql {
@@ -34,8 +33,8 @@ Result<Role> Role::discover(Connection& connection) {
       connection.last_fault() == Connection::Fault::no_privilege) {
     static std::once_flag told;
     std::call_once(told, [&] {
-      spdlog::info("{} lacks the grant to see replication, so only read_only marks a replica",
-                   role.server_);
+      logger().info("{} lacks the grant to see replication, so only read_only marks a replica",
+                    role.server_);
     });
     role.kind_ = Kind::unchecked;
     role.is_blind_ = true;

@@ -1,8 +1,7 @@
 #include "stores/redis/pipeline.h"
 
-#include <spdlog/spdlog.h>
-
 #include "base/journal.h"
+#include "base/log.h"
 #include "base/text.h"
 
 namespace leafd::redis {
@@ -87,7 +86,7 @@ void Pipeline::save_history() {
   const LastSeenHistory seen = session_.seen();
   if (seen.tick == saved_.tick) return;
   if (seen.since != saved_.since && saved_.tick != 0)
-    spdlog::error(
+    logger().error(
         "Redis may have lost writes: locks may be free, and daily serials stop for today");
   saved_ = seen;
   file_health_.update(
