@@ -1,0 +1,106 @@
+#pragma once
+
+// Draws unique IDs inside your own program, with no daemon. docs/library.md is the manual.
+//
+//   leafd::Allocator ids({{"db", "mysql://..."}, {"state_dir", "/var/lib/shop/leafd"}});
+//   leafd::Tag orders = ids.tag("order");
+//   std::int64_t id = orders.next();
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#define LEAFD_EXPORT __attribute__((visibility("default")))
+
+namespace leafd {
+
+namespace library {
+class HostedNode;
+class OwnBlock;
+class SharedBlock;
+}  // namespace library
+
+// Says why an allocator could not start, or a call got no IDs. what() explains it to people.
+class LEAFD_EXPORT Exception : public std::runtime_error {
+ public:
+  Exception(std::string code, const std::string& detail)
+      : std::runtime_error(detail), code_(std::move(code)) {}
+
+  // One of the daemon's codes, such as "unknown_tag" or "store_unavailable". The library adds
+  // "bad_setting" and "cannot_start" for an allocator's start, and "forked".
+  const std::string& code() const noexcept { return code_; }
+
+ private:
+  std::string code_;
+};
+
+// Draws a tag's IDs for one thread at a time, without an atomic operation. It can be moved, but not
+// copied. A cursor that has been moved from may only be destroyed or assigned to.
+class LEAFD_EXPORT Cursor {
+ public:
+  Cursor(Cursor&& other) noexcept;
+  Cursor& operator=(Cursor&& other) noexcept;
+  ~Cursor();
+
+  std::int64_t next();
+
+ private:
+  friend class Tag;
+  explicit Cursor(std::unique_ptr<library::OwnBlock> block);
+
+  std::unique_ptr<library::OwnBlock> block_;
+};
+
+// Draws a tag's IDs. It is thread-safe, and its copies share their IDs.
+//
+// A call waits for the store only if the buffer is empty, and for at most `segment.wait_ms`. It
+// throws an Exception if it gets no IDs.
+class LEAFD_EXPORT Tag {
+ public:
+  std::int64_t next() const;
+  // Returns up to a million IDs, which need not be consecutive.
+  std::vector<std::int64_t> take(std::int64_t count) const;
+  Cursor cursor() const;
+
+ private:
+  friend class Allocator;
+  explicit Tag(std::shared_ptr<library::SharedBlock> block) : block_(std::move(block)) {}
+
+  std::shared_ptr<library::SharedBlock> block_;
+};
+
+// A leafd node inside this process, with threads and database connections of its own. It is
+// thread-safe. The node stops when the last allocator, tag and cursor that share it are destroyed.
+//
+// In a forked child, all of these refuse to draw. Make the allocator after the fork instead.
+class LEAFD_EXPORT Allocator {
+ public:
+  // A key of the daemon's settings, and its value.
+  using Setting = std::pair<std::string, std::string>;
+
+  // Throws an Exception for a bad setting or a store that needs an operator. A store that is merely
+  // unreachable is retried in the background.
+  explicit Allocator(const std::vector<Setting>& settings);
+  explicit Allocator(std::initializer_list<Setting> settings)
+      : Allocator(std::vector<Setting>(settings)) {}
+
+  // It does not ask the store, so a tag that does not exist fails only at its first draw.
+  Tag tag(const std::string& name) const;
+
+ private:
+  std::shared_ptr<library::HostedNode> node_;
+};
+
+// Receives a log line. The level is "debug", "info", "warning" or "error".
+using LogHandler = std::function<void(const std::string& level, const std::string& message)>;
+
+// Sends the log of all allocators to `handler`, or to standard error if that is empty, as it is at
+// first. leafd's threads call it one at a time. It must be quick, and must not call into leafd.
+LEAFD_EXPORT void set_log_handler(LogHandler handler);
+
+}  // namespace leafd

@@ -1,0 +1,96 @@
+#include "library/hosted_node.h"
+
+#include <csignal>
+#include <future>
+
+#include "leafd/allocator.h"
+#include "library/host_log.h"
+#include "stores/mysql/backend.h"
+
+namespace leafd::library {
+namespace {
+
+constexpr Duration epoch_length = 1s;
+
+// The host's threads must not talk to a store, because a broken connection would raise SIGPIPE in
+// them. A Worker blocks that signal.
+Status run_on_worker(const std::function<Status()>& work) {
+  std::packaged_task<Status()> task(work);
+  Worker worker;
+  worker.post_at(long_ago, [&task] { task(); });
+  worker.stop();
+  return task.get_future().get();
+}
+
+void start_driver_and_restore_sigpipe() {
+  struct sigaction former {};
+  ::sigaction(SIGPIPE, nullptr, &former);
+  mysql::start_driver();
+  ::sigaction(SIGPIPE, &former, nullptr);
+}
+
+}  // namespace
+
+std::shared_ptr<HostedNode> HostedNode::start(const std::vector<Assignment>& settings) {
+  static std::once_flag driver_started;
+  std::call_once(driver_started, start_driver_and_restore_sigpipe);
+  std::shared_ptr<HostedNode> hosted(new HostedNode, stop);
+  const Status opened = run_on_worker([&] { return hosted->open(settings); });
+  if (opened) return hosted;
+  throw Exception(opened.needs_operator() ? "bad_setting" : "cannot_start", opened.error().detail);
+}
+
+Status HostedNode::open(const std::vector<Assignment>& assignments) {
+  const Settings settings = TRY(make_settings(assignments));
+  start_host_log(settings.log_level);
+  node_ = TRY(Node::open(settings));
+  if (node_->counter_backends().empty()) return bad_setting(segments_off().detail);
+  TRY(node_->claim_state_dir("give each process a state_dir of its own"));
+  TRY(node_->start());
+  for (const SchemeEntry& entry : node_->schemes()) {
+    if (entry.kind.name == "segment") segments_ = entry.scheme.get();
+  }
+  ticker_.emplace(node_->timer(), [this] {
+    epoch_.advance();
+    return Clock::now() + epoch_length;
+  });
+  ticker_->run_by(Clock::now() + epoch_length);
+  return {};
+}
+
+void HostedNode::stop(HostedNode* hosted) {
+  // A child has none of the node's threads, and its connections and files are the parent's.
+  if (hosted->epoch() == Epoch::forked) return;
+  std::ignore = run_on_worker([hosted] {
+    delete hosted;
+    return Status();
+  });
+}
+
+void HostedNode::refuse_if_forked() const {
+  if (epoch() != Epoch::forked) return;
+  throw Exception("forked",
+                  "this allocator belongs to the parent process; make one after the fork, with a "
+                  "state_dir of its own");
+}
+
+std::optional<Ids> HostedNode::try_draw(const std::string& tag, std::int64_t count) const {
+  return segments_->try_draw(tag, count);
+}
+
+Ids HostedNode::draw(const std::string& tag, std::int64_t count) const {
+  if (std::optional<Ids> ids = try_draw(tag, count)) return std::move(*ids);
+  // It is shared because the other thread may still be inside set_value() when this one wakes.
+  const auto outcome = std::make_shared<std::promise<Result<Ids>>>();
+  std::future<Result<Ids>> awaited = outcome->get_future();
+  segments_->draw(tag, count, [outcome](Result<Ids> ids) { outcome->set_value(std::move(ids)); });
+  Result<Ids> ids = awaited.get();
+  if (!ids) throw_exception(ids.error());
+  return std::move(*ids);
+}
+
+void throw_exception(const Error& error) {
+  throw Exception(std::string(public_name(error.code)), error.detail);
+}
+
+}  // namespace leafd::library
