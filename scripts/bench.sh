@@ -260,7 +260,35 @@ bench_redis() {
   report "Locks a second: leafd / the script alone" locks lock_script
 }
 
-parts=(cpu scale crowded memory spikes strict clocked redis)
+bench_clients() {
+  "$root/tests/clients/build.sh" "$root/build/release/clients"
+  local drivers=$root/build/release/clients language way
+  add_tag drawn 100000000
+  distant_database 5
+  serve_leafd distant "${distant_flags[@]}"
+  local target=("$(url distant)" drawn)
+  # Each program measures all its ways to draw in one run, and prints a line for each.
+  cpp() { "$bin/library-bench" "${distant_flags[1]}" "$work/library" drawn; }
+  java() { command java -cp "$drivers/java" Bench "${target[@]}"; }
+  go() { "$drivers/go/bench" "${target[@]}"; }
+  python() { PYTHONPATH=$root/clients/python/src /usr/bin/python3 -B "$root/tests/clients/python/bench.py" "${target[@]}"; }
+  alternate cpp java go python
+
+  echo "Nanoseconds per ID"
+  for language in cpp java go python; do
+    awk -v runs="$work/$language" '{ print $2 > runs "_" $1 ".runs" }' "$work/$language.runs"
+    report "$language: buffered / a bare counter" "${language}_buffered" "${language}_bare"
+    [[ $language == cpp ]] ||
+      report "$language: one request per ID / buffered" "${language}_one_request_each" "${language}_buffered"
+  done
+  report "cpp: a cursor / a bare counter" cpp_cursor cpp_bare
+  report "cpp: one cursor / two cursors on two threads" cpp_cursor cpp_two_cursors
+  for way in java go; do
+    echo "$way: $(median <"$work/${way}_bytes_allocated.runs") bytes allocated per ID"
+  done
+}
+
+parts=(cpu scale crowded memory spikes strict clocked redis clients)
 (($# > 0)) || set -- "${parts[@]}"
 for part in "$@"; do
   declare -F "bench_$part" >/dev/null || fail "The parts are: ${parts[*]}"

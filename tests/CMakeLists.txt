@@ -22,12 +22,14 @@ target_compile_definitions(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   LEAFD_PATH="$<TARGET_FILE:leafd>"
   LEAF_LOAD_PATH="$<TARGET_FILE:leaf-load>"
+  DRIVERS_DIR="${PROJECT_BINARY_DIR}/clients"
+  LIBRARY_HOST_PATH="$<TARGET_FILE:library-host>"
   MARIADBD_PATH="${MARIADBD}")
 
 file(GLOB_RECURSE test_files CONFIGURE_DEPENDS *_test.cpp)
 add_executable(leafd_tests support/main.cpp chaos/drill.cpp ${test_files})
-target_link_libraries(leafd_tests PRIVATE test_support)
-add_dependencies(leafd_tests programs)
+target_link_libraries(leafd_tests PRIVATE test_support leafd::leafd)
+add_dependencies(leafd_tests programs library-host)
 
 # This file holds Catch2's own code, which needs no sanitizer.
 set_source_files_properties(support/main.cpp PROPERTIES
@@ -38,6 +40,10 @@ add_executable(delay-proxy bench/delay_proxy.cpp support/fault_proxy.cpp support
 target_include_directories(delay-proxy PRIVATE .)
 target_link_libraries(delay-proxy PRIVATE Boost::headers Threads::Threads)
 add_executable(epoll-floor bench/epoll_floor.cpp)
+add_executable(library-host library/host.cpp)
+target_link_libraries(library-host PRIVATE leafd::leafd)
+add_executable(library-bench bench/library_bench.cpp)
+target_link_libraries(library-bench PRIVATE leafd::leafd Threads::Threads)
 
 # Runs the test cases that match `tags`, with the environment variables that follow. A group with
 # several shards is that many programs, among which the test files are dealt out.
@@ -61,10 +67,11 @@ endfunction()
 add_test_group(mysql 2 "[sql]" TEST_SQL_SERVER=mysql)
 add_test_group(mysql-chaos 1 "[chaos][mysql]" TEST_SQL_SERVER=mysql)
 add_test_group(mariadb 2 "[sql]")
+add_test_group(clients 1 "[clients]~[nginx]")
 add_test_group(chaos 1 "[chaos][mariadb]")
 add_test_group(soak 1 "[soak]")
 add_test_group(local 3
-  "~[sql]~[soak]~[chaos]~[simulation]~[nginx]~[chromium]~[promtool]~[faketime]~[redis]~[zookeeper]")
+  "~[sql]~[soak]~[chaos]~[simulation]~[nginx]~[chromium]~[promtool]~[faketime]~[redis]~[zookeeper]~[clients]")
 add_test_group(faketime 1 "[faketime]")
 add_test_group(simulation 1 "[simulation]")
 add_test_group(redis 1 "[redis]")
@@ -72,3 +79,15 @@ add_test_group(chromium 1 "[chromium]" TEST_NEEDS=chromium)
 add_test_group(zookeeper 1 "[zookeeper]")
 add_test_group(nginx 1 "[nginx]" TEST_NEEDS=nginx)
 add_test_group(promtool 1 "[promtool]" TEST_NEEDS=promtool)
+
+add_test(NAME clients/build COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/clients/build.sh ${PROJECT_BINARY_DIR}/clients)
+set_tests_properties(clients/build PROPERTIES FIXTURES_SETUP drivers)
+set_tests_properties(clients/1 nginx/1 PROPERTIES FIXTURES_REQUIRED drivers)
+
+add_test(NAME clients/go COMMAND go test -count=1 . WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/clients/go)
+
+# Debian's own Python is the one that sees the packages that apt installs.
+add_test(NAME clients/python
+  COMMAND /usr/bin/python3 -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/clients/python)
+set_tests_properties(clients/python PROPERTIES TIMEOUT 300
+  ENVIRONMENT "TEST_LEAFD=$<TARGET_FILE:leafd>;PYTHONPATH=${PROJECT_SOURCE_DIR}/clients/python/src")

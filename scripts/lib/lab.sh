@@ -10,7 +10,7 @@ declare -A pids=() ports=()
 
 open_lab() {
   (($(nproc) >= 2)) || fail "This needs two cores."
-  build release programs delay-proxy epoll-floor
+  build release programs delay-proxy epoll-floor library-bench
   work=$(mktemp -d)
   trap 'stop_all; rm -rf "$work"' EXIT
   start_mariadb "$work/mariadb"

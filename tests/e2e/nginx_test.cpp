@@ -7,26 +7,11 @@
 
 #include "base/file.h"
 #include "support/catch.h"
+#include "support/nginx.h"
 #include "support/node.h"
 #include "support/sql_server.h"
 
 namespace leafd::test {
-namespace {
-
-std::unique_ptr<Process> start_nginx(const TempDir& dir, const std::string& config,
-                                     std::uint16_t port) {
-  dir.write("nginx.conf",
-            "daemon off; master_process off; pid pid; events {} http { access_log off; "
-            "client_body_temp_path .; "
-            "fastcgi_temp_path .; proxy_temp_path .; scgi_temp_path .; uwsgi_temp_path .;\n" +
-                config + "}");
-  auto nginx = std::make_unique<Process>(
-      Args{"nginx", "-p", dir.path(), "-c", "nginx.conf", "-e", "stderr"});
-  wait_until("nginx answers", [&] { return HttpClient(port).get("/").status != 0; });
-  return nginx;
-}
-
-}  // namespace
 
 TEST_CASE("behind nginx, callers do not notice a killed node", "[nginx]") {
   Database db;
@@ -58,22 +43,14 @@ TEST_CASE("behind nginx, callers do not notice a killed node", "[nginx]") {
 TEST_CASE("tokens and tags pass through nginx's TLS unchanged", "[nginx]") {
   const Node node(
       set({"segment.auto_create=true", R"(auth.tokens=[{"token": "t", "tags": ["a/b c"]}])"}));
-  const TempDir dir;
-  const std::string certificate = make_certificate(dir, "server", "127.0.0.1");
-  const std::uint16_t port = free_port();
-  std::string config = must(read_file(SOURCE_DIR "/config/nginx-tls.conf"));
-  boost::replace_all(config, "listen 443", fmt::format("listen 127.0.0.1:{}", port));
-  boost::replace_all(config, ":8080", fmt::format(":{}", node.port()));
-  boost::replace_all(config, "/etc/leafd", dir.path());
-  const auto nginx = start_nginx(dir, config, port);
-
+  const TlsFront front(node.port());
   const Args curl{"curl",
                   "--silent",
                   "--noproxy",
                   "*",
                   "--cacert",
-                  certificate,
-                  fmt::format("https://127.0.0.1:{}{}a%2Fb%20c", port, segment_route)};
+                  front.certificate,
+                  front.url + segment_route + "a%2Fb%20c"};
   CHECK_THAT(must_run(curl), has("unauthorized"));
   CHECK(must_run(curl + Args{"--oauth2-bearer", "t"}) == "1");
 }

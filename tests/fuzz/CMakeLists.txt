@@ -1,7 +1,7 @@
 # The parsers alone, so that the fuzzer's instrumentation need not go into the whole daemon.
 set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB parsers CONFIGURE_DEPENDS ${src}/settings/*.cpp ${src}/stores/*/url.cpp)
-foreach(name api/draw_request base/file base/journal base/text base/url http/request_reader
+foreach(name api/draw_request base/file base/journal base/log base/text base/url http/request_reader
     node/node_marks schemes/segment/mark_file schemes/snowflake/layout)
   list(APPEND parsers ${src}/${name}.cpp)
 endforeach()

@@ -41,6 +41,13 @@ void FaultProxy::lose_next_reply(const std::string& text) {
   loses_reply_ = text;
 }
 
+void FaultProxy::rewrite_replies(std::function<std::string(const std::string&)> rewrite,
+                                 After after) {
+  const std::lock_guard lock(mutex_);
+  rewrite_ = std::move(rewrite);
+  after_rewrite_ = after;
+}
+
 int FaultProxy::count(const std::string& text) const {
   const std::lock_guard lock(mutex_);
   int count = 0;
@@ -64,13 +71,23 @@ void FaultProxy::forward(Link& link, bool is_request) {
   const Wire& from = is_request ? *link.client : *link.server;
   const Wire& to = is_request ? *link.server : *link.client;
   std::string bytes = from.receive();
-  while (!bytes.empty() && lets_through(link, is_request, bytes) && to.send(bytes)) {
+  while (!bytes.empty() && lets_through(link, is_request, bytes) &&
+         (is_request ? to.send(bytes) : send_reply(to, bytes))) {
     bytes = from.receive();
   }
   from.cut();
   to.cut();
   const std::lock_guard lock(mutex_);
   ++link.ended_directions;
+}
+
+// Returns false if the connection is to end.
+bool FaultProxy::send_reply(const Wire& client, const std::string& bytes) const {
+  std::unique_lock lock(mutex_);
+  const std::string reply = rewrite_ ? rewrite_(bytes) : bytes;
+  const bool stays = !rewrite_ || after_rewrite_ == After::stay;
+  lock.unlock();
+  return client.send(reply) && stays;
 }
 
 bool FaultProxy::lets_through(Link& link, bool is_request, const std::string& bytes) {

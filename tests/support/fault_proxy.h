@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <functional>
 #include <list>
 #include <mutex>
 #include <thread>
@@ -28,6 +29,12 @@ class FaultProxy {
   // The next request that holds `text` is carried out, but its connection ends before the reply.
   void lose_next_reply(const std::string& text);
 
+  // While set, `rewrite` changes each reply, and the connection then ends or stays as `after` says.
+  // A reply must be small enough to arrive in one piece.
+  enum class After { hang_up, stay };
+  void rewrite_replies(std::function<std::string(const std::string&)> rewrite,
+                       After after = After::stay);
+
   // How often clients have sent `text`.
   int count(const std::string& text) const;
 
@@ -44,6 +51,7 @@ class FaultProxy {
   void accept_links();
   void forward(Link& link, bool is_request);
   bool lets_through(Link& link, bool is_request, const std::string& bytes);
+  bool send_reply(const Wire& client, const std::string& bytes) const;
 
   const std::uint16_t server_port_;
   const std::uint16_t port_ = free_port();
@@ -55,6 +63,8 @@ class FaultProxy {
   bool frozen_ = false;
   std::string blocked_;
   std::string loses_reply_;
+  std::function<std::string(const std::string&)> rewrite_;
+  After after_rewrite_ = After::stay;
   std::string sent_;
   std::list<Link> links_;
   std::thread acceptor_{[this] { accept_links(); }};

@@ -5,8 +5,6 @@
 #include <catch2/catch.hpp>
 #endif
 
-#include <spdlog/spdlog.h>
-
 #include <csignal>
 #include <iostream>
 
@@ -32,7 +30,6 @@ int main(int argc, char** argv) {
     return skip(std::string(program) + "; install it");
   }
   std::signal(SIGPIPE, SIG_IGN);
-  spdlog::set_level(spdlog::level::off);
   leafd::raise_open_file_limit();
   return Catch::Session().run(argc, argv);
 }

@@ -74,9 +74,11 @@ std::string must_run(const Args& command) {
                            ": " + finished.output);
 }
 
-std::string make_certificate(const TempDir& dir, const std::string& name, const std::string& host) {
-  must_run({"openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2", "-subj",
-            "/CN=" + host, "-keyout", dir / (name + ".key"), "-out", dir / (name + ".pem")});
+std::string make_certificate(const TempDir& dir, const std::string& name, const std::string& host,
+                             const Args& openssl_flags) {
+  must_run(Args{"openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2", "-subj",
+                "/CN=" + host, "-keyout", dir / (name + ".key"), "-out", dir / (name + ".pem")} +
+           openssl_flags);
   return dir / (name + ".pem");
 }
 

@@ -54,6 +54,7 @@ Finished run(const Args& command);
 std::string must_run(const Args& command);
 
 // Makes <name>.pem, a certificate for `host` that signs itself, and <name>.key.
-std::string make_certificate(const TempDir& dir, const std::string& name, const std::string& host);
+std::string make_certificate(const TempDir& dir, const std::string& name, const std::string& host,
+                             const Args& openssl_flags = {});
 
 }  // namespace leafd::test

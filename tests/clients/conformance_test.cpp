@@ -1,0 +1,318 @@
+// What every client library must do. Each case runs once per language, against real nodes.
+
+#include <boost/algorithm/string/replace.hpp>
+
+#include "clients/driver.h"
+#include "support/catch.h"
+#include "support/fault_proxy.h"
+#include "support/nginx.h"
+#include "support/node.h"
+#include "support/sql_server.h"
+
+namespace leafd::test {
+namespace {
+
+using After = FaultProxy::After;
+
+// A node on SQLite that creates any tag, and a proxy in front of it.
+struct ProxiedNode {
+  explicit ProxiedNode(const Args& settings = {})
+      : node(set(Args{"segment.auto_create=true"} + settings)) {}
+
+  int requests() const { return proxy.count("/api/segment/get/"); }
+  void run_tag_command(const Args& words) const {
+    must_run(Args{LEAFD_PATH, "--state-dir", node.state_dir(), "tag"} + words);
+  }
+
+  // Replaces the next reply, and lets those after it through.
+  void answer_once(const std::string& reply) {
+    proxy.rewrite_replies([reply, is_due = true](const std::string& real) mutable {
+      return std::exchange(is_due, false) ? reply : real;
+    });
+  }
+
+  Node node;
+  FaultProxy proxy{node.port()};
+  const std::string url = url_of(proxy.port());
+};
+
+std::string http_reply(const std::string& status, const std::string& body,
+                       const std::string& headers = "") {
+  return fmt::format("HTTP/1.1 {}\r\n{}Content-Length: {}\r\n\r\n{}", status, headers, body.size(),
+                     body);
+}
+
+std::string busy_reply(const std::string& headers = "") {
+  return http_reply("503 Service Unavailable",
+                    R"({"code":"overloaded","detail":"\"busy\" \u00e9"})", headers);
+}
+
+std::string ranges_reply(const std::string& ranges, const std::string& keep_seconds = "0") {
+  return http_reply("200 OK",
+                    fmt::format(R"({{"ranges":[{}],"keep_seconds":{}}})", ranges, keep_seconds));
+}
+
+std::string each_language() {
+  return GENERATE(from_range(client_languages));
+}
+
+}  // namespace
+
+TEST_CASE("a client draws rising IDs, wastes few at first, and then rarely asks", "[clients]") {
+  const std::string language = each_language();
+  CAPTURE(language);
+  const ProxiedNode site;
+  Driver client(language, {site.url + "/"});
+
+  CHECK(client.next("once").ids == IdList{1});
+  CHECK(site.node.next_id("once") == 2);
+  for (std::int64_t id = 1; id <= 10; ++id)
+    CHECK(client.next(hostile_tag + "/+%").ids == IdList{id});
+  CHECK(site.node.metric(R"(leafd_ids_issued_total{scheme="segment"})") <= 2 + 40);
+
+  IdList ids;
+  for (int call = 0; call < 200; ++call) {
+    for (const std::int64_t id : client.take("order", 50).ids) ids.push_back(id);
+  }
+  CHECK(ids == ids_from(1, 10'000));
+  CHECK(site.proxy.count("get/order") < 20);
+  CHECK(client.take("order", 0).ids.empty());
+  CHECK(client.take("large", 1'000'001).ids == ids_from(1, 1'000'001));
+}
+
+TEST_CASE("a client refills before its buffer is empty", "[clients]") {
+  const std::string language = each_language();
+  CAPTURE(language);
+  const ProxiedNode site;
+  Driver client(language, {site.url});
+  // The second request brings a surplus. Starting on that makes the client fetch the next range.
+  for (const std::int64_t count : {100, 100, 1}) client.take("order", count);
+  CHECK_NOTHROW(wait_until("the client refills", [&] { return site.requests() == 3; }));
+}
+
+TEST_CASE("a client's threads, and its forked children, never share an ID", "[clients]") {
+  const std::string language = each_language();
+  CAPTURE(language);
+  const ProxiedNode site;
+  Driver client(language, {site.url});
+  const std::vector<IdList> rounds{client.draw("order", 8, 10'000),
+                                   client.draw("order", 8, 10'000)};
+  CHECK(rounds[0].size() + rounds[1].size() == 160'000);
+  CHECK(count_duplicates(rounds) == 0);
+}
+
+TEST_CASE("a client reports a refusal as the node gave it, and does not retry", "[clients]") {
+  const std::string language = each_language();
+  CAPTURE(language);
+  const ProxiedNode site({"segment.auto_create=false", R"(auth.tokens=[{"token":"s3same"}])"});
+  CHECK(Driver(language, {site.url, site.url}).next("leaf-segment-test").code == "unauthorized");
+
+  Driver client(language, {site.url, site.url}, {.token = "s3same\r\n"});
+  const Answer refusal = client.next("订单");
+  CHECK(refusal.code == "unknown_tag");
+  CHECK_THAT(refusal.detail, has("there is no tag \"订单\""));
+  CHECK(site.requests() == 2);
+  CHECK(client.next("leaf-segment-test").ids == IdList{1});
+}
+
+TEST_CASE("a client gives every ID up to a tag's limit", "[clients]") {
+  const std::string language = each_language();
+  CAPTURE(language);
+  const ProxiedNode site;
+  site.run_tag_command({"add", "ticket", "--id-limit", "100"});
+  Driver client(language, {site.url});
+  for (std::int64_t id = 1; id <= 100; ++id) REQUIRE(client.next("ticket").ids == IdList{id});
+  CHECK(client.next("ticket").code == "exhausted");
+}
+
+TEST_CASE("clients keep strict order, also once a buffered tag is given it", "[clients]") {
+  const std::string language = each_language();
+  CAPTURE(language);
+  const ProxiedNode site({"segment.keep_seconds=1", "segment.refresh_seconds=1"});
+  Driver client(language, {site.url});
+  const auto alternates_in_order = [&] {
+    IdList ids;
+    for (int turn = 0; turn < 20; ++turn) {
+      ids.push_back(site.node.next_id("ledger"));
+      ids.push_back(client.next("ledger").ids.at(0));
+    }
+    return rises(ids);
+  };
+  CHECK(!alternates_in_order());
+  site.run_tag_command({"set", "ledger", "--strict-order", "true"});
+  wait_until("the order holds", alternates_in_order);
+  CHECK(alternates_in_order());
+}
+
+TEST_CASE("a client serves from its buffer without a node, but only for keep_seconds",
+          "[clients]") {
+  const std::string language = each_language();
+  CAPTURE(language);
+  ProxiedNode site({"segment.keep_seconds=4"});
+  Driver client(language, {site.url}, {.timeout_ms = 1000});
+  wait_until("the client has warmed up", [&] { return client.next("other").code.empty(); });
+  // The second request is for twice as many IDs, which is more than the loop below can use up.
+  for (const std::int64_t count : {50'000, 50'000}) client.take("order", count);
+  site.node.kill();
+  CHECK(client.next("order").ids == IdList{100'001});
+  // This is a bound from below on the time that has passed, and no measure of speed.
+  std::this_thread::sleep_for(6s);
+  CHECK(client.next("order").code == "unreachable");
+}
+
+TEST_CASE("a client drops its buffer when a refill is refused", "[clients]") {
+  const std::string language = each_language();
+  CAPTURE(language);
+  ProxiedNode site;
+  Driver client(language, {site.url});
+  for (const std::int64_t count : {50'000, 50'000}) client.take("order", count);
+  site.proxy.rewrite_replies([](const std::string&) {
+    return http_reply("404 Not Found", R"({"code":"unknown_tag","detail":"it is gone"})");
+  });
+  // The buffer has 50,000 IDs, which is more than this loop has time for.
+  CHECK_NOTHROW(
+      wait_until("the client notices", [&] { return client.next("order").code == "unknown_tag"; }));
+}
+
+TEST_CASE("a client goes on when a node has closed all its connections", "[clients]") {
+  const std::string language = each_language();
+  CAPTURE(language);
+  ProxiedNode site({"segment.keep_seconds=0"});
+  Driver client(language, {site.url}, {.timeout_ms = 6000});
+  site.proxy.delay(50ms);  // So that the threads need a connection each.
+  client.draw("order", 64, 2);
+  site.proxy.cut_connections();
+  CHECK(client.next("order").ids == IdList{129});
+}
+
+TEST_CASE("a client buffers IDs from a node of version 0.1.0 only if it is told to", "[clients]") {
+  const std::string language = each_language();
+  CAPTURE(language);
+  ProxiedNode site;
+  site.proxy.rewrite_replies([](const std::string& reply) {
+    return boost::replace_all_copy(reply, R"(,"keep_seconds":60)", std::string(18, ' '));
+  });
+  Driver cautious(language, {site.url});
+  Driver trusting(language, {site.url}, {.assumed_keep_seconds = 60});
+  for (std::int64_t id = 1; id <= 30; ++id) {
+    CHECK(cautious.next("cautious").ids == IdList{id});
+    CHECK(trusting.next("trusting").ids == IdList{id});
+  }
+  CHECK(site.proxy.count("get/cautious") == 30);
+  CHECK(site.proxy.count("get/trusting") < 10);
+}
+
+TEST_CASE("a client reads strides, the highest ID, and members that it does not know",
+          "[clients]") {
+  const std::string language = each_language();
+  CAPTURE(language);
+  ProxiedNode site;
+  Driver client(language, {site.url});
+  site.answer_once(ranges_reply(R"({"first": "9223372036854775803", "count": 3, "stride": 2},
+      {"first":"8","count":2,"stride":2,"later":[{"a":null},true,-1.5e3,"]}"]})"));
+  CHECK(client.take("order", 5).ids == IdList{int64_max - 4, int64_max - 2, int64_max, 8, 10});
+}
+
+TEST_CASE("a client takes no ID from a reply that is nonsense", "[clients]") {
+  const std::string language = each_language();
+  CAPTURE(language);
+  ProxiedNode site({"segment.keep_seconds=0"});
+  Driver client(language, {site.url});
+  const std::string sound = R"({"first":"7000","count":2,"stride":1})";
+  std::int64_t expected = 3;
+  for (const std::string& nonsense : {
+           http_reply("200 OK", ""),
+           http_reply("200 OK", "7000"),
+           http_reply("200 OK", "<html>Please log in</html>"),
+           http_reply("200 OK", "\xff\xfe{"),
+           http_reply("200 OK", std::string(100'000, '[')),
+           http_reply("200 OK", R"({"ranges":[)" + sound + "]}]"),
+           http_reply("302 Found", "", "Location: /api/uuid/get/v4\r\n"),
+           std::string("SSH-2.0-OpenSSH\r\n\r\n"),
+           ranges_reply(""),
+           ranges_reply("null"),
+           ranges_reply(R"({"count":2,"stride":1})"),
+           ranges_reply(R"({"first":7000,"count":2,"stride":1})"),
+           ranges_reply(R"({"first":"-7","count":2,"stride":1})"),
+           ranges_reply(R"({"first":"7000","count":1,"stride":1})"),
+           ranges_reply(R"({"first":"7000","count":3,"stride":1})"),
+           ranges_reply(R"({"first":"7000","count":2.5,"stride":1})"),
+           ranges_reply(R"({"first":"7000","count":2,"stride":0})"),
+           ranges_reply(R"({"first":"9223372036854775807","count":2,"stride":1})"),
+           ranges_reply(
+               R"({"first":"7000","count":1,"stride":1},{"first":"7000","count":1,"stride":1})"),
+           ranges_reply(
+               R"({"first":"7001","count":1,"stride":1},{"first":"7001","count":1,"stride":2})"),
+           ranges_reply(sound, "-1"),
+           ranges_reply(sound, "\"long\""),
+       }) {
+    CAPTURE(nonsense.substr(0, 200));
+    site.answer_once(nonsense);
+    CHECK(client.take("order", 2).ids == ids_from(expected, 2));
+    expected += 4;  // The reply that was replaced had two IDs as well.
+  }
+  CHECK(site.proxy.count("/api/uuid") == 0);
+}
+
+TEST_CASE("a client fails over from a faulty node, and stays away from it", "[clients]") {
+  const std::string language = each_language();
+  const std::string fault = GENERATE("killed", "frozen", "503", "cut short", "stalled");
+  CAPTURE(language, fault);
+  Database db;
+  db.add_tag("order", 1000);
+  ProxiedNode faulty({"db=" + db.url_text()});
+  const Node sound(set({"db=" + db.url_text(), "segment.keep_seconds=0"}));
+  Driver client(language, {faulty.url, url_of(sound.port())}, {.timeout_ms = 4500});
+  REQUIRE(client.take("order", 3).ids == ids_from(1, 3));
+
+  const auto most_of = [](const std::string& reply) { return reply.substr(0, reply.size() - 9); };
+  if (fault == "killed") faulty.node.kill();
+  if (fault == "frozen") faulty.proxy.freeze(true);
+  if (fault == "503") faulty.proxy.rewrite_replies([](const std::string&) { return busy_reply(); });
+  if (fault == "cut short") faulty.proxy.rewrite_replies(most_of, After::hang_up);
+  if (fault == "stalled") faulty.proxy.rewrite_replies(most_of, After::stay);
+
+  for (int call = 0; call < 10; ++call) CHECK(client.next("order").ids.size() == 1);
+  CHECK(sound.metric(R"(leafd_ids_issued_total{scheme="segment"})") >= 10);
+  CHECK(faulty.requests() <= 1 + 2);
+}
+
+TEST_CASE("a client backs off, obeys Retry-After, and gives up at its deadline", "[clients]") {
+  const std::string language = each_language();
+  CAPTURE(language);
+  ProxiedNode site({"segment.keep_seconds=0"});
+  site.answer_once(busy_reply("Retry-After: 1\r\n"));
+  Driver patient(language, {site.url});
+  const Time began = Clock::now();
+  CHECK(patient.next("order").ids == IdList{2});
+  CHECK(Clock::now() - began >= 1s);
+
+  // Of a dead node and a busy one, the busy one explains the failure.
+  site.proxy.rewrite_replies([](const std::string&) { return busy_reply(); });
+  Driver hasty(language, {site.url, url_of(free_port())}, {.timeout_ms = 2000});
+  const Answer busy = hasty.next("order");
+  CHECK(busy.code == "overloaded");
+  CHECK(busy.detail == "\"busy\" é");
+  CHECK(site.requests() > 2 + 1);
+  CHECK(site.requests() < 2 + 10);
+
+  site.proxy.freeze(true);
+  CHECK(Driver(language, {site.url}, {.timeout_ms = 300}).next("order").code == "unreachable");
+}
+
+TEST_CASE("a client speaks HTTPS, and only to a node that it trusts", "[clients][nginx]") {
+  const std::string language = each_language();
+  CAPTURE(language);
+  const Node node(set({R"(auth.tokens=[{"token":"s3same"}])"}));
+  const TlsFront front(node.port());
+  Driver wary(language, {front.url}, {.timeout_ms = 1000, .token = "s3same"});
+  wait_until("the client names the cause", [&] {
+    const Answer answer = wary.next("leaf-segment-test");
+    REQUIRE(answer.code == "unreachable");
+    return answer.detail.find("certific") != std::string::npos;
+  });
+  Driver client(language, {front.url}, {.token = "s3same", .ca_file = front.certificate});
+  CHECK(client.next("leaf-segment-test").ids == IdList{1});
+}
+
+}  // namespace leafd::test

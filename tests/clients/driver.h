@@ -1,0 +1,113 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "support/checks.h"
+#include "support/loopback.h"
+#include "support/process.h"
+
+namespace leafd::test {
+
+inline const Args client_languages{"java", "go", "python", "python-asyncio"};
+
+struct ClientOptions {
+  std::int64_t timeout_ms = 30'000;
+  std::int64_t assumed_keep_seconds = 0;
+  std::string token{};
+  std::string ca_file{};
+};
+
+// What a call gave: either IDs, or an error's code and detail.
+struct Answer {
+  IdList ids{};
+  std::string code{};
+  std::string detail{};
+};
+
+inline std::string url_of(std::uint16_t port) {
+  return fmt::format("http://127.0.0.1:{}", port);
+}
+
+// One client library, in a small program of its language. The program's arguments are the URLs and
+// the four options. It reads commands, one per line and with the tag in hex:
+//
+//   next TAG
+//   take TAG COUNT
+//   draw TAG THREADS EACH FILE    writes the IDs to FILE, as 64-bit little-endian numbers
+//
+// It answers each with one line: `ok` and any IDs, or `error`, the code and the detail.
+class Driver {
+ public:
+  Driver(const std::string& language, const Args& urls, const ClientOptions& options = {}) {
+    const std::uint16_t port = free_port();
+    const std::unique_ptr<Wire> listener = Wire::listen(port);
+    process_.emplace(
+        Args{"bash", "-c", R"(exec "$@" <>"/dev/tcp/127.0.0.1/$0" >&0)", std::to_string(port)} +
+        command_for(language) +
+        Args{fmt::to_string(fmt::join(urls, ",")), std::to_string(options.timeout_ms),
+             std::to_string(options.assumed_keep_seconds), options.token, options.ca_file});
+    wire_ = listener->accept();
+  }
+
+  Answer next(const std::string& tag) {
+    wire_->send(fmt::format("next {}\n", to_hex(tag)));
+    return read_answer();
+  }
+  Answer take(const std::string& tag, std::int64_t count) {
+    wire_->send(fmt::format("take {} {}\n", to_hex(tag), count));
+    return read_answer();
+  }
+
+  // In Python, half of the threads run in a child that is forked for the purpose.
+  void begin_drawing(const std::string& tag, int threads, std::int64_t each) {
+    wire_->send(fmt::format("draw {} {} {} {}\n", to_hex(tag), threads, each, dir_ / "ids"));
+  }
+  // Throws if any call failed.
+  IdList finish_drawing() {
+    if (const Answer answer = read_answer(); !answer.code.empty())
+      throw std::runtime_error(answer.code + ": " + answer.detail);
+    const std::size_t bytes = std::filesystem::file_size(dir_ / "ids");
+    IdList ids(bytes / sizeof(std::int64_t));
+    std::ifstream(dir_ / "ids", std::ios::binary)
+        .read(reinterpret_cast<char*>(ids.data()), static_cast<std::streamsize>(bytes));
+    return ids;
+  }
+  IdList draw(const std::string& tag, int threads, std::int64_t each) {
+    begin_drawing(tag, threads, each);
+    return finish_drawing();
+  }
+
+ private:
+  static Args command_for(const std::string& language) {
+    if (language == "java") return {"java", "-cp", DRIVERS_DIR "/java", "Driver"};
+    if (language == "go") return {DRIVERS_DIR "/go/driver"};
+    const std::string source = SOURCE_DIR;
+    return {"env", "PYTHONPATH=" + source + "/clients/python/src", "/usr/bin/python3",
+            "-B",  source + "/tests/clients/python/driver.py",     language};
+  }
+
+  Answer read_answer() {
+    std::string line;
+    while (!line.ends_with('\n')) {
+      const std::string more = wire_->receive();
+      if (more.empty()) throw std::runtime_error("the driver is silent: " + process_->output());
+      line += more;
+    }
+    const auto [outcome, rest] = cut(trim(line), ' ');
+    if (outcome != "ok") {
+      const auto [code, detail] = cut(rest, ' ');
+      return {.code = std::string(code), .detail = std::string(detail)};
+    }
+    Answer answer;
+    for (const std::string_view id : split(rest, ' '))
+      answer.ids.push_back(must(parse_integer(id)));
+    return answer;
+  }
+
+  TempDir dir_;
+  std::optional<Process> process_;
+  std::unique_ptr<Wire> wire_;
+};
+
+}  // namespace leafd::test

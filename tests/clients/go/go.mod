@@ -1,0 +1,7 @@
+module drivers
+
+go 1.19
+
+require leafd v0.0.0
+
+replace leafd => ../../../clients/go
