@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <nlohmann/json.hpp>
 
 #include "settings/json.h"
@@ -116,7 +117,8 @@ Reader node_name(std::string& field) {
 
 Reader layout(snowflake::Layout& field) {
   return [&field](std::string_view value) -> Status {
-    const std::optional<snowflake::Layout> parsed = snowflake::parse_layout(value);
+    const std::optional<snowflake::Layout> parsed =
+        snowflake::parse_layout(boost::to_lower_copy(std::string(value)));
     if (!parsed) {
       return bad_setting(
           "it must be leaf, datacenter, js53, uid, or like 41/10/12@1288834974657: up to 63 bits "

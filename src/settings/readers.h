@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/algorithm/string/predicate.hpp>
+
 #include "base/text.h"
 #include "settings/settings.h"
 
@@ -45,7 +47,10 @@ Reader text(T& field) {
 template <typename T>
 Reader number(T& field, std::int64_t least, std::int64_t most) {
   return [&field, least, most](std::string_view value) -> Status {
-    const std::optional<std::int64_t> parsed = parse_integer(value);
+    // Programs that generate config files often write 2500 as 2500.0.
+    const auto [whole, fraction] = cut(value, '.');
+    const bool is_whole = fraction.find_first_not_of('0') == fraction.npos;
+    const std::optional<std::int64_t> parsed = is_whole ? parse_integer(whole) : std::nullopt;
     if (!parsed || *parsed < least || *parsed > most) {
       return bad_setting(fmt::format("it must be a whole number from {} to {}", least, most));
     }
@@ -54,13 +59,14 @@ Reader number(T& field, std::int64_t least, std::int64_t most) {
   };
 }
 
+// For one of several words, in any case.
 template <typename T>
 Reader choice(T& field, std::vector<std::pair<std::string_view, T>> choices) {
   return [&field, choices = std::move(choices)](std::string_view value) -> Status {
     std::vector<std::string_view> names;
     for (const auto& [name, meaning] : choices) {
       names.push_back(name);
-      if (name != value) continue;
+      if (!boost::iequals(name, value)) continue;
       field = meaning;
       return {};
     }

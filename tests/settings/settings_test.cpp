@@ -32,6 +32,18 @@ TEST_CASE("a config file is read as people save it") {
   CHECK(must(leafd::Node::open(settings))->db()->name() == "/state/leafd.sqlite");
 }
 
+TEST_CASE("words are read in any case, and whole numbers also with a fraction of zero") {
+  const Settings settings = must(settings_from(R"({
+      "log": {"level": "WARN"}, "snowflake": {"layout": "JS53"},
+      "segment": {"wait_ms": 2500.0, "max_step": 2e6, "adaptive": "False"},
+      "serial": {"formats": [{"name": "a", "period": "DAY", "width": 4.0}]}})"));
+  CHECK(settings.log_level == spdlog::level::warn);
+  CHECK(settings.segment.wait == 2500ms);
+  CHECK(settings.segment.max_step == 2'000'000);
+  CHECK_FALSE(settings.segment.adaptive);
+  CHECK(settings.serial.formats.at("a").width == 4);
+}
+
 TEST_CASE("a bad config file is refused with its cause, and without its password") {
   const auto [content, cause] = GENERATE(table<std::string, std::string>({
       {R"({"segment": {"wait": 1}})", "segment.wait"},
