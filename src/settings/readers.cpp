@@ -136,6 +136,23 @@ Reader database(std::string& field) {
   };
 }
 
+Reader names(std::vector<std::string>& field) {
+  return [&field](std::string_view value) -> Status {
+    field.clear();
+    if (!value.starts_with('[')) {
+      for (const std::string_view name : split(value, ',')) field.emplace_back(trim(name));
+      return {};
+    }
+    TRY(find_repeated_key(value).status());
+    try {
+      nlohmann::json::parse(value).get_to(field);
+    } catch (const nlohmann::json::exception&) {
+      return bad_setting(R"(it must be like ["order", "invoice"], or like order,invoice)");
+    }
+    return {};
+  };
+}
+
 Reader mysql_servers(std::vector<std::string>& field) {
   return [&field](std::string_view value) -> Status {
     TRY(find_repeated_key(value).status());

@@ -23,6 +23,8 @@ Reader host_list(std::string& field);
 Reader node_name(std::string& field);
 Reader layout(snowflake::Layout& field);
 Reader database(std::string& field);
+// A JSON array of names, or names with commas between them.
+Reader names(std::vector<std::string>& field);
 // A JSON array of URLs, or URLs with commas between them.
 Reader mysql_servers(std::vector<std::string>& field);
 // A JSON array of objects with `token`, and optionally `tags` and `schemes`.

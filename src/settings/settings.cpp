@@ -50,6 +50,7 @@ std::vector<Setting> settings_table(Settings& s) {
       {"segment.adaptive", boolean(s.segment.adaptive)},
       {"segment.max_step", number(s.segment.max_step, 1, billion)},
       {"segment.prefetch", boolean(s.segment.prefetch)},
+      {"segment.preload", names(s.segment.preload)},
       {"segment.strict_order", boolean(s.segment.strict_order)},
       {"segment.safety_gap", number(s.segment.safety_gap, 0, billion * billion)},
       {"segment.clock_floor", boolean(s.segment.clock_floor)},

@@ -33,6 +33,57 @@ TEST_CASE("the next reservation follows a raised and a lowered step", "[sql]") {
   }
 }
 
+TEST_CASE("a raised step is fetched without a request, and outlasts the database", "[sql]") {
+  Site site({"segment.refresh_seconds=1"});
+  site.db.add_tag("order", 1000);
+  site.db.add_tag("unused", 1000);
+  site.node.wait_for_status(segment_route + "order", 200);
+  site.db.run("UPDATE leaf_alloc SET step = 700000");
+  wait_until("the node holds the new size",
+             [&] { return site.node.metric(R"(leafd_tag_buffered_ids{tag="order"})") >= 700'000; });
+  CHECK(site.db.max_id("order") == 701'001);
+  CHECK(site.db.max_id("unused") == 1);
+
+  site.proxy.block_requests("leaf_alloc");
+  for (int i = 0; i < 7; ++i) CHECK(site.node.draw("order?count=100000").status == 200);
+}
+
+TEST_CASE("preloaded tags are reserved before the node is ready", "[sql]") {
+  const std::string names = GENERATE("order, missing ,bad,strict,", "*,missing",
+                                     R"(["missing", "bad", "strict", "order"])");
+  Database db;
+  db.add_tag("order", 1000);
+  db.add_tag("other", 1000);
+  db.add_tag("bad", 0);
+  db.add_tag("strict", 1000);
+  db.run("INSERT INTO leaf_tag_option (biz_tag, strict_order) VALUES ('strict', TRUE)");
+  FaultProxy proxy(db.url().hosts.at(0).port);
+  proxy.delay(100ms);
+  const Node node(set({"db=" + db.url_text(proxy.port()), "segment.preload=" + names}));
+  node.wait_for_status("/readyz", 200);
+
+  proxy.block_requests("leaf_alloc");
+  CHECK(node.next_id("order") == 1);
+  CHECK(node.metric("leafd_waits_total") == 0);
+  CHECK(db.max_id("other") == (names.starts_with('*') ? 1001 : 1));
+  CHECK(db.max_id("strict") == 1);
+  node.wait_for_log(R"(segment.preload names "missing")");
+  node.wait_for_log(R"(cannot refill tag "bad")");
+  CHECK_THAT(node.log(), !has("not waiting"));
+}
+
+TEST_CASE("a node that starts before its database preloads when that comes", "[sql]") {
+  Database db;
+  db.add_tag("order", 1000);
+  FaultProxy proxy(db.url().hosts.at(0).port);
+  proxy.block_requests("leaf_alloc");
+  const Node node(set({"db=" + db.url_text(proxy.port()), "segment.preload=order"}));
+  CHECK(node.get("/readyz").status == 503);
+  proxy.block_requests("");
+  node.wait_for_status("/readyz", 200);
+  CHECK(db.max_id("order") == 1001);
+}
+
 TEST_CASE("ranges grow from step up to the ceiling that is set", "[sql]") {
   const auto [setting, option, sizes] = GENERATE(table<std::string, std::string, IdList>({
       {"segment.max_step=500", "NULL", {100, 500, 500}},

@@ -39,6 +39,13 @@ void CachedTag::draw(std::int64_t count, const Completion<Ids>& done, Time now) 
   if (phase_ == Phase::idle || (was_deferred && is_first)) request_refill();
 }
 
+bool CachedTag::preload() {
+  is_used_ = true;
+  if (has_ids() || is_strict_ || !last_refill_) return true;
+  if (phase_ == Phase::idle) request_refill();
+  return false;
+}
+
 Ids CachedTag::take(std::int64_t count) {
   counts_.issued += count;
   totals_.issued += count;
@@ -46,7 +53,14 @@ Ids CachedTag::take(std::int64_t count) {
 }
 
 bool CachedTag::wants_refill() const {
-  return !queue_.empty() || (options_.prefetch && !is_strict_ && buffer_.wants_standby());
+  if (!queue_.empty()) return true;
+  return options_.prefetch && !is_strict_ && (buffer_.wants_standby() || lacks_raised_step());
+}
+
+// An operator who raises the step expects the buffer to hold that many IDs.
+bool CachedTag::lacks_raised_step() const {
+  const std::int64_t step = std::min(row_.step, largest_step);
+  return reservation_.step > 0 && step > reservation_.step && buffer_.available() < step;
 }
 
 void CachedTag::request_refill() {
@@ -163,6 +177,7 @@ void CachedTag::note_row(const TagRow& row, Time read_at) {
   const std::int64_t losses = std::max(row_.losses, row.losses);
   const bool was_strict = is_strict_;
   const bool had_ids = has_ids();
+  const std::int64_t former_step = row_.step;
   if (losses > row_.losses) buffer_ = {};
   // Listings and refills both bring rows, and they may arrive out of order.
   if (read_at >= row_read_at_) {
@@ -174,8 +189,11 @@ void CachedTag::note_row(const TagRow& row, Time read_at) {
   }
   row_.losses = losses;
   set_aside_ = std::min(set_aside_, buffer_.available());
-  // A tag that has just lost its buffer gets a new one at once, so that it can outlast an outage.
-  if (had_ids && !has_ids() && phase_ == Phase::idle && wants_refill()) request_refill();
+  // Neither of these waits for a request, so that the buffer is there if an outage comes first.
+  const bool has_lost_buffer = had_ids && !has_ids();
+  const bool has_new_step = row_.step != former_step && lacks_raised_step();
+  if ((has_lost_buffer || has_new_step) && phase_ == Phase::idle && wants_refill())
+    request_refill();
 }
 
 Time CachedTag::next_alarm() const {

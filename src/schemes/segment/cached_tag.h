@@ -33,14 +33,17 @@ class CachedTag {
   CachedTag(std::string name, const SegmentOptions& options, TagTotals& totals)
       : name_(std::move(name)), options_(options), totals_(totals) {}
 
-  // These two need no lock. A tag counts as used once a request for it has had to wait or failed,
-  // which the first request always does.
+  // These two need no lock. A tag counts as used once it has been preloaded, or a request for it
+  // has had to wait or failed, which the first request otherwise always does.
   const std::string& name() const { return name_; }
   bool is_used() const { return is_used_; }
 
   std::optional<Ids> try_draw(std::int64_t count);
   void draw(std::int64_t count, const Completion<Ids>& done, Time now);
   void fail_waiters(const Error& error, Time due_by = never);
+  // Asks for a first range without a request. Returns true once there is nothing to wait for: the
+  // tag has IDs, cannot buffer any, or has had a refill fail.
+  bool preload();
 
   // Returns the priority of the refill that the tag has asked for since the last call, if any.
   std::optional<Priority> take_refill_request() { return std::exchange(refill_request_, {}); }
@@ -81,6 +84,7 @@ class CachedTag {
   using Queue = WaitQueue<Request, Ids>;
 
   bool wants_refill() const;
+  bool lacks_raised_step() const;
   void request_refill();
   Traffic traffic(Time now) const;
   void note_reservation(const Refill& refill, const Grant& grant, Time now);

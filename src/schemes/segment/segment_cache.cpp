@@ -99,6 +99,13 @@ bool SegmentCache::knows(std::string_view name) {
   return is_known;
 }
 
+bool SegmentCache::preload(std::string_view name) {
+  const TagPointer tag = directory_.find(name);
+  bool is_done = true;
+  update(tag, [&] { is_done = tag->preload(); });
+  return is_done;
+}
+
 std::chrono::seconds SegmentCache::keep_time(std::string_view name) {
   const TagPointer tag = directory_.find(name);
   bool may_be_kept = false;

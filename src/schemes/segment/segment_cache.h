@@ -33,12 +33,15 @@ class SegmentCache {
   std::optional<Ids> try_draw(std::string_view name, std::int64_t count);
   void draw(std::string_view name, std::int64_t count, const Completion<Ids>& done, Time now);
   bool knows(std::string_view name);
+  // See CachedTag::preload(). It also returns true for a tag that the cache does not have.
+  bool preload(std::string_view name);
   std::chrono::seconds keep_time(std::string_view name);
   // Succeeds if the store answers, or some tag can be served without it. It takes constant time.
   Status readiness() const { return tags_with_ids_ > 0 ? Status() : listing_health_.status(); }
   std::int64_t issued() const { return totals_.issued; }
 
-  // These two may take time in proportion to the number of tags, but lock one tag at a time.
+  // These may take time in proportion to the number of tags, but lock one tag at a time.
+  std::shared_ptr<const TagDirectory::Snapshot> tags() { return directory_.snapshot(); }
   CacheStatus status();
   TagPage search(const TagSearch& search);
 

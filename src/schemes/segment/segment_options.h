@@ -2,6 +2,8 @@
 
 #include <chrono>
 #include <cstdint>
+#include <string>
+#include <vector>
 
 namespace leafd {
 
@@ -14,6 +16,7 @@ struct SegmentOptions {
   bool adaptive = true;
   std::int64_t max_step = 1'000'000;
   bool prefetch = true;
+  std::vector<std::string> preload{};
   bool strict_order = false;
   std::int64_t safety_gap = 10'000'000;
   bool clock_floor = false;

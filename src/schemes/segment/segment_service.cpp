@@ -18,7 +18,8 @@ SegmentService::SegmentService(SegmentCache& cache, const SegmentOptions& option
                                const RangeSourceFactory& open_source, Worker& timer)
     : cache_(cache),
       listing_source_(open_source()),
-      alarm_clock_(timer, [this] { return ring_alarms(); }) {
+      alarm_clock_(timer, [this] { return ring_alarms(); }),
+      preloader_(cache, options.preload) {
   for (int i = 0; i < options.workers; ++i) refillers_.emplace_back(*this, open_source());
   cache_.set_wakeups({.refill = [this] { wake_refiller(); },
                       .alarm = [this](Time due) { alarm_clock_.run_by(due); },
@@ -27,6 +28,7 @@ SegmentService::SegmentService(SegmentCache& cache, const SegmentOptions& option
 
 // The tasks wake each other, so all of them must have stopped before any is destroyed.
 SegmentService::~SegmentService() {
+  preloader_.stop();
   for (Refiller& refiller : refillers_) refiller.task.cancel();
   lister_.stop();
   alarm_clock_.stop();
@@ -41,6 +43,7 @@ Status SegmentService::start() {
   if (rows.needs_operator()) return rows.error();
   cache_.finish_listing(rows, began);
   lister_.run_by(cache_.next_listing());
+  preloader_.start();
   return {};
 }
 

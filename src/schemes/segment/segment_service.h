@@ -4,7 +4,7 @@
 
 #include "base/worker.h"
 #include "schemes/scheme.h"
-#include "schemes/segment/segment_cache.h"
+#include "schemes/segment/preloader.h"
 
 namespace leafd {
 
@@ -23,7 +23,7 @@ class SegmentService final : public Scheme {
   Status start();
 
   // The dashboard shows this scheme tag by tag, and not in its list of schemes.
-  SchemeStatus status() const override { return {false, cache_.issued(), cache_.readiness()}; }
+  SchemeStatus status() const override { return {false, cache_.issued(), preloader_.readiness()}; }
   std::optional<Ids> try_draw(std::string_view tag, std::int64_t count) override {
     return cache_.try_draw(tag, count);
   }
@@ -62,6 +62,7 @@ class SegmentService final : public Scheme {
   std::deque<Refiller> refillers_;
   Task lister_{[this] { return list_tags(); }};
   Task alarm_clock_;
+  Preloader preloader_;
 };
 
 }  // namespace leafd
