@@ -28,22 +28,50 @@ std::string basic_password(std::string_view encoded) {
 
 }  // namespace
 
-Result<const Rights*> authenticate(const std::vector<Token>& tokens, std::string_view header) {
-  static const Rights all;
-  if (tokens.empty()) return &all;
+void Access::replace_tokens(const std::vector<Token>& tokens) {
+  const auto callers = std::make_shared<Callers>();
+  for (const Token& token : tokens)
+    callers->push_back({token, token.name.empty() ? nullptr : &issued_[token.name]});
+  callers_.replace(callers);
+  current_address_ = callers.get();
+}
+
+const Access::Callers& Access::callers() const {
+  // While this reference lasts, no other list can have the same address.
+  thread_local std::shared_ptr<const Callers> known;
+  if (known.get() != current_address_) known = callers_.get();
+  return *known;
+}
+
+Result<const Caller*> Access::authenticate(std::string_view header) const {
+  static const Caller anyone;
+  const Callers& known = callers();
+  if (known.empty()) return &anyone;
 
   const auto [kind, credentials] = cut(header, ' ');
   const std::string password =
       boost::iequals(kind, "Basic") ? basic_password(trim(credentials)) : "";
   const std::string_view guess = boost::iequals(kind, "Bearer") ? trim(credentials) : password;
-  const Rights* found = nullptr;
-  for (const Token& token : tokens) {
-    if (matches(guess, token.secret)) found = &token.rights;
+  std::string hash;  // It costs about a microsecond, so it is made only if it is needed.
+  const Caller* found = nullptr;
+  for (const Caller& caller : known) {
+    const Token& token = caller.token;
+    if (token.secret.empty() && hash.empty()) hash = sha256_of(guess);
+    if (token.secret.empty() ? matches(hash, token.sha256) : matches(guess, token.secret))
+      found = &caller;
   }
   if (found != nullptr) return found;
   return Error{ErrorCode::unauthorized,
                "send a token of auth.tokens as `Authorization: Bearer TOKEN`, or as the password "
                "in a browser"};
+}
+
+std::map<std::string, std::int64_t> Access::issued_by_name() const {
+  std::map<std::string, std::int64_t> issued;
+  for (const Caller& caller : callers()) {
+    if (caller.issued != nullptr) issued[caller.token.name] = *caller.issued;
+  }
+  return issued;
 }
 
 }  // namespace leafd::api

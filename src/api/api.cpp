@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "api/access.h"
 #include "api/id_reply.h"
 #include "api/problem.h"
 #include "base/text.h"
@@ -25,16 +24,17 @@ struct Call {
   std::string_view verb;
   std::string_view encoded_key;
   std::string_view query;
-  const Rights& rights;
+  const Caller& caller;
 };
 
 // Decodes the call's key into `key`, and checks that the caller may use it.
 Status read_key(const Call& call, std::string& key) {
   TRY(decode_name(call.encoded_key, key));
   const SchemeKind& kind = call.entry.kind;
-  if (call.rights.may_use(kind.name) && (!kind.has_tags || call.rights.may_see(key))) return {};
-  return Error{ErrorCode::forbidden,
-               "this token may not use {} {}; add it to the token in auth.tokens", kind.name,
+  const Token& token = call.caller.token;
+  if (token.rights.may_use(kind.name) && (!kind.has_tags || token.rights.may_see(key))) return {};
+  return Error{ErrorCode::forbidden, "{} may not use {} {}; add it to the token in auth.tokens",
+               token.name.empty() ? "this token" : "the token " + in_quotes(token.name), kind.name,
                in_quotes(key)};
 }
 
@@ -54,15 +54,18 @@ void get_ids(const Call& call, http::Exchange& exchange) {
       return reply_with(known.error(), exchange);
     return exchange.reply({.headers = headers_for(format), .body = {}});
   }
+  const auto hand_out = [&exchange, &scheme, format, count = options->count,
+                         issued = call.caller.issued](const Ids& ids, std::string_view of_key) {
+    if (issued != nullptr) *issued += count;
+    reply_with(ids, scheme, of_key, format, exchange);
+  };
   if (const std::optional<Ids> ids = scheme.try_draw(key, options->count))
-    return reply_with(*ids, scheme, key, format, exchange);
-  scheme.draw(key, options->count,
-              [&exchange, &scheme, own_key = key, format](Result<Ids> outcome) {
-                exchange.resume([&exchange, &scheme, own_key, format, ids = std::move(outcome)] {
-                  ids ? reply_with(*ids, scheme, own_key, format, exchange)
-                      : reply_with(ids.error(), exchange);
-                });
-              });
+    return hand_out(*ids, key);
+  scheme.draw(key, options->count, [&exchange, hand_out, own_key = key](Result<Ids> outcome) {
+    exchange.resume([&exchange, hand_out, own_key, ids = std::move(outcome)] {
+      ids ? hand_out(*ids, own_key) : reply_with(ids.error(), exchange);
+    });
+  });
 }
 
 void post_command(const Call& call, http::Exchange& exchange) {
@@ -108,21 +111,22 @@ void Api::handle(const http::Request& request, http::Exchange& exchange) {
   if (target.path == "/healthz") return exchange.reply({.headers = text_headers, .body = "ok\n"});
   if (target.path == "/readyz") return get_readiness(exchange);
 
-  const Result<const Rights*> rights = authenticate(node_.settings().tokens, request.authorization);
-  if (!rights) return reply_with(rights.error(), exchange);
+  const Result<const Caller*> caller = access_.authenticate(request.authorization);
+  if (!caller) return reply_with(caller.error(), exchange);
   if (constexpr std::string_view prefix = "/api/"; target.path.starts_with(prefix)) {
     const auto [name, rest] = cut(target.path.substr(prefix.size()), '/');
     const auto [verb, key] = cut(rest, '/');
     for (const SchemeEntry& entry : node_.schemes()) {
       if (entry.kind.name != name || !has_verb(entry.kind, verb)) continue;
-      const Call call{entry, request.method, verb, key, target.query, **rights};
+      const Call call{entry, request.method, verb, key, target.query, **caller};
       if (verb != "get") return post_command(call, exchange);
       if (verb != rest) return get_ids(call, exchange);
     }
   }
   for (const Page& page : pages()) {
-    if (page.path == target.path)
-      return get_page(page, {node_, server_, **rights, std::string(target.query)}, exchange);
+    if (page.path != target.path) continue;
+    return get_page(page, {node_, server_, access_, (*caller)->token, std::string(target.query)},
+                    exchange);
   }
   reply_with({ErrorCode::not_found, "there is no such route; IDs are at /api/segment/get/<tag>"},
              exchange);
@@ -133,10 +137,11 @@ void Api::refuse(int status, std::string_view detail, http::Exchange& exchange) 
 }
 
 void Api::get_readiness(http::Exchange& exchange) const {
+  if (is_stopping_) return reply_with({ErrorCode::overloaded, "this node is stopping"}, exchange);
   const Status ready = node_.readiness();
   // Hide the cause, which names the database and its user, because this route needs no token.
-  if (!ready && !node_.settings().tokens.empty())
-    return reply_with({ready.error().code, "the store does not answer; see the log"}, exchange);
+  if (!ready && access_.needs_token())
+    return reply_with({ready.error().code, "this node is not ready; see its log"}, exchange);
   if (!ready) return reply_with(ready.error(), exchange);
   exchange.reply({.headers = text_headers, .body = "ready\n"});
 }

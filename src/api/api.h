@@ -9,7 +9,12 @@ namespace leafd::api {
 class Api final : public http::Handler {
  public:
   // The node must have started. It and the server must outlive this.
-  Api(Node& node, const http::Server& server) : node_(node), server_(server) {}
+  Api(Node& node, const http::Server& server)
+      : node_(node), server_(server), access_(node.settings().tokens) {}
+
+  Access& access() { return access_; }
+  // From now on /readyz gives 503, so that load balancers turn to other nodes.
+  void announce_stop() { is_stopping_ = true; }
 
   // Returns the path of every route, as docs/openapi.json writes it.
   static std::vector<std::string> paths();
@@ -23,6 +28,8 @@ class Api final : public http::Handler {
 
   Node& node_;
   const http::Server& server_;
+  Access access_;
+  std::atomic<bool> is_stopping_ = false;
   // Pages are rendered on this thread, so that a large one does not delay requests for IDs.
   Worker renderer_;
 };

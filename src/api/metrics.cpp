@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "api/monitor.h"
+#include "embedded.h"
 
 namespace leafd::api {
 namespace {
@@ -50,6 +51,7 @@ class Exposition {
 };
 
 void expose_node(const PageRequest& request, Exposition& out) {
+  out.family("build_info", "Always 1.").value(1, {{"version", std::string(embedded::version)}});
   out.family("replies_total", "HTTP replies.");
   for (const auto& [status, count] : request.server.replies_by_status())
     out.value(count, {{"status", std::to_string(status)}});
@@ -60,6 +62,12 @@ void expose_node(const PageRequest& request, Exposition& out) {
     if (is_on || kind.has_metrics_when_off)
       out.value(scheme->status().issued, {{"scheme", std::string(kind.name)}});
   }
+  out.family("token_ids_issued_total", "IDs handed out, by the name of the caller's token.");
+  for (const auto& [name, issued] : request.access.issued_by_name()) {
+    if (!request.token.rights.tags || name == request.token.name)
+      out.value(issued, {{"token", name}});
+  }
+
   SegmentState& segments = request.node.segments();
   const CacheStatus cache = segments.cache.status();
   out.family("store_up", "Whether the store answered the last listing.").value(cache.store ? 1 : 0);
@@ -98,7 +106,7 @@ void expose_schemes(const Node& node, Exposition& out) {
 void expose_tags(const PageRequest& request, Exposition& out) {
   const TagPage page = request.node.segments().cache.search(
       {.matches = [&](std::string_view name,
-                      bool is_used) { return is_used && request.rights.may_see(name); },
+                      bool is_used) { return is_used && request.token.rights.may_see(name); },
        .limit = request.node.settings().max_tags_in_metrics});
   out.family("tags_without_series", "Used tags beyond metrics.max_tags.")
       .value(page.matches - std::ssize(page.tags));

@@ -48,7 +48,7 @@ Result<Listing> list_tags(const PageRequest& request) {
   };
   const auto matches = [&](std::string_view name, bool /*is_used*/) {
     const std::string& part = listing.search;
-    return request.rights.may_see(name) &&
+    return request.token.rights.may_see(name) &&
            (part.empty() || std::search(name.begin(), name.end(), part.begin(), part.end(),
                                         same_letter) != name.end());
   };
@@ -124,7 +124,7 @@ Result<std::string> render_tags(const PageRequest& request) {
 
 Result<std::string> render_marks(const PageRequest& request) {
   // A partial list is refused, because `leafd recover` would assume that it is complete.
-  if (request.rights.tags)
+  if (request.token.rights.tags)
     return Error{ErrorCode::forbidden, "the marks need a token that is not limited to some tags"};
   NodeMarks copies;
   for (const auto& [store, marks] : request.node.segments().marks) copies[store] = marks->all();

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "api/access.h"
 #include "http/server.h"
 #include "node/node.h"
 
@@ -13,7 +14,8 @@ namespace leafd::api {
 struct PageRequest {
   Node& node;
   const http::Server& server;
-  const Rights& rights;
+  const Access& access;
+  Token token;  // A copy, because the tokens may be replaced while the page waits for its turn.
   std::string query;
 };
 

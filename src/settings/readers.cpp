@@ -29,30 +29,6 @@ std::vector<std::string> split_urls(std::string_view list) {
   return urls;
 }
 
-std::optional<Rights::NameSet> to_names(const nlohmann::json& list) {
-  auto names = list.get<Rights::NameSet>();
-  return names.contains("*") ? std::nullopt : std::optional(std::move(names));
-}
-
-// Throws where a value has the wrong type.
-Result<Token> to_token(const nlohmann::json& object) {
-  Token token{object.at("token"), {}};
-  for (const auto& [key, value] : object.items()) {
-    if (key == "tags")
-      token.rights.tags = to_names(value);
-    else if (key == "schemes")
-      token.rights.schemes = to_names(value);
-    // A misspelt "tags" would allow every tag.
-    else if (key != "token")
-      return bad_setting("a token has only the keys token, tags and schemes");
-  }
-  if (token.secret.empty() ||
-      !std::ranges::all_of(token.secret, [](unsigned char c) { return std::isgraph(c); })) {
-    return bad_setting("a token must be ASCII text without spaces, and not empty");
-  }
-  return token;
-}
-
 Status check_node_name(std::string_view name, bool is_literal) {
   if (name.empty() || name == "." || name == "..")
     return bad_setting("a name in a ZooKeeper path must not be empty, . or ..");
@@ -159,25 +135,6 @@ Reader mysql_servers(std::vector<std::string>& field) {
     field.clear();
     for (const std::string& item : split_urls(value))
       TRY(parse_mysql_url(field.emplace_back(trim(item))).status());
-    return {};
-  };
-}
-
-Reader tokens(std::vector<Token>& field) {
-  return [&field](std::string_view value) -> Status {
-    TRY(find_repeated_key(value).status());
-    field.clear();
-    std::set<std::string> secrets;
-    try {
-      for (const auto& object : nlohmann::json::parse(value).get<nlohmann::json::array_t>()) {
-        const Token token = TRY(to_token(object));
-        if (!secrets.insert(token.secret).second) return bad_setting("a token is there twice");
-        field.push_back(token);
-      }
-    } catch (const nlohmann::json::exception&) {
-      return bad_setting(
-          R"(it must be like [{"token": "...", "tags": ["order"], "schemes": ["segment"]}])");
-    }
     return {};
   };
 }

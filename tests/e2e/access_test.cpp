@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "settings/tokens.h"
 #include "support/catch.h"
 #include "support/node.h"
 #include "support/sql_server.h"
@@ -54,11 +55,44 @@ TEST_CASE("a token draws and sees only its own tags") {
   }
 }
 
+TEST_CASE("tokens may be hashed and limited to prefixes, and IDs are counted by name") {
+  // The hash is that of "abc".
+  const Node node(set({"segment.auto_create=true", R"(auth.tokens=[
+    {"name": "billing", "tag_prefixes": ["invoice-"],
+     "sha256": "BA7816BF8F01CFEA414140DE5DAE2223B00361A396177A9CB410FF61F20015AD"},
+    {"name": "billing", "token": "next-secret", "tags": ["order"], "tag_prefixes": ["invoice-"]},
+    {"name": "shop", "token": "shop-secret", "tags": ["order"]},
+    {"token": "admin-secret"}])"}));
+  HttpClient billing(node.port(), "Bearer abc");
+  CHECK(billing.get(segment_route + "invoice-2027?count=5").status == 200);
+  CHECK(billing.get(segment_route + "invoice-2027?count=0").status == 400);
+  CHECK(billing.get(segment_route + "invoice").status == 403);
+  CHECK_THAT(billing.get(segment_route + "order").body, has(R"(token \"billing\" may not)"));
+  CHECK(billing.get("/api/marks").status == 403);
+  HttpClient next(node.port(), "Bearer next-secret");
+  for (const char* tag : {"order", "invoice-2027"})
+    CHECK(next.get(segment_route + tag).status == 200);
+  CHECK(HttpClient(node.port(), "Bearer " + sha256_of("abc")).get("/db").status == 401);
+
+  const std::string of_billing = R"(leafd_token_ids_issued_total{token="billing"} 7)";
+  CHECK_THAT(HttpClient(node.port(), "Bearer admin-secret").get("/metrics").body,
+             has(of_billing) && has(R"({token="shop"} 0)"));
+  CHECK_THAT(billing.get("/metrics").body, has(of_billing) && !has("shop"));
+}
+
+TEST_CASE("a wildcard in a token's tags gets a warning that points to tag_prefixes") {
+  const Args flags = set({R"(auth.tokens=[{"token": "hush", "tags": ["invoice-*"]}])"});
+  for (const std::string& output : {Node(flags).log(), run_leafd(Args{"doctor"} + flags).output})
+    CHECK_THAT(output, has(R"("tag_prefixes": ["invoice-"])") && !has("hush"));
+}
+
 TEST_CASE("a mistake in a token stops the start, and is not quoted") {
-  const std::string tokens = GENERATE(R"(["hush"])", R"([{"token": "hush", "tag": ["a"]}])",
-                                      R"([{"token": ""}])", R"([{"token": "hush", "tags": "a"}])",
-                                      R"([{"token": "hush", "schemes": ["segments"]}])",
-                                      R"([{"token": "hush"}, {"token": "hush"}])", "hush");
+  const std::string tokens = GENERATE(
+      R"(["hush"])", R"([{"token": "hush", "tag": ["a"]}])", R"([{"token": ""}])",
+      R"([{"sha256": "hush"}])", R"([{"name": "hush"}])",
+      R"([{"token": "hush", "tag_prefixes": [""]}])", R"([{"token": "hush", "name": ""}])",
+      R"([{"token": "hush", "tags": "a"}])", R"([{"token": "hush", "schemes": ["segments"]}])",
+      R"([{"token": "hush"}, {"token": "hush"}])", "hush");
   const Finished start = run_leafd(set({"auth.tokens=" + tokens}));
   CHECK(start.exit_code == 2);
   CHECK_THAT(start.output, has("auth.tokens") && !has("hush"));
