@@ -52,6 +52,12 @@ groups:
         annotations:
           summary: The tag's ranges are too small. The dashboard suggests a step.
 
+      - alert: LeafdCertificateExpiring
+        expr: leafd_tls_certificate_expiry_timestamp_seconds - time() < 86400 * 14
+        labels: {severity: warning}
+        annotations:
+          summary: The TLS certificate expires within 14 days. Replace it, and reload the node.
+
       - alert: LeafdTagRunningOut
         expr: >
           min by (job, tag) (leafd_tag_headroom_ids)

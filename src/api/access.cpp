@@ -29,23 +29,23 @@ std::string basic_password(std::string_view encoded) {
 }  // namespace
 
 void Access::replace_tokens(const std::vector<Token>& tokens) {
-  const auto callers = std::make_shared<Callers>();
+  const auto bearers = std::make_shared<Bearers>();
   for (const Token& token : tokens)
-    callers->push_back({token, token.name.empty() ? nullptr : &issued_[token.name]});
-  callers_.replace(callers);
-  current_address_ = callers.get();
+    bearers->push_back({token, token.name.empty() ? nullptr : &issued_[token.name]});
+  bearers_.replace(bearers);
+  current_address_ = bearers.get();
 }
 
-const Access::Callers& Access::callers() const {
+const Access::Bearers& Access::bearers() const {
   // While this reference lasts, no other list can have the same address.
-  thread_local std::shared_ptr<const Callers> known;
-  if (known.get() != current_address_) known = callers_.get();
+  thread_local std::shared_ptr<const Bearers> known;
+  if (known.get() != current_address_) known = bearers_.get();
   return *known;
 }
 
-Result<const Caller*> Access::authenticate(std::string_view header) const {
-  static const Caller anyone;
-  const Callers& known = callers();
+Result<const Bearer*> Access::authenticate(std::string_view header) const {
+  static const Bearer anyone;
+  const Bearers& known = bearers();
   if (known.empty()) return &anyone;
 
   const auto [kind, credentials] = cut(header, ' ');
@@ -53,12 +53,12 @@ Result<const Caller*> Access::authenticate(std::string_view header) const {
       boost::iequals(kind, "Basic") ? basic_password(trim(credentials)) : "";
   const std::string_view guess = boost::iequals(kind, "Bearer") ? trim(credentials) : password;
   std::string hash;  // It costs about a microsecond, so it is made only if it is needed.
-  const Caller* found = nullptr;
-  for (const Caller& caller : known) {
-    const Token& token = caller.token;
+  const Bearer* found = nullptr;
+  for (const Bearer& bearer : known) {
+    const Token& token = bearer.token;
     if (token.secret.empty() && hash.empty()) hash = sha256_of(guess);
     if (token.secret.empty() ? matches(hash, token.sha256) : matches(guess, token.secret))
-      found = &caller;
+      found = &bearer;
   }
   if (found != nullptr) return found;
   return Error{ErrorCode::unauthorized,
@@ -68,8 +68,8 @@ Result<const Caller*> Access::authenticate(std::string_view header) const {
 
 std::map<std::string, std::int64_t> Access::issued_by_name() const {
   std::map<std::string, std::int64_t> issued;
-  for (const Caller& caller : callers()) {
-    if (caller.issued != nullptr) issued[caller.token.name] = *caller.issued;
+  for (const Bearer& bearer : bearers()) {
+    if (bearer.issued != nullptr) issued[bearer.token.name] = *bearer.issued;
   }
   return issued;
 }

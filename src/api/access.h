@@ -10,7 +10,7 @@
 namespace leafd::api {
 
 // Whoever sent a request, as far as the token tells.
-struct Caller {
+struct Bearer {
   Token token;
   // The IDs that were issued under the token's name, or null if it has none. The counter lives as
   // long as the Access does.
@@ -25,21 +25,21 @@ class Access {
 
   // Only one thread at a time may call this.
   void replace_tokens(const std::vector<Token>& tokens);
-  bool needs_token() const { return !callers().empty(); }
+  bool needs_token() const { return !bearers().empty(); }
 
   // Reads an Authorization header, which may hold a bearer token or the password of Basic
   // authentication. Without any tokens, everyone has all rights. The result is valid until this
   // thread's next call.
-  Result<const Caller*> authenticate(std::string_view header) const;
+  Result<const Bearer*> authenticate(std::string_view header) const;
 
   std::map<std::string, std::int64_t> issued_by_name() const;
 
  private:
-  using Callers = std::vector<Caller>;
-  const Callers& callers() const;
+  using Bearers = std::vector<Bearer>;
+  const Bearers& bearers() const;
 
-  Replaceable<std::shared_ptr<const Callers>> callers_;
-  std::atomic<const Callers*> current_address_ = nullptr;  // Tells a thread that its copy is old.
+  Replaceable<std::shared_ptr<const Bearers>> bearers_;
+  std::atomic<const Bearers*> current_address_ = nullptr;  // Tells a thread that its copy is old.
   // A name stays when its tokens go, because requests that are waiting may still count on it.
   std::map<std::string, std::atomic<std::int64_t>> issued_;
 };

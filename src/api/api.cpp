@@ -24,14 +24,14 @@ struct Call {
   std::string_view verb;
   std::string_view encoded_key;
   std::string_view query;
-  const Caller& caller;
+  const Bearer& bearer;
 };
 
 // Decodes the call's key into `key`, and checks that the caller may use it.
 Status read_key(const Call& call, std::string& key) {
   TRY(decode_name(call.encoded_key, key));
   const SchemeKind& kind = call.entry.kind;
-  const Token& token = call.caller.token;
+  const Token& token = call.bearer.token;
   if (token.rights.may_use(kind.name) && (!kind.has_tags || token.rights.may_see(key))) return {};
   return Error{ErrorCode::forbidden, "{} may not use {} {}; add it to the token in auth.tokens",
                token.name.empty() ? "this token" : "the token " + in_quotes(token.name), kind.name,
@@ -55,7 +55,7 @@ void get_ids(const Call& call, http::Exchange& exchange) {
     return exchange.reply({.headers = headers_for(format), .body = {}});
   }
   const auto hand_out = [&exchange, &scheme, format, count = options->count,
-                         issued = call.caller.issued](const Ids& ids, std::string_view of_key) {
+                         issued = call.bearer.issued](const Ids& ids, std::string_view of_key) {
     if (issued != nullptr) *issued += count;
     reply_with(ids, scheme, of_key, format, exchange);
   };
@@ -111,21 +111,21 @@ void Api::handle(const http::Request& request, http::Exchange& exchange) {
   if (target.path == "/healthz") return exchange.reply({.headers = text_headers, .body = "ok\n"});
   if (target.path == "/readyz") return get_readiness(exchange);
 
-  const Result<const Caller*> caller = access_.authenticate(request.authorization);
-  if (!caller) return reply_with(caller.error(), exchange);
+  const Result<const Bearer*> bearer = access_.authenticate(request.authorization);
+  if (!bearer) return reply_with(bearer.error(), exchange);
   if (constexpr std::string_view prefix = "/api/"; target.path.starts_with(prefix)) {
     const auto [name, rest] = cut(target.path.substr(prefix.size()), '/');
     const auto [verb, key] = cut(rest, '/');
     for (const SchemeEntry& entry : node_.schemes()) {
       if (entry.kind.name != name || !has_verb(entry.kind, verb)) continue;
-      const Call call{entry, request.method, verb, key, target.query, **caller};
+      const Call call{entry, request.method, verb, key, target.query, **bearer};
       if (verb != "get") return post_command(call, exchange);
       if (verb != rest) return get_ids(call, exchange);
     }
   }
   for (const Page& page : pages()) {
     if (page.path != target.path) continue;
-    return get_page(page, {node_, server_, access_, (*caller)->token, std::string(target.query)},
+    return get_page(page, {node_, server_, access_, (*bearer)->token, std::string(target.query)},
                     exchange);
   }
   reply_with({ErrorCode::not_found, "there is no such route; IDs are at /api/segment/get/<tag>"},

@@ -56,6 +56,8 @@ void expose_node(const PageRequest& request, Exposition& out) {
   for (const auto& [status, count] : request.server.replies_by_status())
     out.value(count, {{"status", std::to_string(status)}});
   out.family("connections", "Open HTTP connections.").value(request.server.connection_count());
+  out.family("tls_certificate_expiry_timestamp_seconds", "When the node's certificate expires.");
+  if (const http::TlsPointer tls = request.server.tls().get()) out.value(tls->expiry());
 
   out.family("ids_issued_total", "IDs handed out, and locks granted.");
   for (const auto& [kind, scheme, is_on] : request.node.schemes()) {

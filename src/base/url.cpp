@@ -70,12 +70,12 @@ Result<Url> parse_url(std::string_view text, std::uint16_t default_port, bool ha
 }
 
 Result<Url> parse_http_url(std::string_view text) {
-  Result<Url> url = parse_url(text, 80, /*has_login=*/false);
-  if (url && (url->scheme.empty() || url->scheme == "http") && url->hosts.size() == 1 &&
-      text.find_first_of("? \r\n") == text.npos)
+  Result<Url> url = parse_url(text, text.starts_with("https:") ? 443 : 80, /*has_login=*/false);
+  if (url && (url->scheme.empty() || url->scheme == "http" || url->scheme == "https") &&
+      url->hosts.size() == 1 && text.find_first_of("? \r\n") == text.npos)
     return url;
   return bad_setting(
-      "write a URL as http://HOST:PORT or http://HOST:PORT/PATH, with no user or query");
+      "write a URL as http://HOST:PORT or https://HOST:PORT/PATH, with no user or query");
 }
 
 std::optional<std::string_view> parameter(std::string_view query, std::string_view key) {

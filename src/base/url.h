@@ -39,7 +39,7 @@ struct Url {
 // With `has_login`, the login runs up to the last @, so a password may hold @, / or ? as typed.
 // Errors never repeat any of `text`, because in a malformed URL any part may be the password.
 Result<Url> parse_url(std::string_view text, std::uint16_t default_port, bool has_login = true);
-// The URL of one HTTP server, with no login or query. The "http://" may be left out.
+// The URL of one HTTP or HTTPS server, with no login or query. The "http://" may be left out.
 Result<Url> parse_http_url(std::string_view text);
 
 // The last value of `key` in a query, still percent-encoded.

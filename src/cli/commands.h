@@ -6,8 +6,11 @@ namespace leafd::cli {
 
 // The commands of `leafd`, each in a file of its own. They print their results to standard output.
 
-// Serves until SIGTERM or SIGINT, and then drains. It must be called before any thread is started.
-Status serve(Node& node);
+// Reads the settings again, from the same sources as at the start.
+using SettingsLoader = std::function<Result<Settings>()>;
+// Serves until SIGTERM or SIGINT, and reloads at SIGHUP. It must be called before any thread is
+// started.
+Status serve(Node& node, const SettingsLoader& load_settings);
 
 // Creates the tables and columns that are missing.
 Status init_db(Node& node);
@@ -18,6 +21,8 @@ Status doctor(Node& node);
 struct RecoverArguments {
   std::vector<std::string> nodes;       // The URLs of running nodes.
   std::vector<std::string> state_dirs;  // Those of stopped nodes, or copies of them.
+  std::string ca_file;
+  std::string token_file;
   bool is_nothing_lost = false;
   bool applies = false;
 };

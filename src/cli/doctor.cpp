@@ -1,6 +1,26 @@
+#include "cli/access_checks.h"
 #include "cli/commands.h"
 
 namespace leafd::cli {
+namespace {
+
+// Returns the number of failures.
+std::int64_t print_checkup(const Checkup& checkup) {
+  fmt::print("{}\n", checkup.subject);
+  for (const auto& [level, topic, text] : checkup.findings) {
+    constexpr std::array labels{"ok", "WARN", "FAIL"};
+    fmt::print("  {:<5} {:<12} {}\n", labels.at(static_cast<std::size_t>(level)), topic, text);
+  }
+  return std::ranges::count(checkup.findings, Finding::Level::failure, &Finding::level);
+}
+
+std::vector<Finding> access_findings(const Settings& settings) {
+  const Result<http::TlsPointer> tls = load_tls(settings);
+  if (!tls) return {{Finding::Level::failure, "certificate", tls.error().detail}};
+  return examine_access(settings, *tls);
+}
+
+}  // namespace
 
 Status doctor(Node& node) {
   bool has_examined = false;
@@ -9,16 +29,13 @@ Status doctor(Node& node) {
     const Checkups checkups = kind.examine(node);
     if (checkups.failed_with(ErrorCode::disabled)) continue;
     if (!checkups) return checkups.error();
-    for (const auto& [subject, findings] : *checkups) {
+    for (const Checkup& checkup : *checkups) {
       has_examined = true;
-      fmt::print("{}\n", subject);
-      for (const auto& [level, topic, text] : findings) {
-        constexpr std::array labels{"ok", "WARN", "FAIL"};
-        fmt::print("  {:<5} {:<12} {}\n", labels.at(static_cast<std::size_t>(level)), topic, text);
-      }
-      failures += std::ranges::count(findings, Finding::Level::failure, &Finding::level);
+      failures += print_checkup(checkup);
     }
   }
+  if (const Checkup access{"access", access_findings(node.settings())}; !access.findings.empty())
+    failures += print_checkup(access);
   if (!has_examined) return segments_off();
   if (failures == 0) return {};
   return Error{ErrorCode::store_unavailable, "{} of the checks failed", failures};

@@ -45,14 +45,25 @@ void declare_flags(CLI::App& cli, Flags& flags) {
   add("--set", "", "KEY=VALUE", "Any setting of docs/settings.md; may be repeated");
 }
 
-// Parsing sets `chosen` to the command that was named.
+Result<Settings> load_settings(const Flags& flags) {
+  std::vector<Assignment> overrides = read_environment(environ);
+  overrides.insert(overrides.end(), flags.assignments.begin(), flags.assignments.end());
+  Result<std::vector<Assignment>> all;
+  if (!flags.config.empty()) all = read_config_file(flags.config, overrides);
+  if (!all) return all.error();
+  all->insert(all->end(), overrides.begin(), overrides.end());
+  return make_settings(*all);
+}
+
+// Sets `chosen` to the default command. Parsing changes it to the one that was named.
 void declare_commands(CLI::App& cli, Flags& flags, Action& chosen) {
   const auto add = [&](CLI::App& parent, const char* name, const char* help, Action command) {
     return parent.add_subcommand(name, help)->callback([&chosen, command = std::move(command)] {
       chosen = command;
     });
   };
-  add(cli, "serve", "Serve IDs (the default)", serve);
+  chosen = [&flags](Node& node) { return serve(node, [&flags] { return load_settings(flags); }); };
+  add(cli, "serve", "Serve IDs (the default)", chosen);
   add(cli, "init-db", "Create the tables and columns that are missing", init_db);
   add(cli, "doctor", "Check the set-up", doctor);
 
@@ -66,6 +77,10 @@ void declare_commands(CLI::App& cli, Flags& flags, Action& chosen) {
       .add_option("--marks", recovery.state_dirs,
                   "A stopped node's state directory; may be repeated")
       ->type_name("DIR");
+  restore.add_option("--ca-file", recovery.ca_file, "Who signs the certificates of https:// nodes")
+      ->type_name("FILE");
+  restore.add_option("--token-file", recovery.token_file, "A token for the nodes")
+      ->type_name("FILE");
   restore.add_flag("--nothing-lost", recovery.is_nothing_lost,
                    "Renew the stamps with no gap, after a planned move or ALTER");
   restore.add_flag("--apply", recovery.applies, "Make the changes, and do not only show them");
@@ -112,16 +127,6 @@ void declare_commands(CLI::App& cli, Flags& flags, Action& chosen) {
   }
 }
 
-Result<Settings> load_settings(const Flags& flags) {
-  std::vector<Assignment> overrides = read_environment(environ);
-  overrides.insert(overrides.end(), flags.assignments.begin(), flags.assignments.end());
-  Result<std::vector<Assignment>> all;
-  if (!flags.config.empty()) all = read_config_file(flags.config, overrides);
-  if (!all) return all.error();
-  all->insert(all->end(), overrides.begin(), overrides.end());
-  return make_settings(*all);
-}
-
 // The node is destroyed before this returns, so no thread that may log is left for end_log().
 Status run_on_node(const Action& command, const Flags& flags) {
   const Settings settings = TRY(load_settings(flags));
@@ -144,7 +149,7 @@ int run(int argc, char** argv) {
   // We report unknown arguments ourselves, because CLI11 would print them with any password in
   // them.
   cli.fallthrough()->allow_extras()->require_subcommand(0, 1);
-  Action command = serve;
+  Action command;
   declare_commands(cli, flags, command);
   try {
     cli.parse(argc, argv);

@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "cli/commands.h"
-#include "http/client.h"
+#include "http/caller.h"
 #include "node/node_marks.h"
 #include "node/recovery.h"
 
@@ -14,15 +14,22 @@ struct StorePlan {
   std::vector<Recovery> tags;
 };
 
-Result<NodeMarks> ask_node(const std::string& url, const std::vector<Token>& tokens) {
-  const auto token =
-      std::ranges::find_if(tokens, [](const Token& known) { return !known.rights.tags; });
-  const http::Fetched reply =
-      TRY(http::fetch(url, "/api/marks", token == tokens.end() ? "" : token->secret, 30s));
+Result<NodeMarks> ask_node(std::string_view url, const Settings& settings,
+                           const RecoverArguments& arguments) {
+  if (url.ends_with('/')) url.remove_suffix(1);
+  // If nodes ask their callers for a certificate, the command shows that of its own node.
+  http::TlsFiles files;
+  if (!settings.tls_client_ca.empty()) files = {settings.tls_certificate, settings.tls_key};
+  files.authorities = arguments.ca_file;
+  http::Peer peer = TRY(http::Peer::from(url, files, arguments.token_file));
+  for (const Token& token : settings.tokens) {
+    if (peer.token.empty() && !token.rights.tags) peer.token = token.secret;
+  }
+  const http::Fetched reply = TRY(http::fetch(peer, "/api/marks", 30s));
   if (reply.status == 401 || reply.status == 403) {
     return bad_setting(
         fmt::format("{} wants a token that is not limited to some tags; give this "
-                    "command the node's auth.tokens",
+                    "command the node's auth.tokens, or --token-file",
                     in_quotes(url)));
   }
   std::optional<NodeMarks> marks = from_marks_page(reply.body);
@@ -39,7 +46,7 @@ Result<StorePlan> plan_store(const Settings& settings, const CounterStore& store
                              const RecoverArguments& arguments, bool is_only_store) {
   std::vector<Result<MarkTable>> answers{read_own_marks(settings.stores.state_dir, store.location)};
   for (const std::string& url : arguments.nodes) {
-    NodeMarks marks = TRY(ask_node(url, settings.tokens));
+    NodeMarks marks = TRY(ask_node(url, settings, arguments));
     answers.push_back(choose_marks(std::move(marks), url, store.location, is_only_store));
   }
   for (const std::string& state_dir : arguments.state_dirs)

@@ -17,15 +17,11 @@ constexpr Duration linger = 1s;
 }  // namespace
 
 void Connection::start() {
+  started_at_ = loop_.now();
   IoError ignored;  // If the socket is broken, the first read reports it.
   socket_.non_blocking(true, ignored);
   socket_.set_option(Tcp::no_delay(true), ignored);
   advance();
-}
-
-void Connection::turn_away() {
-  refuse({503, "this node has too many connections; retry, or raise http.max_connections"});
-  start();
 }
 
 // Does all the work that is possible without waiting, and then starts the next wait. The replies to
@@ -47,10 +43,14 @@ void Connection::advance() {
 
 // Returns true if it stopped only because the output is full, so more requests may be buffered.
 bool Connection::answer_requests() {
+  if (tls_ && tls_->state() == TlsSession::State::handshaking) return false;
+  if (!has_room_ && !closing_)
+    refuse({503, "this node has too many connections; retry, or raise http.max_connections"});
   while (!owes_reply_ && !closing_) {
     if (output_.size() >= max_unsent_bytes) return true;
     switch (reader_.next()) {
       case RequestReader::Outcome::needs_bytes:
+        closing_ = tls_ && tls_->state() == TlsSession::State::ended;
         return false;
       case RequestReader::Outcome::needs_continue:
         output_ += "HTTP/1.1 100 Continue\r\n\r\n";
@@ -79,7 +79,9 @@ void Connection::refuse(const Refusal& refusal) {
 void Connection::reply(const Reply& reply) {
   check(std::exchange(owes_reply_, false), "a request gets one reply");
   on_interruption_ = nullptr;
-  if (loop_.is_draining()) style_.keep_alive = false;
+  // A young connection stays, so that a caller who has no other node need not connect for each ID.
+  if (loop_.is_draining() || (loop_.is_shedding() && loop_.now() - started_at_ > 1s))
+    style_.keep_alive = false;
   closing_ = !style_.keep_alive;
   loop_.note_reply(reply.status);
   loop_.writer().append(reply, style_, output_);
@@ -110,15 +112,45 @@ bool Connection::has_hung_up() {
 }
 
 void Connection::send() {
+  if (tls_ && socket_.is_open()) encrypt_replies();
   if (output_.empty()) return;
   IoError error;
   const std::size_t sent = socket_.write_some(asio::buffer(output_), error);
   if (error && error != asio::error::would_block) return drop();
   if (sent > 0 && awaiting_ == Awaiting::room_to_send) awaiting_ = Awaiting::nothing;
   output_.erase(0, sent);
+  encrypted_bytes_ = output_.size();
   if (!output_.empty()) return;
   note_stalled(0);
   if (output_.capacity() > max_unsent_bytes) output_.shrink_to_fit();
+}
+
+void Connection::encrypt_replies() {
+  if (output_.size() > encrypted_bytes_) {
+    const std::string plain = output_.substr(encrypted_bytes_);
+    output_.resize(encrypted_bytes_);
+    tls_->encrypt(plain, output_);
+  }
+  if (closing_) tls_->close(output_);
+  encrypted_bytes_ = output_.size();
+}
+
+// `bytes` have been read into the reader's space, which happens only while the output is empty.
+void Connection::receive(std::span<char> bytes) {
+  if (!tls_) return reader_.commit(bytes.size());
+  thread_local std::string plain;
+  plain.clear();
+  tls_->decrypt({bytes.data(), bytes.size()}, plain, output_);
+  encrypted_bytes_ = output_.size();
+  for (std::string_view rest = plain; !rest.empty();) {
+    const std::span<char> space = reader_.space();
+    const std::size_t copied = rest.copy(space.data(), space.size());
+    reader_.commit(copied);
+    rest.remove_prefix(copied);
+  }
+  if (tls_->state() != TlsSession::State::peer_is_plain) return;
+  tls_.reset();
+  refuse({400, "this port speaks HTTPS; use an https:// URL"});
 }
 
 void Connection::await_room() {
@@ -135,7 +167,8 @@ void Connection::await_room() {
 }
 
 void Connection::await_bytes() {
-  Awaiting next = reader_.is_mid_request() ? Awaiting::rest_of_request : Awaiting::request;
+  const bool is_mid_message = reader_.is_mid_request() || (tls_ && tls_->is_mid_message());
+  Awaiting next = is_mid_message ? Awaiting::rest_of_request : Awaiting::request;
   if (closing_) next = Awaiting::hangup;
   // The timeout restarts only when the state changes, so a client cannot extend it by sending a
   // request byte by byte.
@@ -147,10 +180,10 @@ void Connection::await_bytes() {
   socket_busy_ = true;
   const std::span<char> space = reader_.space();
   socket_.async_read_some(asio::buffer(space.data(), space.size()),
-                          [this](const IoError& error, std::size_t bytes) {
+                          [this, space](const IoError& error, std::size_t bytes) {
                             socket_busy_ = false;
                             if (error) drop();
-                            if (!closing_) reader_.commit(bytes);
+                            if (!error && !closing_) receive(space.first(bytes));
                             advance();
                           });
 }
@@ -183,7 +216,7 @@ void Connection::check_deadline() {
 bool Connection::is_overdue() const {
   Duration patience = loop_.limits().transfer;
   if (awaiting_ == Awaiting::request) patience = loop_.limits().idle;
-  if (awaiting_ == Awaiting::hangup && untaken_bytes_ == 0) patience = linger;
+  if ((awaiting_ == Awaiting::hangup && untaken_bytes_ == 0) || !has_room_) patience = linger;
   if (awaiting_ == Awaiting::room_to_send && (loop_.is_over_budget() || loop_.is_draining())) {
     patience = linger;
   }
@@ -205,6 +238,7 @@ void Connection::drop() {
   socket_.close(ignored);
   output_.clear();
   output_.shrink_to_fit();
+  encrypted_bytes_ = 0;
   note_stalled(0);
 }
 

@@ -5,6 +5,7 @@
 #include "base/asio.h"
 #include "base/clock.h"
 #include "http/request_reader.h"
+#include "http/tls_session.h"
 
 namespace leafd::http {
 
@@ -16,12 +17,13 @@ class Loop;
 // has to reply.
 class Connection final : public Exchange {
  public:
-  Connection(Socket socket, Loop& loop) : socket_(std::move(socket)), loop_(loop) {}
+  // `tls` is null for plain HTTP. Without `has_room`, the client is over the connection limit, and
+  // only gets a 503.
+  Connection(Socket socket, std::unique_ptr<TlsSession> tls, bool has_room, Loop& loop)
+      : socket_(std::move(socket)), tls_(std::move(tls)), loop_(loop), has_room_(has_room) {}
 
-  // Either of these may destroy the connection before it returns. turn_away() answers 503, for a
-  // client over the connection limit.
+  // It may destroy the connection before it returns.
   void start();
-  void turn_away();
 
   // The loop calls this at every tick. It never destroys the connection. If it closes the socket,
   // the handler of the cancelled operation does that later.
@@ -43,6 +45,8 @@ class Connection final : public Exchange {
   bool answer_requests();
   void refuse(const Refusal& refusal);
   void send();
+  void encrypt_replies();
+  void receive(std::span<char> bytes);
   void await_room();
   void await_bytes();
   bool is_overdue() const;
@@ -51,15 +55,19 @@ class Connection final : public Exchange {
   void note_stalled(std::size_t bytes);
 
   Socket socket_;
+  std::unique_ptr<TlsSession> tls_;
   Loop& loop_;
+  const bool has_room_;
   RequestReader reader_;
   ReplyStyle style_;
   std::string output_;
-  std::size_t stalled_bytes_ = 0;  // Its share of the loop's budget for unsent output.
-  int untaken_bytes_ = 0;          // Bytes in the kernel's send queue at the last note_progress().
+  std::size_t encrypted_bytes_ = 0;  // With TLS, the output after these is still plain text.
+  std::size_t stalled_bytes_ = 0;    // Its share of the loop's budget for unsent output.
+  int untaken_bytes_ = 0;  // Bytes in the kernel's send queue at the last note_progress().
 
   std::function<void()> on_interruption_;
   Awaiting awaiting_ = Awaiting::nothing;
+  Time started_at_;
   Time awaiting_since_;
   bool socket_busy_ = false;  // An asynchronous read or wait is pending.
   bool owes_reply_ = false;   // The handler has a request that it has not replied to yet.

@@ -9,17 +9,18 @@ Loop::Loop(Handler& handler, const Limits& limits) : handler_(handler), limits_(
   thread_ = std::thread([this] { io_.run(); });
 }
 
-void Loop::adopt(Tcp protocol, int descriptor, bool has_room) {
+void Loop::adopt(Tcp protocol, int descriptor, const TlsPointer& tls, bool has_room) {
   ++connection_count_;
-  asio::post(io_, [this, protocol, descriptor, has_room] {
+  asio::post(io_, [this, protocol, descriptor, tls, has_room] {
     Socket socket(io_);
     IoError error;
     socket.assign(protocol, descriptor, error);
     if (error) ::close(descriptor);
-    auto owner = std::make_unique<Connection>(std::move(socket), *this);
+    auto owner = std::make_unique<Connection>(
+        std::move(socket), tls ? TlsSession::create(tls, io_) : nullptr, has_room, *this);
     Connection& connection = *owner;
     connections_.emplace(&connection, std::move(owner));
-    has_room ? connection.start() : connection.turn_away();
+    connection.start();
   });
 }
 

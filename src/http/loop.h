@@ -22,9 +22,10 @@ class Loop {
 
   Loop(Handler& handler, const Limits& limits);
 
-  // Other threads call these five. adopt() takes over an accepted socket, and answers 503 on it
+  // Other threads call these six. adopt() takes over an accepted socket, and answers 503 on it
   // unless `has_room`. After drain(), join() waits for the last connection to end.
-  void adopt(Tcp protocol, int descriptor, bool has_room);
+  void adopt(Tcp protocol, int descriptor, const TlsPointer& tls, bool has_room);
+  void shed_connections() { is_shedding_ = true; }
   void drain();
   void join() { thread_.join(); }
   std::int64_t connection_count() const { return connection_count_; }
@@ -38,6 +39,7 @@ class Loop {
   // measure intervals.
   Time now() const { return now_; }
 
+  bool is_shedding() const { return is_shedding_; }
   bool is_draining() const { return drain_began_ != never; }
   // Whether the drain has lasted longer than a tick plus `grace`.
   bool has_drained(Duration grace) const { return now_ - tick_interval - grace >= drain_began_; }
@@ -63,6 +65,7 @@ class Loop {
   ReplyWriter writer_;
   Time now_;
   Time ticked_at_;
+  std::atomic<bool> is_shedding_ = false;
   Time drain_began_ = never;
   std::unordered_map<Connection*, std::unique_ptr<Connection>> connections_;
   std::atomic<std::int64_t> connection_count_ = 0;  // Includes those that adopt() has only posted.

@@ -63,6 +63,10 @@ class AsioServer final : public Server {
     thread_ = std::thread([this] { io_.run(); });
   }
 
+  void shed_connections() override {
+    for (Loop& loop : loops_) loop.shed_connections();
+  }
+
   void drain() override {
     asio::post(io_, [this] { acceptor_.close(); });
     thread_.join();
@@ -81,7 +85,8 @@ class AsioServer final : public Server {
         return pause();
       }
       const bool has_room = connection_count() < max_connections_;
-      loops_[accepted_++ % loops_.size()].adopt(endpoint_.protocol(), socket.release(), has_room);
+      loops_[accepted_++ % loops_.size()].adopt(endpoint_.protocol(), socket.release(), tls().get(),
+                                                has_room);
       accept();
     });
   }

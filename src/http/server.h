@@ -4,9 +4,11 @@
 #include <memory>
 
 #include "base/error.h"
+#include "base/replaceable.h"
 #include "base/url.h"
 #include "http/handler.h"
 #include "http/limits.h"
+#include "http/tls.h"
 
 namespace leafd::http {
 
@@ -23,6 +25,9 @@ class Server {
   virtual HostPort address() const = 0;
   virtual bool is_on_loopback() const = 0;
 
+  // New connections speak HTTPS with this context, unless it is null. Any thread may replace it.
+  const Replaceable<TlsPointer>& tls() const { return tls_; }
+
   // Any thread may call these two once the first request has arrived. Before that, start() may
   // still be creating the threads that they read from.
   virtual std::int64_t connection_count() const = 0;
@@ -31,10 +36,17 @@ class Server {
   // After start(), drain() must be called before the handler is destroyed.
   virtual void start(Handler& handler, std::int64_t threads, const Limits& limits) = 0;
 
+  // From now on, a connection that is over a second old ends with its next reply. Behind a balancer
+  // of connections, that moves callers to other nodes before this one stops.
+  virtual void shed_connections() = 0;
+
   // Stops accepting, and returns once every request in progress has its reply. Another thread may
   // still be inside Exchange::resume() at that point, so join such threads before destroying the
   // server.
   virtual void drain() = 0;
+
+ private:
+  Replaceable<TlsPointer> tls_;
 };
 
 }  // namespace leafd::http

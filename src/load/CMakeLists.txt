@@ -1,4 +1,4 @@
-leafd_library(PUBLIC leafd_base nlohmann_json::nlohmann_json)
+leafd_library(PUBLIC leafd_http nlohmann_json::nlohmann_json)
 
 add_executable(leaf-load main.cpp)
 target_link_libraries(leaf-load PRIVATE leafd_load CLI11::CLI11)

@@ -17,6 +17,8 @@ struct Flags {
   Plan plan;
   std::vector<std::string> urls{"http://127.0.0.1:8080"};
   std::vector<std::string> tags{"leaf-segment-test"};
+  http::TlsFiles tls;
+  std::string token_file;
   std::string shape = "steady";
   std::optional<double> spike_at;
   std::optional<double> spike_for;
@@ -45,6 +47,12 @@ void declare_flags(CLI::App& cli, Flags& flags) {
   cli.add_option("url,--url", flags.urls, "Servers, or whole routes");
   cli.add_option("--tag", flags.tags, "For URLs without a path; may be repeated")
       ->allow_extra_args(false);
+  cli.add_option("--token-file", flags.token_file, "A file that holds the token to send");
+  cli.add_option("--ca-file", flags.tls.authorities,
+                 "Who signs the servers' certificates (the system's authorities)");
+  auto* certificate = cli.add_option("--cert-file", flags.tls.certificate,
+                                     "For servers that ask for a certificate");
+  certificate->needs(cli.add_option("--key-file", flags.tls.key, "Its key")->needs(certificate));
   cli.add_option("--count", plan.count, "IDs per request")->check(range(1, 100'000));
   cli.add_option("--connections", plan.connections, "Shared out among the URLs")
       ->check(range(1, 1e6));
@@ -94,8 +102,8 @@ Result<Plan> complete_plan(const Flags& flags) {
   if (plan.connections < std::ssize(flags.urls)) return bad_setting("each URL needs a connection");
 
   for (const std::string& url : flags.urls) {
-    Target target = TRY(parse_target(url, flags.tags));
-    plan.targets.push_back(std::move(target));
+    const http::Peer peer = TRY(http::Peer::from(url, flags.tls, flags.token_file));
+    plan.targets.push_back(make_target(peer, flags.tags));
   }
   return plan;
 }

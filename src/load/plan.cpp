@@ -17,11 +17,9 @@ double Profile::arrival(std::int64_t index) const {
   return spike_at + (past_spike <= 0 ? into_spike / peak : spike_for + past_spike / rate);
 }
 
-Result<Target> parse_target(std::string_view url, const std::vector<std::string>& tags) {
-  const Url parsed = TRY(parse_http_url(url));
-  if (!parsed.path.empty()) return Target{parsed.hosts.front(), {"/" + parsed.path}};
-
-  Target target{parsed.hosts.front(), {}};
+Target make_target(const http::Peer& peer, const std::vector<std::string>& tags) {
+  if (!peer.path.empty()) return {peer, {peer.path}};
+  Target target{peer, {}};
   for (const std::string& tag : tags)
     target.paths.push_back("/api/segment/get/" + percent_encode(tag));
   return target;

@@ -3,9 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.h"
-#include "base/error.h"
-#include "base/url.h"
+#include "http/caller.h"
 
 namespace leafd::load {
 
@@ -27,13 +25,13 @@ struct Profile {
 
 // One server, and the paths to request from it in turn.
 struct Target {
-  HostPort address;
+  http::Peer peer;
   std::vector<std::string> paths;
 };
 
-// If the URL has a path, the target has only that path. Otherwise it has the segment route of each
-// tag.
-Result<Target> parse_target(std::string_view url, const std::vector<std::string>& tags);
+// If the peer's URL has a path, the target has only that path. Otherwise it has the segment route
+// of each tag.
+Target make_target(const http::Peer& peer, const std::vector<std::string>& tags);
 
 // The parameters of one run. Times are in seconds.
 struct Plan {

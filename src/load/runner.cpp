@@ -7,7 +7,6 @@
 #include <deque>
 
 #include "base/asio.h"
-#include "load/caller.h"
 #include "load/recorder.h"
 
 namespace leafd::load {
@@ -16,6 +15,7 @@ namespace {
 // The seconds between checks for timeouts. A connection that got no reply also waits for the next
 // tick before it sends again.
 constexpr double tick = 0.1;
+constexpr Duration connect_timeout = 30s;
 constexpr double most_slices = 2000;
 // leaf-load counts as overloaded if it uses this share of a core, or if a timer fires this many
 // seconds late. Its own delays then distort the latencies.
@@ -39,20 +39,13 @@ class Runner {
     for (std::size_t i = 0; i < static_cast<std::size_t>(plan_.connections); ++i) {
       Line& line = lines_.emplace_back();
       line.lane = &lanes_[i % lanes_.size()];
-      const HostPort& address = line.lane->target->address;
+      const http::Peer& peer = line.lane->target->peer;
       // Start each connection at a different path, so that they do not all request the same tag.
       line.turn = i * line.lane->target->paths.size() / plan_.connections;
-      line.request_end = fmt::format("{} HTTP/1.1\r\nHost: {}\r\n\r\n",
-                                     plan_.count > 1 ? fmt::format("?count={}", plan_.count) : "",
-                                     to_string(address));
-      try {
-        line.caller = Caller::connect(
-            io_, Tcp::resolver(io_).resolve(address.host, std::to_string(address.port)),
-            [this, &line](const Answer& answer) { finish(line, answer); });
-      } catch (const boost::system::system_error& failure) {
-        return bad_setting(
-            fmt::format("cannot connect to {}: {}", to_string(address), failure.code().message()));
-      }
+      line.request_end =
+          (plan_.count > 1 ? fmt::format("?count={}", plan_.count) : "") + peer.request_end();
+      const auto on_answer = [this, &line](const http::Answer& answer) { finish(line, answer); };
+      line.caller = TRY(http::Caller::connect(io_, peer, connect_timeout, on_answer));
       line.lane->idle.push_back(&line);
     }
     return {};
@@ -60,6 +53,8 @@ class Runner {
 
   Results run() {
     began_ = Clock::now();
+    signals_.add(SIGINT);
+    signals_.add(SIGTERM);
     signals_.async_wait([this](const IoError&, int) { end_ = std::min(end_, now()); });
     next_tick(0);
     io_.run();
@@ -101,7 +96,7 @@ class Runner {
   // One connection, and its request in progress.
   struct Line {
     Lane* lane = nullptr;
-    std::unique_ptr<Caller> caller;
+    std::unique_ptr<http::Caller> caller;
     std::size_t turn = 0;     // Selects the next path.
     std::string request_end;  // The text that follows the path in every request.
     std::string request;
@@ -162,17 +157,18 @@ class Runner {
     line.caller->send(line.request);
   }
 
-  void finish(Line& line, const Answer& answer) {
+  void finish(Line& line, const http::Answer& answer) {
     const std::string& path = *std::exchange(line.path, nullptr);
     if (answer.on_new_connection) line.last_ids.clear();
     if (answer.was_resent) ++resent_;
-    if (answer.failure.empty()) {
+    if (answer.status == 200) {
       recorder_.note_reply(path, answer.body, line.last_ids, line.due, now());
+    } else if (answer.status != 0) {
+      recorder_.note_failure(fmt::format("HTTP {}", answer.status), line.due, now());
     } else {
       recorder_.note_failure(answer.failure, line.due, now());
     }
-    const bool was_answered = answer.failure.empty() || answer.failure.starts_with("HTTP");
-    (was_answered ? line.lane->idle : resting_).push_back(&line);
+    (answer.status != 0 ? line.lane->idle : resting_).push_back(&line);
     send_what_is_due();
   }
 
@@ -211,7 +207,7 @@ class Runner {
   asio::io_context io_{1};
   asio::steady_timer arrival_timer_{io_};
   asio::steady_timer tick_timer_{io_};
-  asio::signal_set signals_{io_, SIGINT, SIGTERM};
+  asio::signal_set signals_{io_};
   std::deque<Line> lines_;
   std::deque<Lane> lanes_;
   std::deque<Line*> resting_;  // Connections that got no reply, and wait for the next tick.

@@ -45,7 +45,8 @@ Result<BackendPointer> choose_registry(const Settings& settings, const BackendPo
       "or zookeeper"};
 }
 
-// The settings cannot check this, because they do not know the catalog.
+}  // namespace
+
 Status check_token_schemes(const std::vector<Token>& tokens) {
   std::vector<std::string_view> names;
   for (const SchemeKind& kind : scheme_catalog()) names.push_back(kind.name);
@@ -58,8 +59,6 @@ Status check_token_schemes(const std::vector<Token>& tokens) {
   }
   return {};
 }
-
-}  // namespace
 
 Node::Node(Settings settings) : settings_(std::move(settings)) {}
 

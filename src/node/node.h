@@ -85,6 +85,9 @@ class Node {
 
 Error segments_off();
 
+// The settings cannot check this, because they do not know the catalog.
+Status check_token_schemes(const std::vector<Token>& tokens);
+
 // Lists the tags for a command. If the tables have just been created, a dump may still be loading,
 // so it waits for as long as a node would.
 Result<std::vector<TagRow>> list_when_settled(TagStore& store);

@@ -14,7 +14,8 @@ namespace {
 // Fails if the state directory has marks from another store, and the present settings could start
 // those tags again from 1. This catches a node that was started without its `db` setting.
 Status check_former_store(const Settings& settings, const std::vector<BackendPointer>& backends) {
-  const bool is_fallback = settings.source == SegmentSource::leaf_alloc && !settings.is_db_given;
+  const bool is_fallback =
+      settings.source == SegmentSource::leaf_alloc && !settings.given.contains("db");
   if (!is_fallback && !settings.segment.auto_create) return {};
 
   std::string former;

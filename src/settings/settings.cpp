@@ -10,9 +10,16 @@
 namespace leafd {
 namespace {
 
+enum class Reload {
+  needs_restart,
+  applies,
+  applies_if_set,  // The value can change, but setting or removing it needs a restart.
+};
+
 struct Setting {
   std::string_view key;
   Reader read;
+  Reload reload = Reload::needs_restart;
 };
 
 // The one list of settings: files, variables and flags all go through it.
@@ -24,23 +31,29 @@ std::vector<Setting> settings_table(Settings& s) {
   return {
       {"listen", address(s.listen)},
       {"db", database(s.db)},
-      {"db_password_file", text(s.db_password_file)},
+      {"db_password_file", text(s.db_password_file), Reload::applies_if_set},
       {"db_timeout_seconds", number(s.stores.timeout, 1, 600)},
       {"db_allow_replica", boolean(s.stores.allow_replica)},
       {"db_ssl_ca", text(s.stores.ssl_ca)},
       {"db_require_tls", boolean(s.stores.require_tls)},
       {"state_dir", text(s.stores.state_dir)},
       {"threads", number(s.threads, 1, 256)},
-      {"log.level", choice(s.log_level, {{"debug", level_enum::debug},
-                                         {"info", level_enum::info},
-                                         {"warn", level_enum::warn},
-                                         {"error", level_enum::err}})},
+      {"log.level",
+       choice(s.log_level, {{"debug", level_enum::debug},
+                            {"info", level_enum::info},
+                            {"warn", level_enum::warn},
+                            {"error", level_enum::err}}),
+       Reload::applies},
       {"log.format", choice(s.log_as_json, {{"text", false}, {"json", true}})},
-      {"auth.tokens", tokens(s.tokens)},
+      {"auth.tokens", tokens(s.tokens), Reload::applies},
+      {"tls.certificate", text(s.tls_certificate), Reload::applies_if_set},
+      {"tls.key", text(s.tls_key), Reload::applies_if_set},
+      {"tls.client_ca", text(s.tls_client_ca), Reload::applies},
       {"metrics.max_tags", number(s.max_tags_in_metrics, 0, 100'000)},
       {"http.max_connections", number(s.max_connections, 1, billion)},
       {"http.transfer_seconds", number(s.transfer_timeout, 1, day_in_seconds)},
       {"http.idle_seconds", number(s.idle_timeout, 1, day_in_seconds)},
+      {"http.drain_seconds", number(s.drain_time, 0, 3600)},
       {"segment.source", choice(s.source, {{"leaf_alloc", SegmentSource::leaf_alloc},
                                            {"stub", SegmentSource::stub},
                                            {"redis", SegmentSource::redis},
@@ -83,7 +96,7 @@ std::vector<Setting> settings_table(Settings& s) {
       {"uid.max_borrow_ms", number(s.uid.max_borrow_ms, 0, 10 * billion)},
       {"zookeeper", host_list(s.zookeeper.hosts)},
       {"redis", [&s](std::string_view value) { return parse_redis_url(value, s.redis); }},
-      {"redis_password_file", text(s.redis_password_file)},
+      {"redis_password_file", text(s.redis_password_file), Reload::applies_if_set},
       {"redis_timeout_ms", number(s.redis.timeout, 1, 600'000)},
       {"redis_prefix", text(s.redis.prefix)},
       {"redis_allow_unsynced", boolean(s.redis.allow_unsynced)},
@@ -113,12 +126,12 @@ Status choose_state_dir(Settings& settings) {
 }
 
 // Nothing if no file is named.
-Result<std::optional<std::string>> read_password(const char* key, const std::string& file) {
+Result<std::optional<Password>> read_password(const char* key, const std::string& file) {
   constexpr std::size_t largest_password_kib = 64;
   if (file.empty()) return {};
   const Result<std::string> content = read_file(file, largest_password_kib);
   if (!content) return bad_setting(fmt::format("{}: {}", key, content.error().detail));
-  return std::optional<std::string>(trim(*content));
+  return std::optional<Password>(trim(*content));
 }
 
 Status complete_stores(Settings& s) {
@@ -131,6 +144,14 @@ Status complete_stores(Settings& s) {
   return has_scheme(s.db, "mysql")
              ? Status()
              : bad_setting("segment.source=stub needs a mysql:// URL in db or stub.servers");
+}
+
+Status check_tls(Settings& s) {
+  if (s.tls_certificate.empty() != s.tls_key.empty())
+    return bad_setting("tls.certificate and tls.key need each other");
+  if (s.tls_certificate.empty() && !s.tls_client_ca.empty())
+    return bad_setting("tls.client_ca needs tls.certificate and tls.key");
+  return {};
 }
 
 Status check_segment_source(Settings& s) {
@@ -227,14 +248,29 @@ Result<Settings> make_settings(const std::vector<Assignment>& assignments) {
       return bad_setting(
           fmt::format("bad value for {} in {}: {}", given.key, given.origin, read.error().detail));
     }
+    settings.given[given.key] = trim(given.value);
   }
-  settings.is_db_given =
-      std::ranges::find(assignments, "db", &Assignment::key) != assignments.end();
-  for (const auto complete : {check_segment_source, choose_state_dir, complete_stores,
+  for (const auto complete : {check_tls, check_segment_source, choose_state_dir, complete_stores,
                               complete_registry, complete_redis}) {
     TRY(complete(settings));
   }
   return settings;
+}
+
+std::vector<std::string_view> changes_that_need_restart(const Settings& running,
+                                                        const Settings& fresh) {
+  Settings unused;
+  std::vector<std::string_view> keys;
+  for (const Setting& setting : settings_table(unused)) {
+    const std::string key(setting.key);
+    const bool was_set = running.given.contains(key);
+    const bool is_set = fresh.given.contains(key);
+    const bool differs = was_set && is_set && running.given.at(key) != fresh.given.at(key);
+    if ((was_set != is_set && setting.reload != Reload::applies) ||
+        (differs && setting.reload == Reload::needs_restart))
+      keys.push_back(setting.key);
+  }
+  return keys;
 }
 
 }  // namespace leafd

@@ -17,7 +17,6 @@ enum class Registry { db, zookeeper, fixed, off };
 struct Settings {
   HostPort listen{"127.0.0.1", 8080};
   std::string db = "sqlite:";
-  bool is_db_given = false;
   std::string db_password_file;
   StoreOptions stores;
   std::int64_t threads = 1;
@@ -26,6 +25,10 @@ struct Settings {
   std::int64_t max_connections = 20'000;
   std::chrono::seconds transfer_timeout{10};
   std::chrono::seconds idle_timeout{75};
+  std::chrono::seconds drain_time{0};
+  std::string tls_certificate;
+  std::string tls_key;
+  std::string tls_client_ca;
   std::vector<Token> tokens;
   std::int64_t max_tags_in_metrics = 1000;
   SegmentSource source = SegmentSource::leaf_alloc;
@@ -41,6 +44,9 @@ struct Settings {
   std::string redis_password_file;
   std::string serial_formats = "[]";
   serial::Options serial;
+
+  // The text of each setting that was given, by its key. It may hold passwords.
+  std::map<std::string, std::string> given;
 };
 
 // One value given to one key, and where: a file, a variable or a flag.
@@ -54,5 +60,10 @@ std::vector<std::string_view> setting_keys();
 
 // Applies the assignments in order, so the last one wins. Then fills in what follows from them.
 Result<Settings> make_settings(const std::vector<Assignment>& assignments);
+
+// Returns the keys in which `fresh` differs from a running node's settings, except for those that a
+// reload can change.
+std::vector<std::string_view> changes_that_need_restart(const Settings& running,
+                                                        const Settings& fresh);
 
 }  // namespace leafd

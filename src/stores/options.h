@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "base/replaceable.h"
+
 namespace leafd {
 
 // The names of a stub table and its columns. Programs take an ID (a "ticket") from such a table by
@@ -21,7 +23,7 @@ struct StoreOptions {
   // False for most commands. A backend then reads its state files, but does not write them.
   bool owns_state_dir = false;
 
-  std::optional<std::string> password;  // From db_password_file.
+  std::optional<Password> password;  // From db_password_file.
   std::chrono::seconds timeout{3};
   bool allow_replica = false;
   std::string ssl_ca;

@@ -18,6 +18,7 @@ tests:
       - {series: 'leafd_tag_buffered_ids{tag="strict"}', values: 0x80}
       - {series: 'leafd_tag_ids_issued_total{tag="order"}', values: 0+30x40 300000+300000x40}
       - {series: 'leafd_tag_headroom_ids{tag="order"}', values: 2000000000x80}
+      - {series: leafd_tls_certificate_expiry_timestamp_seconds, values: 1211100x80}
     promql_expr_test:
       - expr: ALERTS{alertstate="firing"}
         eval_time: 20m
@@ -32,4 +33,5 @@ tests:
           - {labels: '{alertname="LeafdRequestsFailing"}', value: 1}
           - {labels: '{alertname="LeafdGuardActed"}', value: 1}
           - {labels: '{alertname="LeafdCallersWaiting"}', value: 1}
+          - {labels: '{alertname="LeafdCertificateExpiring"}', value: 1}
           - {labels: '{alertname="LeafdTagRunningOut"}', value: 1}

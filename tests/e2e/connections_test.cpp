@@ -7,8 +7,6 @@
 namespace leafd::test {
 namespace {
 
-const std::string sample_route = segment_route + "leaf-segment-test";
-
 std::string pipelined(const std::string& target, int times) {
   std::string bytes;
   for (int i = 0; i < times; ++i) bytes += "GET " + target + " HTTP/1.1\r\n\r\n";

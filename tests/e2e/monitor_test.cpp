@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "support/catch.h"
+#include "support/identity.h"
 #include "support/redis_server.h"
 #include "support/site.h"
 
@@ -97,10 +98,11 @@ TEST_CASE("a hostile tag stays text in the log, and in an UPDATE that works", "[
 }
 
 TEST_CASE("metrics pass promtool, and the alert rules pass their tests", "[promtool]") {
-  const Node node(set({"segment.auto_create=true"}));
-  node.next_id(percent_encode(hostile_tag));
-  node.get(snowflake_route);
-  const std::string metrics = node.get("/metrics").body;
+  const Identity identity;
+  const Node node(identity.flags() + set({"segment.auto_create=true"}));
+  identity.curl(node, segment_route + percent_encode(hostile_tag));
+  identity.curl(node, snowflake_route);
+  const std::string metrics = identity.curl(node, "/metrics").output;
   CHECK_THAT(metrics, has("forged") && !has("\nforged"));
   const TempDir dir;
   must_run({"sh", "-c", R"(promtool check metrics <"$0")", dir.write("metrics", metrics)});

@@ -149,8 +149,9 @@ TEST_CASE("leaf-load refuses a bad plan, and names the cause") {
   const auto [flag, cause] = GENERATE(table<std::string, std::string>({
       {"--profile=spike", "--peak"},
       {"--rate=nan", "--rate"},
-      {"--url=https://127.0.0.1", "http://HOST:PORT"},
+      {"--url=ftp://127.0.0.1", "http://HOST:PORT"},
       {"--html=/missing/report.html", "cannot write"},
+      {"--token-file=/dev/null", "one token"},
       {"--quiet", "cannot connect"},
   }));
   const Finished finished = run({LEAF_LOAD_PATH, flag, "--url=" + url_of(free_port())});

@@ -27,8 +27,9 @@ TEST_CASE("a malformed URL is refused without being repeated") {
 
 TEST_CASE("the URL of an HTTP server has one host and no login, and its path may hold an @") {
   CHECK(must(parse_http_url("node")).hosts == std::vector<HostPort>{{"node", 80}});
+  CHECK(must(parse_http_url("https://node")).hosts == std::vector<HostPort>{{"node", 443}});
   CHECK(must(parse_http_url("http://[::1]:8080/get/a@b")).path == "get/a@b");
-  CHECK_FALSE(parse_http_url(GENERATE("https://node", "http://a,b", "http://me@node",
+  CHECK_FALSE(parse_http_url(GENERATE("ftp://node", "http://a,b", "http://me@node",
                                       "http://me:hunter2@node:80", "http://node/?count=2",
                                       "http://node/a b", "http://", "")));
 }

@@ -58,6 +58,16 @@ int Node::stop() {
   return process_->wait();
 }
 
+std::string Node::reload() {
+  const std::size_t before = log().size();
+  process_->signal(SIGHUP);
+  wait_until("leafd reloads", [&] {
+    const std::string lines = log().substr(before);
+    return lines.find("reloaded") != lines.npos || lines.find("cannot reload") != lines.npos;
+  });
+  return log().substr(before);
+}
+
 void Node::wait_for_log(const std::string& text) const {
   wait_until("the log says " + text, [&] { return log().find(text) != std::string::npos; });
 }

@@ -6,6 +6,7 @@
 namespace leafd::test {
 
 inline const std::string segment_route = "/api/segment/get/";
+inline const std::string sample_route = segment_route + "leaf-segment-test";
 inline const std::string snowflake_route = "/api/snowflake/get/any";
 inline const std::string uid_route = "/api/uid/get/any";
 inline const std::string serial_route = "/api/serial/get/any";
@@ -32,6 +33,8 @@ class Node {
   void lose_state() const;
   // Sends SIGTERM, and returns the exit code.
   int stop();
+  // Sends SIGHUP, and returns what the node logs up to the outcome.
+  std::string reload();
 
   Process& process() { return *process_; }
   std::uint16_t port() const { return port_; }

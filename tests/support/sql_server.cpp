@@ -48,7 +48,7 @@ Args client_command(const std::string& program, const MysqlUrl& url) {
           "--host=127.0.0.1",
           fmt::format("--port={}", url.hosts.at(0).port),
           "--user=leaf",
-          "--password=" + url.password,
+          "--password=" + url.password.get(),
           "--default-character-set=utf8mb4",
           url.database};
 }

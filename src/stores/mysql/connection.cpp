@@ -147,7 +147,7 @@ void Connection::connect() {
   if (address.host == "localhost") address.host = "127.0.0.1";
   options["hostName"] = sql::SQLString("tcp://" + to_string(address));
   options["userName"] = sql::SQLString(url_.user);
-  options["password"] = sql::SQLString(url_.password);
+  options["password"] = sql::SQLString(url_.password.get());
   if (!url_.database.empty()) options["schema"] = sql::SQLString(url_.database);
   options["OPT_CHARSET_NAME"] = sql::SQLString("utf8mb4");
   options["OPT_CONNECT_TIMEOUT"] = timeout_seconds;

@@ -26,7 +26,7 @@ Result<MysqlUrl> parse_mysql_url(std::string_view text, const StoreOptions& opti
                "",          options.timeout, options.allow_replica};
   if (!percent_decode(parts->path, url.database) || !percent_decode(ssl_ca, url.ssl_ca))
     return malformed("a % in the URL must be written %25");
-  if (options.password && (url.password.empty() || !keeps_own_password))
+  if (options.password && (parts->password.empty() || !keeps_own_password))
     url.password = *options.password;
   if (url.ssl_ca.empty()) url.ssl_ca = options.ssl_ca;
   if (!url.ssl_ca.empty() || !options.require_tls) return url;

@@ -8,7 +8,7 @@ namespace leafd {
 // Everything that is needed to connect to a MySQL or MariaDB database.
 struct MysqlUrl {
   std::string user;
-  std::string password;
+  Password password;
   std::vector<HostPort> hosts;
   std::string database;
   std::string ssl_ca;               // If set, TLS is required, and this CA must verify the server.

@@ -59,9 +59,9 @@ Result<Connection> Connection::open(const RedisUrl& url) {
   if (connection.context_->err != 0) return connection.outage();
 
   Result<Reply> reply;
-  if (!url.password.empty()) {
-    reply = connection.run(url.user.empty() ? Command{"AUTH", url.password}
-                                            : Command{"AUTH", url.user, url.password});
+  if (const std::string password = url.password.get(); !password.empty()) {
+    reply = connection.run(url.user.empty() ? Command{"AUTH", password}
+                                            : Command{"AUTH", url.user, password});
   }
   if (reply) reply = connection.run({"SELECT", std::to_string(url.database)});
   if (reply) return connection;

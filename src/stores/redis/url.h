@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "base/replaceable.h"
 #include "base/url.h"
 
 namespace leafd {
@@ -9,7 +10,7 @@ namespace leafd {
 // Everything that is needed to use a Redis server.
 struct RedisUrl {
   std::string user;
-  std::string password;
+  Password password;
   HostPort host;
   std::int64_t database = 0;
 

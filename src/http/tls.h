@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/error.h"
+
+namespace leafd::http {
+
+// Paths of PEM files. A server needs the first two, and a client needs none.
+struct TlsFiles {
+  std::string certificate{};  // Its own, followed by any intermediate ones.
+  std::string key{};
+  // The authorities that may sign the other side's certificate. With none, a server asks for no
+  // certificate, and a client trusts the system's authorities.
+  std::string authorities{};
+};
+
+// The certificates and options that the connections of one side share. It is thread-safe.
+class TlsContext {
+ public:
+  enum class Side { server, client };
+
+  // A failure is a bad_setting that names the file and the cause.
+  static Result<std::shared_ptr<TlsContext>> load(Side side, const TlsFiles& files);
+  virtual ~TlsContext() = default;
+
+  // When the first of its own certificates expires, in Unix seconds.
+  virtual std::int64_t expiry() const = 0;
+};
+using TlsPointer = std::shared_ptr<TlsContext>;
+
+}  // namespace leafd::http
