@@ -44,7 +44,7 @@ watch_over() {
   local second
   for ((second = 0; ; second++)); do
     sleep 1
-    curl -fs "$(url "$1")/api/tags?limit=50" || return 0
+    curl -fs "$(url "$1")/api/tags?sort=attention&limit=50" || return 0
     ((second % 5 > 0)) || curl -fs "$(url "$1")/metrics" || return 0
   done >/dev/null
 }

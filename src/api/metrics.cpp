@@ -106,26 +106,30 @@ void expose_schemes(const Node& node, Exposition& out) {
 }
 
 void expose_tags(const PageRequest& request, Exposition& out) {
-  const TagPage page = request.node.segments().cache.search(
-      {.matches = [&](std::string_view name,
-                      bool is_used) { return is_used && request.token.rights.may_see(name); },
-       .limit = request.node.settings().max_tags_in_metrics});
-  out.family("tags_without_series", "Used tags beyond metrics.max_tags.")
-      .value(page.matches - std::ssize(page.tags));
+  std::vector<TagStatus> shown;
+  std::int64_t left_out = 0;
+  const auto tags = request.node.segments().cache.tags();
+  for (const TagPointer& tag : *tags) {
+    if (!tag->is_used() || !request.token.rights.may_see(tag->name())) continue;
+    const bool has_room = std::ssize(shown) < request.node.settings().max_tags_in_metrics;
+    if (has_room) shown.push_back(tag->read_status());
+    left_out += has_room ? 0 : 1;
+  }
+  out.family("tags_without_series", "Used tags beyond metrics.max_tags.").value(left_out);
 
   const auto each = [&](const char* name, const char* help,
                         std::int64_t (*figure)(const TagStatus&)) {
     out.family(name, help);
-    for (const TagStatus& tag : page.tags) out.value(figure(tag), {{"tag", tag.row.name}});
+    for (const TagStatus& tag : shown) out.value(figure(tag), {{"tag", tag.row.name}});
   };
   each("tag_ids_issued_total", "IDs handed out.", [](auto& tag) { return tag.counts.issued; });
   each("tag_waits_total", "Requests that had to wait.", [](auto& tag) { return tag.counts.waits; });
   each("tag_errors_total", "Requests that got no IDs.",
        [](auto& tag) { return tag.counts.errors; });
-  each("tag_buffered_ids", "IDs in memory.", [](auto& tag) { return tag.buffer.available(); });
+  each("tag_buffered_ids", "IDs in memory.", [](auto& tag) { return tag.buffered; });
   each("tag_range_size", "IDs in the last reservation.", [](auto& tag) { return tag.range_size; });
   each("tag_headroom_ids", "Unreserved IDs up to id_limit.",
-       [](auto& tag) { return tag.headroom(); });
+       [](auto& tag) { return tag.headroom; });
 }
 
 }  // namespace

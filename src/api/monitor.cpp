@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "api/tag_listing.h"
 #include "base/text.h"
 #include "embedded.h"
 #include "node/node_marks.h"
@@ -16,44 +17,9 @@ namespace {
 using Json = nlohmann::ordered_json;
 using Cells = std::vector<std::string>;
 
-constexpr std::int64_t largest_page = 1000;
-
 template <const std::string_view& Text>
 Result<std::string> render_file(const PageRequest& /*request*/) {
   return std::string(Text);
-}
-
-// The tags that `search`, `offset` and `limit` ask for.
-struct Listing {
-  std::string search;
-  std::int64_t offset = 0;
-  std::int64_t limit = 0;
-  TagPage page;
-};
-
-Result<Listing> list_tags(const PageRequest& request) {
-  Listing listing;
-  std::string search(parameter(request.query, "search").value_or(""));
-  std::replace(search.begin(), search.end(), '+', ' ');  // As a form sends it.
-  listing.offset = parse_integer(parameter(request.query, "offset").value_or("0")).value_or(-1);
-  const auto limit = parameter(request.query, "limit");
-  listing.limit = limit ? parse_integer(*limit).value_or(0) : largest_page;
-  if (!percent_decode(search, listing.search) || listing.offset < 0 || listing.limit < 1 ||
-      listing.limit > largest_page) {
-    return bad_request(fmt::format(
-        "search must be percent-encoded, offset at least 0, and limit from 1 to {}", largest_page));
-  }
-  const auto same_letter = [](unsigned char a, unsigned char b) {
-    return std::tolower(a) == std::tolower(b);
-  };
-  const auto matches = [&](std::string_view name, bool /*is_used*/) {
-    const std::string& part = listing.search;
-    return request.token.rights.may_see(name) &&
-           (part.empty() || std::search(name.begin(), name.end(), part.begin(), part.end(),
-                                        same_letter) != name.end());
-  };
-  listing.page = request.node.segments().cache.search({matches, listing.offset, listing.limit});
-  return listing;
 }
 
 std::string update_time(const TagRow& row) {
@@ -71,10 +37,22 @@ Json to_json(const Range& range, std::int64_t left) {
           {"left", left}};
 }
 
+Json problem_of(const TagStatus& tag) {
+  if (tag.last_refill.failed_with(ErrorCode::exhausted) && tag.buffered > 0) {
+    return fmt::format("only {} IDs are left, all in this node's buffer; {}", tag.buffered,
+                       tag.row.options.id_limit ? "raise the tag's id_limit" : "move to a new tag");
+  }
+  const Status health = tag.last_refill ? check_row(tag.row) : tag.last_refill;
+  return health ? Json() : Json(health.error().detail);
+}
+
+Json or_null(std::optional<double> figure) {
+  return figure ? Json(*figure) : Json();
+}
+
 Json to_json(const TagStatus& tag, const Node& node) {
   const TagRow& row = tag.row;
   const DoubleBuffer& buffer = tag.buffer;
-  const Status health = tag.last_refill ? check_row(row) : tag.last_refill;
   return {
       {"name", row.name},
       {"max_id", std::to_string(row.max_id)},
@@ -82,7 +60,7 @@ Json to_json(const TagStatus& tag, const Node& node) {
       {"update_time", row.updated < 0 ? Json() : Json(update_time(row))},
       {"strict_order", tag.is_strict},
       {"id_limit", row.options.id_limit ? Json(std::to_string(*row.options.id_limit)) : Json()},
-      {"headroom", std::to_string(tag.headroom())},
+      {"headroom", std::to_string(tag.headroom)},
       {"range_size", tag.range_size},
       {"active", to_json(buffer.active(), buffer.active().count - buffer.used())},
       {"standby", to_json(buffer.standby(), buffer.standby().count)},
@@ -90,11 +68,28 @@ Json to_json(const TagStatus& tag, const Node& node) {
       {"issued", tag.counts.issued},
       {"waits", tag.counts.waits},
       {"errors", tag.counts.errors},
-      {"problem", health ? Json() : Json(health.error().detail)},
-      {"advice", tag.step_for_no_waits > 0 ? Json(node.counter_backends().front()->how_to_set_step(
-                                                 row.name, tag.step_for_no_waits))
-                                           : Json()},
+      {"rate", tag.rate},
+      {"seconds_buffered", or_null(seconds_buffered(tag))},
+      {"seconds_to_limit", or_null(seconds_to_limit(tag))},
+      {"failing", tag.is_failing},
+      {"problem", problem_of(tag)},
+      {"advice", tag.advised_step > 0 ? Json(node.counter_backends().front()->how_to_set_step(
+                                            row.name, tag.advised_step))
+                                      : Json()},
   };
+}
+
+Json to_json(const Summary& summary, const Node& node) {
+  const auto tag_of = [&](const Lowest& lowest) {
+    return lowest.tag ? to_json(lowest.tag->read_status(), node) : Json();
+  };
+  return {{"rate", summary.rate},
+          {"failing", summary.failing},
+          {"with_problem", summary.with_problem},
+          {"troubled", tag_of(summary.troubled)},
+          {"busiest", tag_of(summary.busiest)},
+          {"driest", tag_of(summary.driest)},
+          {"advised", tag_of(summary.advised)}};
 }
 
 Json used_schemes(const Node& node) {
@@ -115,10 +110,10 @@ Result<std::string> render_tags(const PageRequest& request) {
   const Status store = request.node.segments().cache.status().store;
   Json reply{{"store_problem", store ? Json() : Json(store.error().detail)},
              {"schemes", used_schemes(request.node)},
-             {"total", listing.page.matches},
+             {"summary", to_json(listing.summary, request.node)},
+             {"total", listing.matches},
              {"tags", Json::array()}};
-  for (const TagStatus& tag : listing.page.tags)
-    reply["tags"].push_back(to_json(tag, request.node));
+  for (const TagStatus& tag : listing.tags) reply["tags"].push_back(to_json(tag, request.node));
   return reply.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
@@ -134,17 +129,19 @@ Result<std::string> render_marks(const PageRequest& request) {
 Result<std::string> render_table(const PageRequest& request, std::string_view title,
                                  const Cells& columns, Cells (*cells_of)(const TagStatus&)) {
   const Listing listing = TRY(list_tags(request));
-  const auto& [search, offset, limit, page] = listing;
+  const auto& [search, offset, limit, matches, tags, summary] = listing;
 
   std::string rows;
-  for (const TagStatus& tag : page.tags) {
+  for (const TagStatus& tag : tags) {
     rows += fmt::format("<tr><td>{}</td><td>{}</td></tr>\n", escape_html(tag.row.name),
                         fmt::join(cells_of(tag), "</td><td>"));
   }
-  std::string footer = fmt::format("{} of {} tags.", page.tags.size(), page.matches);
-  if (page.matches - offset > limit) {
-    footer += fmt::format(R"( <a href="?search={}&amp;offset={}&amp;limit={}">Next</a>)",
-                          percent_encode(search), offset + limit, limit);
+  std::string footer = fmt::format("{} of {} tags.", tags.size(), matches);
+  if (matches - offset > limit) {
+    footer +=
+        fmt::format(R"( <a href="?search={}&amp;sort={}&amp;offset={}&amp;limit={}">Next</a>)",
+                    percent_encode(search), parameter(request.query, "sort").value_or("name"),
+                    offset + limit, limit);
   }
   const Status store = request.node.segments().cache.status().store;
   return fmt::format(fmt::runtime(embedded::table_html), fmt::arg("title", title),

@@ -45,8 +45,92 @@ TEST_CASE("the dashboard follows a tag from its creation through an outage", "[c
   browser.wait_for("#alarm", "The database is down");
   CHECK(browser.text(".name") == "order");
   site.proxy.freeze(false);
+  browser.wait_for("#relief", "The database has been back since");
+  CHECK(browser.text("#alarm").empty());
   site.node.stop();
   browser.wait_for("#alarm", "This node does not answer");
+}
+
+TEST_CASE("among 300 tags, the first screen names the busiest, the driest and the failing one",
+          "[chromium]") {
+  Site site({"segment.adaptive=false", "segment.refresh_seconds=1", "segment.wait_ms=300"});
+  site.db.run(
+      "INSERT INTO leaf_alloc (biz_tag, step) SELECT CONCAT('tag', seq), 100000000 FROM "
+      "seq_100_to_399");
+  site.db.run("UPDATE leaf_alloc SET step = 1000 WHERE biz_tag = 'tag300'");
+  const std::jthread traffic([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(20ms)) {
+      for (const char* tag : {"tag399?count=1000&format=ranges", "tag200", "tag300?count=20"})
+        site.node.draw(tag);
+    }
+  });
+  Browser browser(page_url(site.node));
+  browser.wait_for("#busiest a", "tag399");
+  browser.wait_for("#driest a", "tag300");
+  browser.wait_for("#failing span", "No.");
+  browser.wait_for("#tags .name", "tag399");
+
+  site.proxy.block_requests("leaf_alloc");
+  browser.wait_for("#failing span", "Callers of 1 tag get no IDs");
+  browser.wait_for("#tags .lasts", "dry");
+  CHECK(browser.text("#tags .name") == "tag300");
+  browser.wait_for("#todo", "Bring the database back");
+  wait_until("its errors show", [&] { return browser.text("#tags .errors") != "0"; });
+  CHECK(browser.evaluate("(scrollTo(0, 1e6), scrollY > 0 && "
+                         "document.querySelector('#alarm').getBoundingClientRect().top >= 0)") ==
+        "true");
+  site.proxy.block_requests("");
+  browser.wait_for("#failing span", "No.");
+}
+
+TEST_CASE("the dashboard works by keyboard and on a phone, and keeps its view in the URL",
+          "[chromium]") {
+  Database db;
+  db.run(
+      "INSERT INTO leaf_alloc (biz_tag, step) SELECT CONCAT('a-rather-long-name-', seq), seq FROM "
+      "seq_100_to_399");
+  const Node node({"--db", db.url_text()});
+  Browser browser(page_url(node));
+  browser.wait_for(".name", "-100");
+  const auto has_focus = [&](const std::string& text) {
+    return browser.evaluate("document.activeElement.textContent") == text;
+  };
+  for (int presses = 0; presses < 20 && !has_focus("Step / in use"); ++presses)
+    browser.press("Tab");
+  browser.press("Enter");
+  browser.wait_for(".name", "-399");
+  CHECK(has_focus("Step / in use"));
+
+  browser.evaluate("(search.value = ' name-2 ', search.dispatchEvent(new Event('input')))");
+  browser.wait_for(".name", "-299");
+  browser.evaluate("(window.isOld = true, location.reload())");
+  wait_until("the page is new", [&] { return browser.evaluate("window.isOld") == "undefined"; });
+  browser.wait_for(".name", "-299");
+  CHECK(browser.evaluate("search.value") == "name-2");
+
+  browser.call("Emulation.setDeviceMetricsOverride",
+               R"({"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": true})");
+  CHECK(browser.evaluate("document.querySelector('.name').offsetWidth > 300") == "true");
+  CHECK(browser.evaluate("document.querySelector('main').scrollWidth <= 390") == "true");
+}
+
+TEST_CASE("the dashboard says why its figures are old", "[chromium]") {
+  const Node node;
+  FaultProxy proxy(node.port());
+  Browser browser("http://127.0.0.1:" + std::to_string(proxy.port()));
+  browser.wait_for(".name", "leaf-segment-test");
+  for (const auto& [status, cause] :
+       std::map<int, std::string>{{401, "The token was refused"}, {502, "a proxy answered 502"}}) {
+    proxy.rewrite_replies(
+        [code = std::to_string(status)](const std::string& /*reply*/) {
+          return "HTTP/1.1 " + code + " \r\nContent-Length: 6\r\n\r\n<html>";
+        },
+        FaultProxy::After::hang_up);
+    browser.wait_for(".stale #alarm", cause);
+    CHECK_THAT(browser.text("#alarm"), has("These figures are old"));
+  }
+  proxy.rewrite_replies(nullptr);
+  wait_until("the alarm goes", [&] { return browser.text("#alarm").empty(); });
 }
 
 TEST_CASE("the dashboard pages and searches 100,000 tags", "[chromium]") {

@@ -45,6 +45,30 @@ TEST_CASE("pages and metrics say what a tag has done") {
             .problem() == "400 bad_request");
 }
 
+TEST_CASE("tags sort over all pages, and a search is trimmed") {
+  const Node node(set({"segment.auto_create=true"}));
+  for (const char* tag : {"a", "b", "c"}) node.next_id(tag);
+  must_run({LEAFD_PATH, "--state-dir", node.state_dir(), "tag", "add", "z", "--step", "7"});
+  node.next_id("z");
+  CHECK(tags_of(node, "?sort=step&limit=1")["tags"][0]["name"] == "z");
+  CHECK(tags_of(node, "?sort=-name&offset=2&limit=1")["tags"][0]["name"] == "c");
+  CHECK(tags_of(node, "?offset=9223372036854775807")["tags"].empty());
+  CHECK(tags_of(node, "?search=+Z%20")["total"] == 1);
+  CHECK(node.get("/api/tags?sort=size").problem() == "400 bad_request");
+}
+
+TEST_CASE("a tag whose last IDs are in the buffer says how many are left", "[sql]") {
+  Site site;
+  site.db.run("INSERT INTO leaf_tag_option (biz_tag, id_limit) VALUES ('ticket', 100000)");
+  site.db.add_tag("ticket", 100'000);
+  site.node.wait_for_status(segment_route + "ticket?count=11000", 200);
+  wait_until("the refill fails",
+             [&] { return tags_of(site.node)["summary"]["with_problem"] == 1; });
+  const nlohmann::json tag = tags_of(site.node)["summary"]["troubled"];
+  CHECK_THAT(tag["problem"].get<std::string>(), has("only 89000 IDs are left"));
+  CHECK(tag["failing"] == false);
+}
+
 TEST_CASE("only so many tags get series of their own") {
   const Node node(set({"segment.auto_create=true", "metrics.max_tags=2"}));
   for (const char* tag : {"a", "b", "c"}) node.next_id(tag);

@@ -94,6 +94,28 @@ TEST_CASE_METHOD(CacheFixture, "waiters share one refill, and are served in orde
   CHECK(first_of(third) == 8);
 }
 
+TEST_CASE_METHOD(CacheFixture, "waits lead to advice, unless a larger step would not have helped") {
+  const auto advice = [&] { return cache.tags()->at(0)->read_vitals().advised_step; };
+  const auto wait_for_range = [&](std::int64_t first, std::int64_t size) {
+    draw("a", 10);
+    const Refill refill = begin();
+    pass(10ms);
+    grant(refill, first, size);
+  };
+  wait_for_range(1, 10);
+  draw("a", 10);
+  fail(begin(), outage);
+  pass(500ms);
+  grant(begin(), 11, 10);
+  CHECK(advice() == 0);
+
+  wait_for_range(21, 10);
+  CHECK(advice() > 10);
+  wait_for_range(31,
+                 1'000'000);  // Ranges have grown by themselves, and a new step would undo that.
+  CHECK(advice() == 0);
+}
+
 TEST_CASE_METHOD(CacheFixture, "small requests cannot starve a large one") {
   draw("a");
   grant(begin(), 1, 100);
@@ -383,8 +405,9 @@ TEST_CASE("IDs rise and never repeat while other threads delete, list and report
     if (thread < tags) drawn.at(thread) = call();
     for (int round = 0; thread >= tags && callers_left > 0; ++round, std::this_thread::yield()) {
       if (thread == tags) list_one_tag(round / 50 % tags);
-      if (thread == tags + 1)
-        cache.search({[](auto /*name*/, bool /*is_used*/) { return true; }, 0, tags});
+      if (const auto all = thread == tags + 1 ? cache.tags() : nullptr) {
+        for (const TagPointer& tag : *all) tag->read_status();
+      }
       if (thread > tags + 1) refill();
     }
     return IdList();

@@ -45,6 +45,14 @@ void Browser::wait_for(const std::string& selector, const std::string& part) {
              [&] { return text(selector).find(part) != std::string::npos; });
 }
 
+void Browser::press(const std::string& key) {
+  const std::string code = key == "Tab" ? "\t" : "\r";
+  json event{{"type", "keyDown"}, {"key", key}, {"windowsVirtualKeyCode", code[0]}, {"text", code}};
+  call("Input.dispatchKeyEvent", event.dump());
+  event["type"] = "keyUp";
+  call("Input.dispatchKeyEvent", event.dump());
+}
+
 std::string Browser::call(const std::string& method, const std::string& parameters) {
   json request{{"id", ++calls_}, {"method", method}, {"params", json::parse(parameters)}};
   if (!session_.empty()) request["sessionId"] = session_;

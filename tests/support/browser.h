@@ -17,10 +17,12 @@ class Browser {
   std::string text(const std::string& selector);
   void wait_for(const std::string& selector, const std::string& part);
 
- private:
-  // JSON in, and the JSON of the answer out.
+  // Presses Tab or Enter, as a user would.
+  void press(const std::string& key);
+  // Calls a method of the DevTools protocol, and returns its answer. Both are JSON.
   std::string call(const std::string& method, const std::string& parameters);
 
+ private:
   TempDir dir_;
   std::fstream requests_;
   std::optional<Process> process_;

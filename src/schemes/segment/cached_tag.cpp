@@ -25,7 +25,7 @@ void CachedTag::draw(std::int64_t count, const Completion<Ids>& done, Time now) 
   is_used_ = true;
   const bool is_full = totals_.waiting >= options_.max_waiting;
   if (is_full || (phase_ == Phase::backing_off && !is_outage(last_refill_.error()))) {
-    ++counts_.errors;
+    count_error();
     return done(is_full ? too_many_waiting() : last_refill_.error());
   }
 
@@ -49,7 +49,13 @@ bool CachedTag::preload() {
 Ids CachedTag::take(std::int64_t count) {
   counts_.issued += count;
   totals_.issued += count;
+  issue_rate_.add(count, totals_.second);
   return buffer_.take(count);
+}
+
+void CachedTag::count_error() {
+  ++counts_.errors;
+  error_rate_.add(1, totals_.second);
 }
 
 bool CachedTag::wants_refill() const {
@@ -93,7 +99,7 @@ Refill CachedTag::begin_refill(Time now) {
 void CachedTag::finish_refill(const Refill& refill, const Grant& grant, Time now) {
   note_row(grant.row, refill.began);
   phase_ = Phase::idle;
-  last_refill_ = {};
+  const bool follows_failure = !std::exchange(last_refill_, {});
   backoff_.reset();
   has_waited_for_clock_ = grant.pause > 0s;
   if (has_waited_for_clock_) {
@@ -104,7 +110,7 @@ void CachedTag::finish_refill(const Refill& refill, const Grant& grant, Time now
     if (refill.traffic.waiting == 0 && !queue_.empty()) request_refill();
     return;
   }
-  note_reservation(refill, grant, now);
+  note_reservation(refill, grant, follows_failure, now);
   serve_refill(refill, grant);
   if (wants_refill()) request_refill();
 }
@@ -116,14 +122,15 @@ void CachedTag::fail_refill(const Error& failure, Time now) {
   if (!is_outage(failure)) fail_waiters(failure);
 }
 
-void CachedTag::note_reservation(const Refill& refill, const Grant& grant, Time now) {
+void CachedTag::note_reservation(const Refill& refill, const Grant& grant, bool follows_failure,
+                                 Time now) {
   const Range& range = grant.range;
   const bool is_new_step = reservation_.step != grant.row.step;
   reservation_ = {grant.row.step, range.count, now - refill.began};
-  // Waits suggest a larger step, with three exceptions: the first range of a new step, a strict
-  // tag, which always waits, and a range that the clock cut short.
+  // Waits suggest a larger step, with four exceptions: the first range of a new step, a strict
+  // tag, which always waits, a range that the clock cut short, and the end of an outage.
   const bool is_cut_short = grant.row.is_floored && range.count < grant.row.step;
-  if (!queue_.empty() && !is_new_step && !is_strict_ && !is_cut_short)
+  if (!queue_.empty() && !is_new_step && !is_strict_ && !is_cut_short && !follows_failure)
     step_for_no_waits_ =
         std::max(step_for_no_waits_, step_for_no_waits(reservation_, traffic(now)));
   reserved_at_ = refill.began;
@@ -164,7 +171,7 @@ void CachedTag::fail_waiters(const Error& error, Time due_by) {
   queue_.answer([&](const Queue::Waiter& waiter) -> Queue::Outcome {
     if (waiter.deadline > due_by) return std::nullopt;
     --totals_.waiting;
-    ++counts_.errors;
+    count_error();
     return error;
   });
   if (std::exchange(set_aside_, 0) == 0) return;
@@ -220,15 +227,26 @@ void CachedTag::on_alarm(Time now) {
   if (is_outage(last_refill_.error())) request_refill();
 }
 
+TagVitals CachedTag::vitals() const {
+  // A new step also resets the size of ranges, so a step below their present size would shrink
+  // them.
+  const bool needs_step =
+      step_for_no_waits_ > std::max(row_.step, reservation_.size) && !is_strict_;
+  const std::int64_t headroom =
+      highest_id(row_.options) - std::max<std::int64_t>(row_.max_id, 1) + 1;
+  return {.counts = counts_,
+          .rate = issue_rate_.rate(totals_.second),
+          .buffered = buffer_.available(),
+          .step = row_.step,
+          .advised_step = needs_step ? step_for_no_waits_ : 0,
+          .headroom = std::max<std::int64_t>(headroom, 0),
+          .is_strict = is_strict_,
+          .has_problem = !last_refill_ || !check_row(row_),
+          .is_failing = error_rate_.rate(totals_.second) > 0 || (!last_refill_ && !has_ids())};
+}
+
 TagStatus CachedTag::status() const {
-  const bool needs_step = step_for_no_waits_ > row_.step && !is_strict_;
-  TagStatus status{.row = row_,
-                   .buffer = buffer_,
-                   .counts = counts_,
-                   .is_strict = is_strict_,
-                   .range_size = reservation_.size,
-                   .step_for_no_waits = needs_step ? step_for_no_waits_ : 0,
-                   .last_refill = last_refill_};
+  TagStatus status{vitals(), row_, buffer_, reservation_.size, last_refill_};
   status.row.name = name_;
   return status;
 }

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "base/backoff.h"
+#include "base/rate_meter.h"
 #include "base/wait_queue.h"
 #include "schemes/segment/range_source.h"
 #include "schemes/segment/segment_options.h"
@@ -18,6 +19,7 @@ struct TagTotals {
   std::atomic<std::int64_t> issued = 0;
   std::atomic<std::int64_t> waits = 0;
   std::atomic<std::int64_t> waiting = 0;  // Requests that are waiting now.
+  std::atomic<std::int64_t> second = 0;   // The cache's driver counts these, for the tags' rates.
 };
 
 // One tag's buffered IDs and waiting requests, and the rules for when it needs a refill.
@@ -67,6 +69,7 @@ class CachedTag {
   bool is_strict() const { return is_strict_; }
   bool has_ids() const { return buffer_.available() > 0; }
   std::int64_t waiting() const { return std::ssize(queue_.waiters()); }
+  TagVitals vitals() const;
   TagStatus status() const;
 
  private:
@@ -87,10 +90,11 @@ class CachedTag {
   bool lacks_raised_step() const;
   void request_refill();
   Traffic traffic(Time now) const;
-  void note_reservation(const Refill& refill, const Grant& grant, Time now);
+  void note_reservation(const Refill& refill, const Grant& grant, bool follows_failure, Time now);
   void serve_refill(const Refill& refill, const Grant& grant);
   void serve_waiters(std::int64_t last_arrival, bool may_overtake);
   Ids take(std::int64_t count);
+  void count_error();
 
   const std::string name_;
   const SegmentOptions& options_;
@@ -101,6 +105,8 @@ class CachedTag {
   std::int64_t set_aside_ = 0;  // Buffered IDs that are being gathered for the first waiter.
   Queue queue_;
   Counts counts_;
+  RateMeter issue_rate_;
+  RateMeter error_rate_;
 
   TagRow row_;  // Without its name.
   Time row_read_at_ = long_ago;

@@ -273,16 +273,4 @@ CacheStatus SegmentCache::status() {
           .failed_reservations = failed_reservations_};
 }
 
-TagPage SegmentCache::search(const TagSearch& search) {
-  TagPage page;
-  const std::shared_ptr<const TagDirectory::Snapshot> tags = directory_.snapshot();
-  for (const TagPointer& tag : *tags) {
-    if (!search.matches(tag->name(), tag->is_used())) continue;
-    if (page.matches++ < search.offset || std::ssize(page.tags) == search.limit) continue;
-    const std::lock_guard lock(tag->mutex);
-    page.tags.push_back(tag->status());
-  }
-  return page;
-}
-
 }  // namespace leafd

@@ -40,10 +40,9 @@ class SegmentCache {
   Status readiness() const { return tags_with_ids_ > 0 ? Status() : listing_health_.status(); }
   std::int64_t issued() const { return totals_.issued; }
 
-  // These may take time in proportion to the number of tags, but lock one tag at a time.
+  // These two may take time in proportion to the number of tags, but lock no tag.
   std::shared_ptr<const TagDirectory::Snapshot> tags() { return directory_.snapshot(); }
   CacheStatus status();
-  TagPage search(const TagSearch& search);
 
   // Returns the refills that are due together, so that they can share a commit. Every refill that
   // is begun must be finished.
@@ -54,6 +53,9 @@ class SegmentCache {
   // Alarms are the timers for the deadlines of waiting requests, and for the retries of refills.
   Time next_alarm() const;
   void ring_alarms(Time now);
+
+  // The driver calls this once a second.
+  void count_second() { ++totals_.second; }
 
   // The driver lists all tags when next_listing() is due, and passes the result to finish_listing()
   // with the time at which the query began. Tags that the listing lacks are treated as deleted.

@@ -19,6 +19,11 @@ SegmentService::SegmentService(SegmentCache& cache, const SegmentOptions& option
     : cache_(cache),
       listing_source_(open_source()),
       alarm_clock_(timer, [this] { return ring_alarms(); }),
+      second_hand_(timer,
+                   [&cache] {
+                     cache.count_second();
+                     return Clock::now() + 1s;
+                   }),
       preloader_(cache, options.preload) {
   for (int i = 0; i < options.workers; ++i) refillers_.emplace_back(*this, open_source());
   cache_.set_wakeups({.refill = [this] { wake_refiller(); },
@@ -43,6 +48,7 @@ Status SegmentService::start() {
   if (rows.needs_operator()) return rows.error();
   cache_.finish_listing(rows, began);
   lister_.run_by(cache_.next_listing());
+  second_hand_.run_by(began);
   preloader_.start();
   return {};
 }

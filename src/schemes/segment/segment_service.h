@@ -62,6 +62,7 @@ class SegmentService final : public Scheme {
   std::deque<Refiller> refillers_;
   Task lister_{[this] { return list_tags(); }};
   Task alarm_clock_;
+  Task second_hand_;
   Preloader preloader_;
 };
 

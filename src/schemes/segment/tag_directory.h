@@ -12,6 +12,16 @@ namespace leafd {
 struct TagEntry : CachedTag {
   using CachedTag::CachedTag;
 
+  // These two take the lock.
+  TagVitals read_vitals() {
+    const std::lock_guard lock(mutex);
+    return vitals();
+  }
+  TagStatus read_status() {
+    const std::lock_guard lock(mutex);
+    return status();
+  }
+
   std::mutex mutex;  // Guards the tag and the rest of these fields.
   // When the store last had this tag. It is long_ago for a name that has only been asked for.
   Time last_seen = long_ago;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "base/latencies.h"
 #include "schemes/segment/double_buffer.h"
 #include "schemes/segment/tag_row.h"
@@ -15,33 +13,24 @@ struct Counts {
   std::int64_t errors = 0;  // Requests that got none.
 };
 
-struct TagStatus {
+// The figures by which tags are compared. They are cheap enough to read for every tag.
+struct TagVitals {
+  Counts counts;
+  std::int64_t rate = 0;  // IDs a second.
+  std::int64_t buffered = 0;
+  std::int64_t step = 0;
+  std::int64_t advised_step = 0;  // 0 if the present one will do.
+  std::int64_t headroom = 0;      // The IDs that no node has reserved yet.
+  bool is_strict = false;
+  bool has_problem = false;  // It cannot be refilled.
+  bool is_failing = false;   // Its callers are getting no IDs.
+};
+
+struct TagStatus : TagVitals {
   TagRow row;  // As last seen.
   DoubleBuffer buffer;
-  Counts counts;
-  bool is_strict = false;
   std::int64_t range_size = 0;
-  std::int64_t step_for_no_waits = 0;  // The step to advise, or 0 if the present one will do.
   Status last_refill;
-
-  // The IDs that no node has reserved yet.
-  std::int64_t headroom() const {
-    return std::max<std::int64_t>(
-        0, highest_id(row.options) - std::max<std::int64_t>(row.max_id, 1) + 1);
-  }
-};
-
-// Selects one page of the tags that match, in order of name.
-struct TagSearch {
-  // A tag is used once this node has been asked for it.
-  std::function<bool(std::string_view name, bool is_used)> matches;
-  std::int64_t offset = 0;
-  std::int64_t limit = 0;
-};
-
-struct TagPage {
-  std::vector<TagStatus> tags;
-  std::int64_t matches = 0;  // On all pages.
 };
 
 struct CacheStatus {

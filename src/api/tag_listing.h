@@ -1,0 +1,44 @@
+#pragma once
+
+#include "api/monitor.h"
+
+// Searches, sorts and sums up the tags that a request may see, for the dashboard and the pages.
+namespace leafd::api {
+
+// How long the tag's buffer would last at its present rate, if it has one and is being used.
+std::optional<double> seconds_buffered(const TagVitals& tag);
+// How long the tag's IDs would last at this node's present rate, if it is being used.
+std::optional<double> seconds_to_limit(const TagVitals& tag);
+
+// The tag for which some figure is lowest.
+struct Lowest {
+  void offer(const TagPointer& candidate, std::optional<double> its_figure);
+
+  TagPointer tag;  // Null if no tag has such a figure.
+  double figure = 0;
+};
+
+// This covers all tags, whatever the search and the page.
+struct Summary {
+  std::int64_t rate = 0;
+  std::int64_t failing = 0;
+  std::int64_t with_problem = 0;
+  Lowest troubled;  // The tag with a problem that most needs attention.
+  Lowest busiest;
+  Lowest driest;
+  Lowest advised;  // The busiest of those that should have a larger step.
+};
+
+struct Listing {
+  std::string search;
+  std::int64_t offset = 0;
+  std::int64_t limit = 0;
+  std::int64_t matches = 0;  // On all pages.
+  std::vector<TagStatus> tags;
+  Summary summary;
+};
+
+// Follows the parameters `search`, `sort`, `offset` and `limit`. It locks one tag at a time.
+Result<Listing> list_tags(const PageRequest& request);
+
+}  // namespace leafd::api
