@@ -132,9 +132,19 @@ Result<std::vector<Results>> gather_runs(const Flags& flags) {
 std::string fault_of(const Results& run, const Flags& flags) {
   if (run.duplicates > 0) return fmt::format("{} duplicate IDs", run.duplicates);
   if (run.ids == 0) return "no ID arrived";
-  if (run.errors > flags.max_errors.value_or(run.errors)) return "more errors than --max-errors";
-  if (run.p99_ms > flags.max_p99.value_or(run.p99_ms)) return "p99 is above --max-p99";
+  if (run.errors > flags.max_errors.value_or(run.errors))
+    return fmt::format("{} requests failed, which is more than --max-errors", run.errors);
+  if (run.p99_ms > flags.max_p99.value_or(run.p99_ms))
+    return fmt::format("p99 is {:.1f} ms, which is above --max-p99", run.p99_ms);
   return "";
+}
+
+// It leaves no new file behind, because the run may not get as far as filling it.
+bool can_write(const std::string& file) {
+  const bool existed = std::filesystem::exists(std::filesystem::symlink_status(file));
+  const bool is_writable = std::ofstream(file, std::ios::app).is_open();
+  if (is_writable && !existed) std::filesystem::remove(file);
+  return is_writable;
 }
 
 int fail(const std::string& cause, int exit_code) {
@@ -154,13 +164,13 @@ int run_program(int argc, char** argv) {
   }
   // Check the output files first, so that a bad path does not waste a long run.
   for (const std::string& file : {flags.json, flags.html, flags.svg}) {
-    if (!file.empty() && !std::ofstream(file, std::ios::app))
-      return fail("cannot write " + file, 2);
+    if (!file.empty() && !can_write(file)) return fail("cannot write " + file, 2);
   }
 
-  const Result<std::vector<Results>> runs = gather_runs(flags);
+  Result<std::vector<Results>> runs = gather_runs(flags);
   if (!runs) return fail(runs.error().detail, 2);
-  fmt::print("{}", summary(*runs));
+  for (Results& results : *runs) results.failure = fault_of(results, flags);
+  fmt::print("{}{}", summary(*runs), verdicts(*runs));
   for (const auto& [file, content] :
        {std::pair(flags.json, to_json_text(runs->front())),
         std::pair(flags.html, html_report(*runs)), std::pair(flags.svg, draw_chart(*runs))}) {
@@ -169,7 +179,7 @@ int run_program(int argc, char** argv) {
     }
   }
   for (const Results& results : *runs) {
-    if (const std::string fault = fault_of(results, flags); !fault.empty()) return fail(fault, 1);
+    if (!results.failure.empty()) return fail(results.failure, 1);
   }
   return 0;
 }

@@ -28,20 +28,56 @@ std::string sequence_of(const std::string& path) {
   return ignores_key ? path.substr(0, path.find("/get/")) : path;
 }
 
+std::vector<Phase> phases_of(const Profile& profile) {
+  const double end = profile.duration;
+  const double spike_end = std::min(end, profile.spike_at + profile.spike_for);
+  std::vector<Phase> phases;
+  if (profile.shape == Profile::Shape::spike) {
+    phases = {{"before the spike", 0, profile.spike_at},
+              {"spike", profile.spike_at, spike_end},
+              {"after the spike", spike_end, end}};
+  } else if (profile.shape == Profile::Shape::ramp) {
+    phases = {{"first third", 0, end / 3},
+              {"second third", end / 3, end * 2 / 3},
+              {"last third", end * 2 / 3, end}};
+  }
+  std::erase_if(phases, [](const Phase& phase) { return phase.from_seconds == phase.to_seconds; });
+  return phases;
+}
+
 }  // namespace
+
+Recorder::Recorder(const Plan& plan) : plan_(plan) {
+  results_.name = plan.name;
+  for (const auto& [peer, paths] : plan.targets) {
+    const std::string more =
+        paths.size() > 1 ? fmt::format(" and {} more tags", paths.size() - 1) : "";
+    results_.urls.push_back(fmt::format("{}://{}{}{}", peer.tls ? "https" : "http",
+                                        to_string(peer.address), paths.front(), more));
+  }
+  results_.phases = phases_of(plan.profile);
+  phase_latencies_.resize(results_.phases.size());
+}
 
 void Recorder::note_reply(const std::string& path, std::string_view body, LastIds& last_ids,
                           double due, double now) {
   if (!check_ids(path, body, last_ids))
     return note_failure("not the IDs that were asked for", due, now);
-  note_request(due, now);
+  note_request(due, now, /*has_failed=*/false);
 }
 
-void Recorder::note_request(double due, double now) {
+void Recorder::note_request(double due, double now, bool has_failed) {
   ++results_.requests;
   const double ms = (now - due) * 1000;
   slice_latencies_.add(ms);
   if (due >= plan_.warmup) latencies_.add(ms);
+  for (std::size_t i = 0; i < results_.phases.size(); ++i) {
+    Phase& phase = results_.phases[i];
+    if (due < phase.from_seconds || due >= phase.to_seconds) continue;
+    ++phase.requests;
+    phase.errors += has_failed ? 1 : 0;
+    phase_latencies_[i].add(ms);
+  }
 }
 
 bool Recorder::check_ids(const std::string& path, std::string_view body, LastIds& last_ids) {
@@ -67,7 +103,7 @@ bool Recorder::check_ids(const std::string& path, std::string_view body, LastIds
 void Recorder::note_failure(std::string_view cause, double due, double now) {
   // A failed request's latency is recorded too. Otherwise a stall that outlasts the timeout would
   // improve the percentiles.
-  note_request(due, now);
+  note_request(due, now, /*has_failed=*/true);
   ++results_.errors;
   ++results_.errors_by_cause[std::string(cause)];
   ++slice_errors_;
@@ -86,6 +122,11 @@ void Recorder::end_slice(double now) {
   results_.p99_ms = latencies_.percentile(0.99);
   results_.p999_ms = latencies_.percentile(0.999);
   results_.max_ms = latencies_.max();
+  for (std::size_t i = 0; i < results_.phases.size(); ++i) {
+    results_.phases[i].p50_ms = phase_latencies_[i].percentile(0.5);
+    results_.phases[i].p99_ms = phase_latencies_[i].percentile(0.99);
+    results_.phases[i].max_ms = phase_latencies_[i].max();
+  }
 }
 
 }  // namespace leafd::load

@@ -20,7 +20,7 @@ using LastIds = std::unordered_map<const IdSet*, Id>;
 // should have been sent.
 class Recorder {
  public:
-  explicit Recorder(const Plan& plan) : plan_(plan) { results_.name = plan.name; }
+  explicit Recorder(const Plan& plan);
 
   void note_reply(const std::string& path, std::string_view body, LastIds& last_ids, double due,
                   double now);
@@ -32,13 +32,14 @@ class Recorder {
   const Results& results() const { return results_; }
 
  private:
-  void note_request(double due, double now);
+  void note_request(double due, double now, bool has_failed);
   bool check_ids(const std::string& path, std::string_view body, LastIds& last_ids);
 
   const Plan& plan_;
   // The sets are per path and not per server, because different nodes must not issue the same ID.
   std::unordered_map<std::string, IdSet> seen_;
   Histogram latencies_;
+  std::vector<Histogram> phase_latencies_;
   Histogram slice_latencies_;
   std::int64_t slice_errors_ = 0;
   Results results_;

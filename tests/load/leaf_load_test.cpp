@@ -79,6 +79,36 @@ TEST_CASE("leaf-load fails on a server that repeats an ID") {
   CHECK_THAT(load.finished.output, has("The first duplicate was 7"));
 }
 
+TEST_CASE("the report gives the verdict first, then the URL and each phase") {
+  // The spike has the requests from 11 to 70.
+  const ScriptedServer server(
+      [](int request) { return reply_of(request, request == 40 ? 503 : 200); });
+  const LoadRun load({server.url(), "--connections=1", "--timeout=60", "--profile=spike",
+                      "--rate=32", "--peak=192", "--duration=0.9375", "--max-errors=0"});
+  REQUIRE(load.results.phases.size() == 3);
+  CHECK(load.results.phases[0].requests == 10);
+  CHECK(load.results.phases[1].requests == 60);
+  CHECK(load.results.phases[1].errors == 1);
+  CHECK(load.results.phases[2].errors == 0);
+  const std::string html = must(read_file(load.dir / "html"));
+  CHECK(html.find("Failed: 1 requests failed") < html.find(server.url()));
+  CHECK(html.find(server.url()) < html.find("after the spike"));
+  CHECK(html.find("after the spike") < html.find("<svg"));
+}
+
+TEST_CASE("leaf-load compares the results of version 0.1.0, and leaves no empty report") {
+  const TempDir dir;
+  const std::string old =
+      dir.write("old.json", R"({"version": 1, "name": "", "seconds": 1, "requests": 9, "errors": 0,
+      "ids": 9, "duplicates": 0, "out_of_order": 0, "p50_ms": 1, "p99_ms": 1, "p999_ms": 1, "max_ms": 1,
+      "errors_by_cause": {}, "warnings": [], "timeline": []})");
+  CHECK_THAT(must_run({LEAF_LOAD_PATH, "--compare", old}), has("Passed"));
+  CHECK(run({LEAF_LOAD_PATH, url_of(free_port()), "--html", dir / "new.html", "--json", old})
+            .exit_code == 2);
+  CHECK_FALSE(std::filesystem::exists(dir / "new.html"));
+  CHECK(std::filesystem::file_size(old) > 0);
+}
+
 TEST_CASE("leaf-load fails on two nodes that repeat each other") {
   const Node first;
   const Node second;
@@ -96,6 +126,7 @@ TEST_CASE("leaf-load counts errors against its bound, but not a closed idle conn
   const LoadRun load(Args{server.url(), "--max-errors", std::to_string(bound)} + fifty_requests);
   CHECK(load.results.errors_by_cause == std::map<std::string, std::int64_t>{{"HTTP 500", 2}});
   CHECK_THAT(load.finished.output, has("2 requests were sent again"));
+  CHECK_THAT(load.finished.output, has(bound == 1 ? "Failed: 2" : "but 2 of 50 requests failed"));
   CHECK(load.finished.exit_code == (bound == 1 ? 1 : 0));
 }
 
