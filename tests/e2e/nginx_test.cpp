@@ -13,24 +13,72 @@
 
 namespace leafd::test {
 
-TEST_CASE("behind nginx, callers do not notice a killed node", "[nginx]") {
-  Database db;
-  db.add_tag("order", 10);
-  const std::uint16_t port = free_port();
-  std::string config = must(read_file(SOURCE_DIR "/config/nginx.conf"));
-  boost::replace_all(config, "listen 80", fmt::format("listen 127.0.0.1:{}", port));
-  std::deque<Node> nodes;
-  for (int i = 1; i <= 3; ++i) {
-    const Node& node = nodes.emplace_back(Args{"--db", db.url_text()});
-    boost::replace_all(config, fmt::format("10.0.0.{}:8080", i),
-                       fmt::format("127.0.0.1:{}", node.port()));
+namespace {
+
+// config/nginx.conf in front of three servers.
+struct Balancer {
+  explicit Balancer(const std::vector<std::uint16_t>& servers, bool use_tls = false) {
+    std::string config = must(read_file(SOURCE_DIR "/config/nginx.conf"));
+    boost::replace_all(config, "listen 80", fmt::format("listen 127.0.0.1:{}", port));
+    if (use_tls) boost::replace_all(config, "http://leafd", "https://leafd");
+    for (std::size_t i = 0; i < servers.size(); ++i)
+      boost::replace_all(config, fmt::format("10.0.0.{}:8080", i + 1),
+                         fmt::format("127.0.0.1:{}", servers[i]));
+    REQUIRE_THAT(config, !has("10.0.0."));
+    nginx = start_nginx(dir, config, port);
   }
-  REQUIRE_THAT(config, !has("10.0.0."));
 
   const TempDir dir;
-  const auto nginx = start_nginx(dir, config, port);
+  const std::uint16_t port = free_port();
+  std::unique_ptr<Process> nginx;
+};
 
-  HttpClient client(port);
+struct ThreeNodes {
+  ThreeNodes() {
+    db.add_tag("order", 1000);
+    db.add_tag("locked", 10);
+    for (int i = 0; i < 3; ++i)
+      ports.push_back(
+          nodes.emplace_back(set({"db=" + db.url_text(), "segment.wait_ms=200"})).port());
+    for (const Node& node : nodes) node.wait_for_status(segment_route + "order", 200);
+  }
+
+  Database db;
+  std::deque<Node> nodes;
+  std::vector<std::uint16_t> ports;
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(ThreeNodes, "behind nginx, a dry tag takes no node from the other tags",
+                 "[nginx]") {
+  const Balancer balancer(ports);
+  nodes[2].wait_for_status(segment_route + "locked", 200);
+  db.run("BEGIN");
+  db.run("UPDATE leaf_alloc SET step = 20 WHERE biz_tag = 'locked'");
+  // One node still has a few IDs of the tag, and the retries find it.
+  for (int i = 0; i < 3; ++i)
+    CHECK(HttpClient(balancer.port).get(segment_route + "locked", "POST").status == 200);
+  for (int round = 0; round < 2; ++round) {
+    for (HttpClient& caller : ask_at_once(balancer.port, 10, segment_route + "locked?count=500"))
+      CHECK(caller.read().problem() == "503 store_unavailable");
+    CHECK(HttpClient(balancer.port).get(segment_route + "order").status == 200);
+  }
+  db.run("COMMIT");
+}
+
+TEST_CASE_METHOD(ThreeNodes, "behind two layers of nginx, callers do not notice a stopped node",
+                 "[nginx]") {
+  const std::array<TlsFront, 3> fronts{TlsFront(ports[0]), TlsFront(ports[1]), TlsFront(ports[2])};
+  const Balancer balancer({fronts[0].port, fronts[1].port, fronts[2].port}, /*use_tls=*/true);
+  nodes[0].stop();
+  HttpClient client(balancer.port);
+  for (int i = 0; i < 12; ++i) CHECK(client.get(segment_route + "order").status == 200);
+}
+
+TEST_CASE_METHOD(ThreeNodes, "behind nginx, callers do not notice a killed node", "[nginx]") {
+  const Balancer balancer(ports);
+  HttpClient client(balancer.port);
   IdList ids;
   for (int i = 0; i < 300; ++i) {
     if (i == 100) nodes[0].kill();
