@@ -1,0 +1,52 @@
+# One leafd node and a MariaDB. docs/containers.md has the commands.
+name: leafd
+
+x-leafd: &leafd
+  build:
+    context: ../..
+    dockerfile: Containerfile
+  read_only: true
+  cap_drop: [ALL]
+  environment:
+    LEAFD_DB: mysql://leaf@db/leaf
+    LEAFD_DB_PASSWORD_FILE: /run/secrets/db_password
+  secrets: [db_password]
+
+services:
+  db:
+    image: mariadb:10.11
+    environment:
+      MARIADB_DATABASE: leaf
+      MARIADB_USER: leaf
+      MARIADB_PASSWORD_FILE: /run/secrets/db_password
+      MARIADB_RANDOM_ROOT_PASSWORD: "1"
+    secrets: [db_password]
+    volumes: [counters:/var/lib/mysql]
+    healthcheck:
+      test: [CMD, healthcheck.sh, --connect, --innodb_initialized]
+      interval: 2s
+      retries: 60
+    restart: unless-stopped
+
+  init-db:
+    <<: *leafd
+    command: [init-db]
+    depends_on:
+      db: {condition: service_healthy}
+
+  leafd:
+    <<: *leafd
+    ports: ["127.0.0.1:8080:8080"]
+    # Without this volume, a new container would forget the highest counters that the node has seen.
+    volumes: [state:/var/lib/leafd]
+    depends_on:
+      init-db: {condition: service_completed_successfully}
+    restart: unless-stopped
+
+volumes:
+  counters:
+  state:
+
+secrets:
+  db_password:
+    file: db_password
