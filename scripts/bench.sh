@@ -78,6 +78,30 @@ bench_cpu() {
     "$(sed 's/\x1b[^m]*m//g' "$work/counted.log" | awk '/ malloc\|/ { print $2 }')"
 }
 
+bench_https() {
+  add_tag bench 1000
+  openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=bench -addext subjectAltName=IP:127.0.0.1 \
+    -keyout "$work/key" -out "$work/pem" 2>/dev/null
+  serve leafd "$bin/leafd" "${mariadb_flags[@]}" --listen 127.0.0.1:PORT --threads 1 --state-dir "$work/leafd" \
+    --set tls.certificate="$work/pem" --set tls.key="$work/key"
+  ports[nginx]=$(free_port 18070)
+  sed "s/PORT;/${ports[nginx]} ssl; ssl_certificate pem; ssl_certificate_key key; ssl_protocols TLSv1.3;/" \
+    "$root/tests/bench/nginx.conf" >"$work/nginx.conf"
+  serve nginx nginx -p "$work" -c nginx.conf -e stderr
+
+  secure_cost() { cpu_per_unit "${pids[$1]}" run_wrk 1 "$(url "$1" bench | sed s/^http/https/)"; }
+  leafd_https() { secure_cost leafd; }
+  nginx_https() { secure_cost nginx; }
+  alternate leafd_https nginx_https
+  report "CPU per HTTPS request in ns: leafd / nginx" leafd_https nginx_https
+
+  local before
+  before=$(memory VmRSS leafd)
+  "$bin/leaf-load" "https://127.0.0.1:${ports[leafd]}" --ca-file "$work/pem" --tag bench --quiet \
+    --connections 1000 --rate 1000 --duration 1 >/dev/null
+  echo "Peak memory with 1,000 TLS connections: $(($(memory VmHWM leafd) - before)) MB more"
+}
+
 bench_scale() {
   add_tags scale 10000
   serve_leafd scaled
@@ -288,7 +312,7 @@ bench_clients() {
   done
 }
 
-parts=(cpu scale crowded memory spikes strict clocked redis clients)
+parts=(cpu https scale crowded memory spikes strict clocked redis clients)
 (($# > 0)) || set -- "${parts[@]}"
 for part in "$@"; do
   declare -F "bench_$part" >/dev/null || fail "The parts are: ${parts[*]}"

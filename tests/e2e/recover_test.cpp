@@ -1,40 +1,21 @@
 // `leafd recover`, `--above`, and the two guides that use them.
 
-#include <boost/algorithm/string/replace.hpp>
-
 #include "base/file.h"
 #include "base/text.h"
 #include "support/catch.h"
+#include "support/guides.h"
 #include "support/restores.h"
 
 namespace leafd::test {
 namespace {
 
-// Runs the shell blocks of a page of the manual, in a directory that may hold `leaf.sql`. The
-// page's databases, node and state directory stand for the given ones.
+// The page's second database and its state directory stand for the given ones.
 std::string follow_guide(const std::string& page, const TempDir& dir, const Database& leaf,
                          const Database& shop, const Node& node, const std::string& state_dir) {
-  std::string script = fmt::format(
-      "set -e; cd '{}'; export LEAFD_DB='{}' LEAFD_STATE_DIR=state\n"
-      "leafd() {{ '{}' \"$@\"; }}\n"
-      "mysql() {{ mariadb --no-defaults -h127.0.0.1 -P{} -uleaf -p{} \"$@\"; }}\n",
-      dir.path(), leaf.url_text(), LEAFD_PATH, leaf.url().hosts.at(0).port, sql_password);
-  std::string text = must(read_file(SOURCE_DIR "/docs/" + page));
-  for (const auto& [name, meaning] :
-       std::map<std::string, std::string>{{"mysql leaf", "mysql " + leaf.url().database},
-                                          {"mysql shop", "mysql " + shop.url().database},
-                                          {"shop.", shop.url().database + "."},
-                                          {"node1:8080", fmt::format("127.0.0.1:{}", node.port())},
-                                          {"/var/lib/leafd", "'" + state_dir + "'"}}) {
-    boost::replace_all(text, name, meaning);
-  }
-  bool is_shell = false;
-  for (std::string_view rest = text; !rest.empty(); rest = cut(rest, '\n').second) {
-    const std::string_view line = trim(cut(rest, '\n').first);
-    if (is_shell && line != "```") script += std::string(line) + '\n';
-    if (line.starts_with("```")) is_shell = line == "```sh";
-  }
-  return must_run({"sh", "-c", script});
+  return run_guide(page, dir, leaf, node,
+                   {{"mysql shop", "mysql " + shop.url().database},
+                    {"shop.", shop.url().database + "."},
+                    {"/var/lib/leafd", "'" + state_dir + "'"}});
 }
 
 }  // namespace

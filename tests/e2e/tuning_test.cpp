@@ -1,6 +1,7 @@
 // What an operator does with SQL while a node runs.
 
 #include "support/catch.h"
+#include "support/guides.h"
 #include "support/restores.h"
 #include "support/site.h"
 
@@ -46,6 +47,27 @@ TEST_CASE("a raised step is fetched without a request, and outlasts the database
 
   site.proxy.block_requests("leaf_alloc");
   for (int i = 0; i < 7; ++i) CHECK(site.node.draw("order?count=100000").status == 200);
+}
+
+TEST_CASE("the guide to a sale leaves a node with IDs for the outage that it plans for", "[sql]") {
+  Database db;
+  db.add_tag("order", 1000);
+  const std::string page = must(read_file(SOURCE_DIR "/docs/before-a-sale.md"));
+  const TempDir dir;
+  const std::string config =
+      dir.write("c.json", std::string(cut(page.substr(page.find("{ \"segment")), '\n').first));
+  FaultProxy proxy(db.url().hosts.at(0).port);
+  Node node(Args{"--config", config, "--db", db.url_text(proxy.port())} +
+            set({"segment.refresh_seconds=1"}));
+  const std::string output =
+      run_guide("before-a-sale.md", dir, db, node,
+                {{"--peak 20000 --duration 30", "--peak 1000 --duration 1 --timeout 60"}});
+  CHECK_THAT(output, has("Passed") && has(R"({tag="order"} 701000)"));
+  CHECK(db.number("SELECT step FROM leaf_alloc WHERE biz_tag = 'order'") == 1000);
+
+  proxy.block_requests("leaf_alloc");
+  CHECK(node.draw("order?count=600000&format=ranges").status == 200);
+  node.kill();
 }
 
 TEST_CASE("preloaded tags are reserved before the node is ready", "[sql]") {
