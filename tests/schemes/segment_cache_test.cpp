@@ -116,6 +116,34 @@ TEST_CASE_METHOD(CacheFixture, "waits lead to advice, unless a larger step would
   CHECK(advice() == 0);
 }
 
+TEST_CASE_METHOD(CacheFixture,
+                 "a preload waits out an outage but no refusal, and a repair is noticed") {
+  list({"a"});
+  CHECK_FALSE(cache.preload("a"));
+  fail(begin(), outage);
+  CHECK_FALSE(cache.preload("a"));
+  pass(500ms);
+  fail(begin(), {ErrorCode::exhausted, "it is used up"});
+  CHECK(cache.preload("a"));
+
+  pass(1s);
+  list({"a"});
+  CHECK(begin_batch().empty());
+  cache.finish_listing(std::vector<TagRow>{{"a", 1, 10, {.id_limit = 500}}}, now);
+  CHECK(begin_batch() == "a");
+}
+
+TEST_CASE_METHOD(CacheFixture, "a floored tag gathers a raised step in parts") {
+  draw("a");
+  finish(begin(), {{1, 100}, floored});
+  TagRow raised = floored;
+  raised.step = 1000;
+  cache.finish_listing(std::vector{raised}, now);
+  finish(begin(), {{101, 600}, raised});
+  finish(begin(), {{701, 600}, raised});
+  CHECK(begin_batch().empty());
+}
+
 TEST_CASE_METHOD(CacheFixture, "small requests cannot starve a large one") {
   draw("a");
   grant(begin(), 1, 100);

@@ -24,7 +24,7 @@ void CachedTag::draw(std::int64_t count, const Completion<Ids>& done, Time now) 
   if (std::optional<Ids> ids = try_draw(count)) return done(std::move(*ids));
   is_used_ = true;
   const bool is_full = totals_.waiting >= options_.max_waiting;
-  if (is_full || (phase_ == Phase::backing_off && !is_outage(last_refill_.error()))) {
+  if (is_full || (phase_ == Phase::backing_off && is_refused())) {
     count_error();
     return done(is_full ? too_many_waiting() : last_refill_.error());
   }
@@ -41,7 +41,7 @@ void CachedTag::draw(std::int64_t count, const Completion<Ids>& done, Time now) 
 
 bool CachedTag::preload() {
   is_used_ = true;
-  if (has_ids() || is_strict_ || !last_refill_) return true;
+  if (has_ids() || is_strict_ || is_refused()) return true;
   if (phase_ == Phase::idle) request_refill();
   return false;
 }
@@ -65,8 +65,11 @@ bool CachedTag::wants_refill() const {
 
 // An operator who raises the step expects the buffer to hold that many IDs.
 bool CachedTag::lacks_raised_step() const {
-  const std::int64_t step = std::min(row_.step, largest_step);
-  return reservation_.step > 0 && step > reservation_.step && buffer_.available() < step;
+  return is_step_raised_ && buffer_.available() < row_.step;
+}
+
+bool CachedTag::is_refused() const {
+  return !last_refill_ && !is_outage(last_refill_.error());
 }
 
 void CachedTag::request_refill() {
@@ -112,6 +115,10 @@ void CachedTag::finish_refill(const Refill& refill, const Grant& grant, Time now
   }
   note_reservation(refill, grant, follows_failure, now);
   serve_refill(refill, grant);
+  // A clock floor may give a raised step only in parts.
+  const bool is_whole_step =
+      !grant.row.is_floored && grant.row.step == std::min(row_.step, largest_step);
+  if (is_whole_step || !lacks_raised_step()) is_step_raised_ = false;
   if (wants_refill()) request_refill();
 }
 
@@ -184,7 +191,7 @@ void CachedTag::note_row(const TagRow& row, Time read_at) {
   const std::int64_t losses = std::max(row_.losses, row.losses);
   const bool was_strict = is_strict_;
   const bool had_ids = has_ids();
-  const std::int64_t former_step = row_.step;
+  const TagRow former = row_;
   if (losses > row_.losses) buffer_ = {};
   // Listings and refills both bring rows, and they may arrive out of order.
   if (read_at >= row_read_at_) {
@@ -196,11 +203,14 @@ void CachedTag::note_row(const TagRow& row, Time read_at) {
   }
   row_.losses = losses;
   set_aside_ = std::min(set_aside_, buffer_.available());
-  // Neither of these waits for a request, so that the buffer is there if an outage comes first.
+  if (row_.step > former.step && reservation_.size > 0) is_step_raised_ = true;
+
+  // These refills do not wait for a request, so that the buffer is there if an outage comes first.
   const bool has_lost_buffer = had_ids && !has_ids();
-  const bool has_new_step = row_.step != former_step && lacks_raised_step();
-  if ((has_lost_buffer || has_new_step) && phase_ == Phase::idle && wants_refill())
-    request_refill();
+  const bool has_changed =
+      row_.step != former.step || row_.options != former.options || row_.max_id != former.max_id;
+  const bool is_due = has_lost_buffer || (has_changed && (lacks_raised_step() || is_refused()));
+  if (is_due && phase_ == Phase::idle && wants_refill()) request_refill();
 }
 
 Time CachedTag::next_alarm() const {
@@ -242,7 +252,8 @@ TagVitals CachedTag::vitals() const {
           .headroom = std::max<std::int64_t>(headroom, 0),
           .is_strict = is_strict_,
           .has_problem = !last_refill_ || !check_row(row_),
-          .is_failing = error_rate_.rate(totals_.second) > 0 || (!last_refill_ && !has_ids())};
+          .is_failing = error_rate_.rate(totals_.second) > 0 ||
+                        (!last_refill_ && !is_refused() && !has_ids())};
 }
 
 TagStatus CachedTag::status() const {

@@ -44,7 +44,7 @@ class CachedTag {
   void draw(std::int64_t count, const Completion<Ids>& done, Time now);
   void fail_waiters(const Error& error, Time due_by = never);
   // Asks for a first range without a request. Returns true once there is nothing to wait for: the
-  // tag has IDs, cannot buffer any, or has had a refill fail.
+  // tag has IDs, cannot buffer any, or is refused by the store.
   bool preload();
 
   // Returns the priority of the refill that the tag has asked for since the last call, if any.
@@ -88,6 +88,7 @@ class CachedTag {
 
   bool wants_refill() const;
   bool lacks_raised_step() const;
+  bool is_refused() const;  // The last refill failed, and not because of an outage.
   void request_refill();
   Traffic traffic(Time now) const;
   void note_reservation(const Refill& refill, const Grant& grant, bool follows_failure, Time now);
@@ -111,6 +112,7 @@ class CachedTag {
   TagRow row_;  // Without its name.
   Time row_read_at_ = long_ago;
   bool is_strict_ = false;
+  bool is_step_raised_ = false;  // No refill has followed that yet.
 
   Phase phase_ = Phase::idle;
   std::optional<Priority> refill_request_;

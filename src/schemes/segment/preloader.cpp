@@ -7,7 +7,7 @@ namespace leafd {
 namespace {
 
 constexpr Duration preload_check_interval = 50ms;
-// A tag can wait for ever without failing, for example if its max_id is ahead of its clock floor.
+// A tag could wait for ever, for example while another transaction holds its row.
 constexpr Duration longest_preload_stall = 10s;
 
 }  // namespace

@@ -21,6 +21,8 @@ struct TagOptions {
   std::optional<std::int64_t> id_limit{};
   std::optional<bool> clock_floor{};
   std::optional<std::int64_t> safety_gap{};
+
+  bool operator==(const TagOptions&) const = default;
 };
 
 // Reads the options from the text of five columns, in the order above. Null or empty text is no
