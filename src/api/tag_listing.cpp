@@ -31,17 +31,15 @@ const std::map<std::string_view, SortKey> sort_keys{
 };
 
 Status read_page(std::string_view query, Listing& listing) {
-  std::string search(parameter(query, "search").value_or(""));
-  std::ranges::replace(search, '+', ' ');  // As a form sends it.
+  const std::optional<std::string> search = text_parameter(query, "search");
   listing.offset = parse_integer(parameter(query, "offset").value_or("0")).value_or(-1);
   const auto limit = parameter(query, "limit");
   listing.limit = limit ? parse_integer(*limit).value_or(0) : largest_page;
-  if (!percent_decode(search, listing.search) || listing.offset < 0 || listing.limit < 1 ||
-      listing.limit > largest_page) {
+  if (!search || listing.offset < 0 || listing.limit < 1 || listing.limit > largest_page) {
     return bad_request(fmt::format(
         "search must be percent-encoded, offset at least 0, and limit from 1 to {}", largest_page));
   }
-  listing.search = std::string(trim(listing.search));
+  listing.search = std::string(trim(*search));
   return {};
 }
 

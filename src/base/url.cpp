@@ -88,6 +88,13 @@ std::optional<std::string_view> parameter(std::string_view query, std::string_vi
   return value;
 }
 
+std::optional<std::string> text_parameter(std::string_view query, std::string_view key) {
+  std::string encoded(parameter(query, key).value_or(""));
+  std::ranges::replace(encoded, '+', ' ');
+  std::string text;
+  return percent_decode(encoded, text) ? std::optional(text) : std::nullopt;
+}
+
 bool percent_decode(std::string_view text, std::string& decoded) {
   decoded.clear();
   for (std::size_t at = text.find('%'); at != std::string_view::npos; at = text.find('%')) {

@@ -45,6 +45,10 @@ Result<Url> parse_http_url(std::string_view text);
 // The last value of `key` in a query, still percent-encoded.
 std::optional<std::string_view> parameter(std::string_view query, std::string_view key);
 
+// The same value as text, or nothing if it is malformed. A + stands for a space, as in a form. A
+// missing parameter is empty.
+std::optional<std::string> text_parameter(std::string_view query, std::string_view key);
+
 // Overwrites `decoded`, so that a hot path can reuse its memory. Returns false for a malformed %XX.
 bool percent_decode(std::string_view text, std::string& decoded);
 std::string percent_encode(std::string_view text);
