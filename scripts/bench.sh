@@ -276,7 +276,7 @@ bench_redis() {
   }
   local history=(run 1 0 0 0)
   serials() { by_wrk "$(url on_redis)/api/serial/get/wide"; }
-  serial_script() { directly serial 2 history serial "${history[@]}" 1 1 0 999999999 3; }
+  serial_script() { directly serial 2 history serial "${history[@]}" 1 0 0 1 1 999999999 3; }
   locks() { by_wrk -s "$root/tests/bench/locks.lua" "$(url on_redis)"; }
   lock_script() { directly lock 3 history lock__rand_int__ next "${history[@]}" acquire ab o 100 ''; }
   alternate serials serial_script locks lock_script
@@ -312,7 +312,41 @@ bench_clients() {
   done
 }
 
-parts=(cpu https scale crowded memory spikes strict clocked redis clients)
+bench_numbers() {
+  add_tag plain 1000
+  add_tag coupon 1000
+  openssl rand -hex 32 >"$work/key"
+  serve_leafd numbers \
+    --set 'code.formats=[{"name": "coupon", "tag": "coupon", "length": 10, "check": true, "key_file": "'"$work"'/key"}]' \
+    --set 'serial.formats=[{"name": "invoice", "store": "db", "keyed": true, "period": "year", "width": 9}]'
+  segment() { cost numbers plain; }
+  code() { cpu_per_unit "${pids[numbers]}" run_wrk 1 "$(url numbers)/api/code/get/coupon"; }
+  alternate segment code
+  report "CPU per request in ns: code / segment" code segment
+
+  # The rival is the usual way: a transaction that advances a counter and records the key. It is
+  # sent as one statement, so it holds the counter's lock for as short a time as it can.
+  sql "CREATE TABLE counter (id INT PRIMARY KEY, n BIGINT); INSERT INTO counter VALUES (1, 0);
+    CREATE TABLE invoice (n BIGINT PRIMARY KEY, order_key VARBINARY(1020) UNIQUE, issued TIMESTAMP);
+    DELIMITER //
+    CREATE PROCEDURE next_invoice() BEGIN
+      START TRANSACTION;
+      UPDATE counter SET n = LAST_INSERT_ID(n + 1) WHERE id = 1;
+      INSERT INTO invoice VALUES (LAST_INSERT_ID(), CONCAT('order-', LAST_INSERT_ID()), NOW());
+      COMMIT;
+    END //"
+  one_by_one() {
+    local began=$EPOCHREALTIME
+    mariadb-slap --no-defaults --host=127.0.0.1 --port="$mariadb_port" --user=leaf --create-schema=leaf \
+      --concurrency=64 --number-of-queries=6400 --query='CALL next_invoice()' --silent
+    awk "BEGIN { print 6400 / ($EPOCHREALTIME - $began) }"
+  }
+  keyed() { echo $(($(run_wrk 1 -s "$root/tests/bench/keys.lua" "$(url numbers)") / seconds)); }
+  alternate keyed one_by_one
+  report "Keyed serials a second: leafd / a transaction each" keyed one_by_one
+}
+
+parts=(cpu https scale crowded memory spikes strict clocked redis numbers clients)
 (($# > 0)) || set -- "${parts[@]}"
 for part in "$@"; do
   declare -F "bench_$part" >/dev/null || fail "The parts are: ${parts[*]}"

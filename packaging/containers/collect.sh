@@ -15,6 +15,11 @@ plugins=(/usr/lib/*/libmariadb3/plugin/*.so)
 mapfile -t libraries < <(ldd "$image"/usr/bin/* "${plugins[@]}" | grep -oP '(=> |\t)\K/\S+' | sort -u)
 cp --dereference --parents "${plugins[@]}" "${libraries[@]}" "$image"
 
+# For serials in a named time zone. The folders left out repeat the others.
+mkdir "$image/usr/share/zoneinfo"
+tar -C /usr/share/zoneinfo --exclude ./posix --exclude ./right --exclude ./localtime -c . |
+  tar -C "$image/usr/share/zoneinfo" -x
+
 # The libraries' licences ask that their notices go with them.
 for library in "${libraries[@]}"; do
   package=$(dpkg-query --search "*/${library##*/}" | sed -n '1s/:.*//p')

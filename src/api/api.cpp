@@ -20,6 +20,7 @@ constexpr std::int64_t most_pages_queued = 64;
 // A request for /api/<scheme>/<verb>/<key>.
 struct Call {
   const SchemeEntry& entry;
+  const Route& route;
   http::Method method;
   std::string_view verb;
   std::string_view encoded_key;
@@ -32,9 +33,10 @@ Status read_key(const Call& call, std::string& key) {
   TRY(decode_name(call.encoded_key, key));
   const SchemeKind& kind = call.entry.kind;
   const Token& token = call.bearer.token;
-  if (token.rights.may_use(kind.name) && (!kind.has_tags || token.rights.may_see(key))) return {};
+  const std::string_view right = call.route.right.empty() ? kind.name : call.route.right;
+  if (token.rights.may_use(right) && (!kind.has_tags || token.rights.may_see(key))) return {};
   return Error{ErrorCode::forbidden, "{} may not use {} {}; add it to the token in auth.tokens",
-               token.name.empty() ? "this token" : "the token " + in_quotes(token.name), kind.name,
+               token.name.empty() ? "this token" : "the token " + in_quotes(token.name), right,
                in_quotes(key)};
 }
 
@@ -61,17 +63,18 @@ void get_ids(const Call& call, http::Exchange& exchange) {
   };
   if (const std::optional<Ids> ids = scheme.try_draw(key, options->count))
     return hand_out(*ids, key);
-  scheme.draw(key, options->count, [&exchange, hand_out, own_key = key](Result<Ids> outcome) {
+  const Draw request{key, options->count, call.query};
+  scheme.draw(request, [&exchange, hand_out, own_key = key](Result<Ids> outcome) {
     exchange.resume([&exchange, hand_out, own_key, ids = std::move(outcome)] {
       ids ? hand_out(*ids, own_key) : reply_with(ids.error(), exchange);
     });
   });
 }
 
-void post_command(const Call& call, http::Exchange& exchange) {
+void run_command(const Call& call, http::Exchange& exchange) {
   Scheme& scheme = *call.entry.scheme;
   if (!call.entry.is_on) return reply_with(scheme.status().health.error(), exchange);
-  if (call.method != http::Method::post)
+  if (!call.route.is_read_only && call.method != http::Method::post)
     return reply_with_problem(405, "bad_request", "use POST", exchange, "POST");
   std::string key;
   const Status allowed = read_key(call, key);
@@ -88,9 +91,11 @@ void post_command(const Call& call, http::Exchange& exchange) {
   }));
 }
 
-bool has_verb(const SchemeKind& kind, std::string_view verb) {
-  return std::ranges::any_of(kind.routes,
-                             [&](std::string_view route) { return cut(route, '/').first == verb; });
+const Route* find_route(const SchemeKind& kind, std::string_view verb) {
+  for (const Route& route : kind.routes) {
+    if (cut(route.path, '/').first == verb) return &route;
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -98,8 +103,8 @@ bool has_verb(const SchemeKind& kind, std::string_view verb) {
 std::vector<std::string> Api::paths() {
   std::vector<std::string> paths{"/healthz", "/readyz"};
   for (const SchemeKind& kind : scheme_catalog()) {
-    for (const std::string_view route : kind.routes)
-      paths.push_back(fmt::format("/api/{}/{}", kind.name, route));
+    for (const Route& route : kind.routes)
+      paths.push_back(fmt::format("/api/{}/{}", kind.name, route.path));
   }
   for (const Page& page : pages()) paths.emplace_back(page.path);
   return paths;
@@ -117,9 +122,10 @@ void Api::handle(const http::Request& request, http::Exchange& exchange) {
     const auto [name, rest] = cut(target.path.substr(prefix.size()), '/');
     const auto [verb, key] = cut(rest, '/');
     for (const SchemeEntry& entry : node_.schemes()) {
-      if (entry.kind.name != name || !has_verb(entry.kind, verb)) continue;
-      const Call call{entry, request.method, verb, key, target.query, **bearer};
-      if (verb != "get") return post_command(call, exchange);
+      const Route* const route = entry.kind.name == name ? find_route(entry.kind, verb) : nullptr;
+      if (route == nullptr) continue;
+      const Call call{entry, *route, request.method, verb, key, target.query, **bearer};
+      if (verb != "get") return run_command(call, exchange);
       if (verb != rest) return get_ids(call, exchange);
     }
   }

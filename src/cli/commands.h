@@ -30,6 +30,14 @@ struct RecoverArguments {
 // the tag safe. It changes the store only if `arguments.applies` is set.
 Status recover(Node& node, const RecoverArguments& arguments);
 
+struct ResumeArguments {
+  std::string name;
+  std::optional<std::string> last_issued;
+  bool is_nothing_lost = false;
+};
+// `leafd serial resume`.
+Status resume(Node& node, const ResumeArguments& arguments);
+
 // Prints the outcome of a tag command. The rows are in order of name, as a table or a JSON array.
 Status print_report(Result<TagReport> report, bool as_json);
 // `leafd tag reset`.

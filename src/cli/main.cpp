@@ -19,6 +19,7 @@ struct Flags {
   TagArguments tag;
   bool as_json = false;
   RecoverArguments recovery;
+  ResumeArguments serial;
 };
 
 using Action = std::function<Status(Node&)>;
@@ -84,6 +85,16 @@ void declare_commands(CLI::App& cli, Flags& flags, Action& chosen) {
   restore.add_flag("--nothing-lost", recovery.is_nothing_lost,
                    "Renew the stamps with no gap, after a planned move or ALTER");
   restore.add_flag("--apply", recovery.applies, "Make the changes, and do not only show them");
+
+  CLI::App& serial = *cli.add_subcommand("serial", "Work on serials")->require_subcommand(1);
+  CLI::App& resumption =
+      *add(serial, "resume", "Go on with a serial in db after a restore, or a move from Redis",
+           [&flags](Node& node) { return resume(node, flags.serial); });
+  resumption.add_option("name", flags.serial.name)->required();
+  resumption.add_option("--after", flags.serial.last_issued, "The highest serial that was issued")
+      ->type_name("SERIAL");
+  resumption.add_flag("--nothing-lost", flags.serial.is_nothing_lost,
+                      "Go on from where the database is, after a planned move or ALTER");
 
   CLI::App& tag = *cli.add_subcommand("tag", "Work on tags")->require_subcommand(1);
   TagArguments& given = flags.tag;

@@ -83,7 +83,7 @@ Ids HostedNode::draw(const std::string& tag, std::int64_t count) const {
   // It is shared because the other thread may still be inside set_value() when this one wakes.
   const auto outcome = std::make_shared<std::promise<Result<Ids>>>();
   std::future<Result<Ids>> awaited = outcome->get_future();
-  segments_->draw(tag, count, [outcome](Result<Ids> ids) { outcome->set_value(std::move(ids)); });
+  segments_->draw({tag, count}, [outcome](Result<Ids> ids) { outcome->set_value(std::move(ids)); });
   Result<Ids> ids = awaited.get();
   if (!ids) throw_exception(ids.error());
   return std::move(*ids);

@@ -10,12 +10,6 @@ OpenedScheme open_plain(Node& /*node*/) {
   return OpenedScheme(std::make_unique<Service>());
 }
 
-OpenedScheme open_serials(Node& node) {
-  const BackendPointer redis = TRY(node.redis());
-  return OpenedScheme(
-      std::make_unique<serial::Service>(node.settings().serial, TRY(redis->open_serials())));
-}
-
 OpenedScheme open_locks(Node& node) {
   const BackendPointer redis = TRY(node.redis());
   return OpenedScheme(std::make_unique<lock::Service>(TRY(redis->open_locks()),
@@ -35,7 +29,7 @@ const std::vector<SchemeKind>& scheme_catalog() {
       {.name = "segment",
        .open = open_segments,
        .examine = examine_segments,
-       .routes = {"get/{tag}"},
+       .routes = {{"get/{tag}"}},
        .needs_store = true},
       {.name = "snowflake",
        .open = [](Node& node) { return open_time_scheme(node, node.settings().snowflake); },
@@ -47,20 +41,29 @@ const std::vector<SchemeKind>& scheme_catalog() {
        .needs_store = true},
       {.name = "uuid",
        .open = open_plain<uuid::Service>,
-       .routes = {"get/v4", "get/v7"},
+       .routes = {{"get/v4"}, {"get/v7"}},
        .has_tags = false,
        .has_ranges = false},
       {.name = "serial",
        .open = open_serials,
-       .examine = examine_redis,
-       .routes = {"get/{name}"},
+       .examine = examine_serials,
+       .routes = {{"get/{name}"}, {.path = "list/{name}", .is_read_only = true}},
        .needs_store = true,
        .has_ranges = false,
        .has_metrics_when_off = false},
       {.name = "lock",
        .open = open_locks,
-       .routes = {"acquire/{name}", "renew/{name}", "release/{name}"},
+       .examine = examine_redis,
+       .routes = {{"acquire/{name}"}, {"renew/{name}"}, {"release/{name}"}},
        .needs_store = true,
+       .has_metrics_when_off = false},
+      {.name = "code",
+       .open = open_codes,
+       .examine = examine_codes,
+       .routes = {{"get/{name}"},
+                  {.path = "decode/{name}", .is_read_only = true, .right = "code-decode"}},
+       .needs_store = true,
+       .has_ranges = false,
        .has_metrics_when_off = false},
   };
   return catalog;

@@ -20,6 +20,13 @@ struct Checkup {
 using OpenedScheme = Result<std::unique_ptr<Scheme>>;
 using Checkups = Result<std::vector<Checkup>>;
 
+// One path below /api/<scheme>/.
+struct Route {
+  std::string_view path;      // As docs/openapi.json writes it. Its first part is the verb.
+  bool is_read_only = false;  // A command that changes nothing takes GET. Others need POST.
+  std::string_view right{};   // What a token's `schemes` must list, if not the scheme's name.
+};
+
 // Describes a scheme to the routes, the tokens, the metrics and `leafd doctor`, without opening it.
 struct SchemeKind {
   std::string_view name;
@@ -27,8 +34,7 @@ struct SchemeKind {
   // Runs the checks of `leafd doctor`. The node has not been started, and a daemon may be using the
   // same state directory, so this must change nothing.
   Checkups (*examine)(Node& node) = [](Node& /*node*/) { return Checkups(); };
-  // The paths below /api/<name>/, as docs/openapi.json writes them.
-  std::vector<std::string_view> routes{"get/{key}"};
+  std::vector<Route> routes{{"get/{key}"}};
   bool needs_store = false;  // Only such a scheme can decide whether the node is ready.
   bool has_tags = true;      // A token's list of tags applies to its keys.
   bool has_ranges = true;    // Its IDs are numbers, so it can answer format=ranges.
@@ -38,10 +44,14 @@ struct SchemeKind {
 // Every scheme that leafd has, in the order in which a node opens and reports them.
 const std::vector<SchemeKind>& scheme_catalog();
 
-// These functions of the catalog are defined in segments.cpp, tag_checks.cpp and time_schemes.cpp.
+// These functions of the catalog are defined in the files beside this one.
 OpenedScheme open_segments(Node& node);
 Checkups examine_segments(Node& node);
 OpenedScheme open_time_scheme(Node& node, const snowflake::Options& options);
 Checkups examine_time_scheme(Node& node, const snowflake::Options& options);
+OpenedScheme open_serials(Node& node);
+Checkups examine_serials(Node& node);
+OpenedScheme open_codes(Node& node);
+Checkups examine_codes(Node& node);
 
 }  // namespace leafd

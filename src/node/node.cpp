@@ -2,6 +2,7 @@
 
 #include "base/backoff.h"
 #include "base/check.h"
+#include "node/code_limits.h"
 #include "stores/mysql/backend.h"
 #include "stores/redis/backend.h"
 
@@ -49,7 +50,12 @@ Result<BackendPointer> choose_registry(const Settings& settings, const BackendPo
 
 Status check_token_schemes(const std::vector<Token>& tokens) {
   std::vector<std::string_view> names;
-  for (const SchemeKind& kind : scheme_catalog()) names.push_back(kind.name);
+  for (const SchemeKind& kind : scheme_catalog()) {
+    names.push_back(kind.name);
+    for (const Route& route : kind.routes) {
+      if (!route.right.empty()) names.push_back(route.right);
+    }
+  }
   for (const Token& token : tokens) {
     for (const std::string& scheme : token.rights.schemes.value_or(Rights::NameSet())) {
       if (std::ranges::count(names, scheme) == 0)
@@ -107,11 +113,15 @@ Status Node::start() {
   return {};
 }
 
+Result<TagStoreFactory> Node::open_counters(Backend& backend) const {
+  return with_code_limits(TRY(backend.open_counters()), settings_.codes);
+}
+
 Result<std::vector<CounterStore>> Node::open_counter_stores() {
   if (counter_backends_.empty()) return segments_off();
   std::vector<CounterStore> stores;
   for (const BackendPointer& backend : counter_backends_) {
-    const TagStoreFactory connect = TRY(backend->open_counters());
+    const TagStoreFactory connect = TRY(open_counters(*backend));
     stores.push_back({backend->counter_location(), connect()});
   }
   return stores;

@@ -21,6 +21,8 @@ struct SegmentState {
   SegmentCache cache;
   GuardEvents guard_events{};
   std::map<std::string, std::shared_ptr<const Marks>> marks{};  // By the name of their file.
+  Scheme* scheme =
+      nullptr;  // Unlike the entry in the node's table, it also serves the tags of codes.
 };
 
 // A connection to one place that keeps counters, for a command to use.
@@ -62,6 +64,8 @@ class Node {
   // The backends that keep the segment counters: none if segments are off, one for each ticket
   // server, and otherwise exactly one.
   const std::vector<BackendPointer>& counter_backends() const { return counter_backends_; }
+  // Opens the counters of one of those.
+  Result<TagStoreFactory> open_counters(Backend& backend) const;
   // These three fail with `disabled` if the settings name no such store.
   Result<std::vector<CounterStore>> open_counter_stores();
   const Result<BackendPointer>& registry() const { return registry_; }

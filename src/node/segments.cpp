@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "node/node.h"
 #include "node/node_marks.h"
+#include "schemes/code/withheld_tags.h"
 #include "schemes/segment/failover.h"
 #include "schemes/segment/guarded_source.h"
 #include "schemes/segment/segment_service.h"
@@ -53,7 +54,7 @@ OpenedScheme open_segments(Node& node) {
   SegmentState& state = node.segments();
   std::vector<RangeSourceFactory> sources;
   for (const BackendPointer& backend : node.counter_backends()) {
-    const TagStoreFactory connect = TRY(backend->open_counters());
+    const TagStoreFactory connect = TRY(node.open_counters(*backend));
     const CounterLocation location = backend->counter_location();
     logger().info("ranges come from {}", location.description);
     const auto marks = TRY(Marks::open(settings.stores.state_dir, location.scope));
@@ -64,7 +65,9 @@ OpenedScheme open_segments(Node& node) {
   auto service = std::make_unique<SegmentService>(state.cache, settings.segment,
                                                   with_failover(sources), node.timer());
   TRY(service->start());
-  return OpenedScheme(std::move(service));
+  state.scheme = service.get();
+  if (settings.codes.empty()) return OpenedScheme(std::move(service));
+  return OpenedScheme(std::make_unique<code::WithheldTags>(std::move(service), settings.codes));
 }
 
 }  // namespace leafd

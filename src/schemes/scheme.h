@@ -26,6 +26,13 @@ struct SchemeStatus {
 // Appends an ID to a reply, for a scheme whose IDs are text.
 using IdWriter = std::function<void(std::int64_t id, std::string& reply)>;
 
+// A request for IDs that may have to wait. Its views are valid only during the call that gets it.
+struct Draw {
+  std::string_view key;
+  std::int64_t count = 1;
+  std::string_view query{};  // The request's query string, for a scheme's own parameters.
+};
+
 // The answer to a command, which is a request for anything other than IDs.
 struct Receipt {
   std::string json;
@@ -54,8 +61,8 @@ class Scheme {
   virtual std::optional<Ids> try_draw(std::string_view /*key*/, std::int64_t /*count*/) {
     return {};
   }
-  virtual void draw(std::string_view key, std::int64_t /*count*/, const Completion<Ids>& done) {
-    const Status known = check_key(key);
+  virtual void draw(const Draw& request, const Completion<Ids>& done) {
+    const Status known = check_key(request.key);
     done(known ? Error{ErrorCode::exhausted, "there are no IDs left"} : known.error());
   }
 

@@ -31,10 +31,11 @@ Reader mysql_servers(std::vector<std::string>& field);
 Reader tokens(std::vector<Token>& field);
 // Reads an offset such as +08:00, as a number of seconds.
 Reader utc_offset(std::int64_t& field);
-// Reads a JSON array of objects with `name`, and optionally `prefix`, `period`, `width` and
-// `utc_offset`. What a format leaves out follows `options.usual`, so that must have been read
-// first.
+// Reads a JSON array of objects, as docs/serials.md describes them. What a format leaves out
+// follows `options.usual`, so that must have been read first.
 Status serial_formats(std::string_view text, serial::Options& options);
+// A JSON array of objects, as docs/codes.md describes them.
+Reader code_formats(code::Formats& field);
 
 // For a string or a path.
 template <typename T>

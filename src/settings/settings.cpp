@@ -103,11 +103,19 @@ std::vector<Setting> settings_table(Settings& s) {
       {"redis_allow_eviction", boolean(s.redis.allow_eviction)},
       {"serial.utc_offset", utc_offset(s.serial.usual.utc_offset_seconds)},
       {"serial.formats", text(s.serial_formats)},
+      {"code.formats", code_formats(s.codes)},
   };
 }
 
 bool has_scheme(std::string_view url, std::string_view scheme) {
   return cut(url, ':').first == scheme;
+}
+
+// Nodes that share ticket servers or Redis are likely to be several, and each would have a SQLite
+// file of its own. Worker ids or serials from those files would repeat.
+bool has_shared_counters_and_own_file(const Settings& s) {
+  return (s.source == SegmentSource::stub || s.source == SegmentSource::redis) &&
+         has_scheme(s.db, "sqlite");
 }
 
 Status choose_state_dir(Settings& settings) {
@@ -162,6 +170,8 @@ Status check_segment_source(Settings& s) {
   if (s.stores.table != StoreOptions().table &&
       (s.source != SegmentSource::leaf_alloc || !has_scheme(s.db, "mysql")))
     return bad_setting("segment.table needs segment.source=leaf_alloc and a mysql:// URL in db");
+  if (s.source == SegmentSource::off && !s.codes.empty())
+    return bad_setting("code.formats needs tags, so segment.source cannot be off");
   if (s.segment.strict_order && s.stub_servers.size() > 1)
     return bad_setting("segment.strict_order needs a single server in stub.servers");
   if (s.segment.clock_floor && s.source == SegmentSource::stub) {
@@ -195,11 +205,7 @@ Status complete_registry(Settings& s) {
         "neither uid.layout nor snowflake.registry=zookeeper allows a datacenter field");
   if (is_static) s.worker_id += s.snowflake.datacenter * bits.workers_per_datacenter();
 
-  // Nodes that share ticket servers or Redis would each lease from a SQLite file of their own.
-  if (s.registry == Registry::db &&
-      (s.source == SegmentSource::stub || s.source == SegmentSource::redis) &&
-      has_scheme(s.db, "sqlite"))
-    s.registry = Registry::off;
+  if (s.registry == Registry::db && has_shared_counters_and_own_file(s)) s.registry = Registry::off;
 
   HostPort& address = s.zookeeper.address;
   if (is_zookeeper && address.host.empty()) address.host = own_ip_address();
@@ -216,9 +222,17 @@ Status complete_redis(Settings& s) {
     return bad_setting("segment.source=redis needs a redis:// URL in redis");
   const auto password = TRY(read_password("redis_password_file", s.redis_password_file));
   s.redis.password = password.value_or(s.redis.password);
+  return {};
+}
+
+Status complete_serials(Settings& s) {
   s.serial.wait = {s.segment.wait, s.segment.max_waiting};
+  s.serial.refresh = s.segment.refresh;
   const Status read = readers::serial_formats(s.serial_formats, s.serial);
-  return read ? Status() : bad_setting("bad value for serial.formats: " + read.error().detail);
+  if (!read) return bad_setting("bad value for serial.formats: " + read.error().detail);
+  if (!s.serial.uses_db() || !has_shared_counters_and_own_file(s)) return {};
+  return bad_setting(
+      R"(a serial with "store": "db" needs a database that all nodes share; set db to one)");
 }
 
 }  // namespace
@@ -251,7 +265,7 @@ Result<Settings> make_settings(const std::vector<Assignment>& assignments) {
     settings.given[given.key] = trim(given.value);
   }
   for (const auto complete : {check_tls, check_segment_source, choose_state_dir, complete_stores,
-                              complete_registry, complete_redis}) {
+                              complete_registry, complete_redis, complete_serials}) {
     TRY(complete(settings));
   }
   return settings;

@@ -2,6 +2,7 @@
 
 #include <spdlog/common.h>
 
+#include "schemes/code/format.h"
 #include "schemes/segment/segment_options.h"
 #include "schemes/snowflake/options.h"
 #include "settings/tokens.h"
@@ -44,6 +45,7 @@ struct Settings {
   std::string redis_password_file;
   std::string serial_formats = "[]";
   serial::Options serial;
+  code::Formats codes;
 
   // The text of each setting that was given, by its key. It may hold passwords.
   std::map<std::string, std::string> given;

@@ -2,9 +2,11 @@
 
 #include <filesystem>
 
+#include "schemes/code/fingerprints.h"
 #include "schemes/lock/service.h"
 #include "schemes/segment/mark_file.h"
-#include "schemes/serial/service.h"
+#include "schemes/serial/allotter.h"
+#include "schemes/serial/ledger.h"
 #include "schemes/snowflake/worker_registry.h"
 #include "stores/options.h"
 #include "stores/tag_store.h"
@@ -12,6 +14,7 @@
 namespace leafd {
 
 using RegistryPointer = std::unique_ptr<snowflake::WorkerRegistry>;
+using FingerprintStorePointer = std::unique_ptr<code::FingerprintStore>;
 
 // Where a backend keeps the counters of segment IDs.
 struct CounterLocation {
@@ -69,6 +72,9 @@ class Backend {
         "--above needs a mysql:// URL in db; read the highest key, and use --max-id");
   }
 
+  // Codes, whose fingerprints are kept beside the counters of their tags.
+  virtual Result<FingerprintStorePointer> open_fingerprints() { return lacks("codes"); }
+
   // Snowflake and uid IDs, which lease worker ids from a registry. The registry connects when it is
   // first used.
   virtual std::string describe_registry() const { return name(); }
@@ -76,9 +82,14 @@ class Backend {
     return lacks("worker ids");
   }
 
-  // Serials and locks. Only the node that owns the state directory may open them.
+  // Serials whose format says "store": "db". The ledger connects when it is first used.
+  virtual Result<serial::LedgerPointer> open_ledger() { return lacks("serials"); }
+
+  // The other serials, and locks. Only the node that owns the state directory may open them.
   virtual Result<serial::Store> open_serials() { return lacks("serials"); }
   virtual Result<lock::Store> open_locks() { return lacks("locks"); }
+  // Whether it has a counter for one of those serials. The call blocks.
+  virtual Result<bool> has_serial(const std::string& /*name*/) const { return false; }
 
  private:
   Error lacks(std::string_view what) const {

@@ -22,6 +22,15 @@ inline std::int64_t integer(const std::optional<std::string>& column) {
   return parse_integer(column.value_or("")).value_or(-1);
 }
 
+// Whether a table that was created at this Unix second is too new to be used. Creation times have a
+// resolution of one second, so after a little longer than that, a table that replaces it is sure to
+// have a different time. A time far in the future means that the clock was set back, and is no
+// reason to wait.
+inline bool is_settling(std::int64_t created, std::int64_t unix_us) {
+  constexpr std::int64_t settling_us = 1'200'000;
+  return std::abs(unix_us - created * 1'000'000) < settling_us;
+}
+
 // Whether `options` needs the columns clock_floor and safety_gap, which leaf_tag_option lacks if an
 // older leafd created it.
 inline bool needs_newer_columns(const TagOptions& options) {

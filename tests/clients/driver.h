@@ -25,10 +25,6 @@ struct Answer {
   std::string detail{};
 };
 
-inline std::string url_of(std::uint16_t port) {
-  return fmt::format("http://127.0.0.1:{}", port);
-}
-
 // One client library, in a small program of its language. The program's arguments are the URLs and
 // the four options. It reads commands, one per line and with the tag in hex:
 //

@@ -144,8 +144,14 @@ TEST_CASE("the OpenAPI file has every route, and each answers as it says") {
   CHECK(api.at("paths").size() == paths.size());
 
   const RedisServer redis;
-  const Node node(redis.flags({R"(auth.tokens=[{"token": "t"}])"}));
-  std::string query = "?snowflakeId=1&owner=o&ttl_ms=600000";
+  const TempDir dir;
+  const Node node(redis.flags(
+      {R"(auth.tokens=[{"token": "t"}])", "segment.auto_create=true",
+       R"(serial.formats=[{"name": "leaf-segment-test", "store": "db", "keyed": true}])",
+       fmt::format(R"(code.formats=[{{"name": "leaf-segment-test", "tag": "code", "length": 6,
+                                     "key_file": "{}"}}])",
+                   dir.write("key", std::string(32, 'k')))}));
+  std::string query = "?snowflakeId=1&owner=o&ttl_ms=600000&key=k&code=123456";
   for (const std::string& path : paths) {
     INFO(path);
     const nlohmann::json& methods = api.at("paths").at(path);

@@ -17,7 +17,7 @@ TEST_CASE("every command points to a table of counters that has another name", "
     CHECK_THAT(refused.output, has('"' + table + '"') && has("segment.table"));
   }
   CHECK(run_on(db, {"init-db", "--set=segment.table=" + table}).exit_code == 0);
-  CHECK(db.run("SHOW TABLES").size() == 6);
+  CHECK(db.run("SHOW TABLES").size() == 9);
   CHECK(Node(on_demand(db.url_text(), {"segment.table=" + table})).next_id("order") == 5000);
 }
 
@@ -63,7 +63,7 @@ TEST_CASE("init-db needs no more than CREATE", "[sql]") {
   const Finished made =
       run_leafd({"init-db", "--db", fmt::format("mysql://maker@127.0.0.1:{}/made", server.port())});
   CHECK(made.exit_code == 0);
-  CHECK(server.run({"SHOW TABLES FROM made"}).size() == 6);
+  CHECK(server.run({"SHOW TABLES FROM made"}).size() == 9);
 }
 
 TEST_CASE("the documented grants give a node its options and stamps", "[sql]") {
@@ -93,7 +93,7 @@ TEST_CASE("the documented grants give a node its options and stamps", "[sql]") {
 
 TEST_CASE("in SQLite, a name that is not UTF-8 does not disturb the tag U+FFFD") {
   const TempDir dir;
-  const auto store = must(sqlite::open_stores(dir / "ids"))();
+  const auto store = sqlite::open_stores(must(sqlite::Database::open(dir / "ids")))();
   must(store->add({"\xff", 5000, 10}));
   must(store->add({"\xef\xbf\xbd", 1, 10}));
   Node node(on_demand("sqlite:" + dir / "ids"));

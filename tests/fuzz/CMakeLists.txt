@@ -2,11 +2,11 @@
 set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB parsers CONFIGURE_DEPENDS ${src}/settings/*.cpp ${src}/stores/*/url.cpp)
 foreach(name api/draw_request base/file base/journal base/log base/text base/url http/request_reader
-    node/node_marks schemes/segment/mark_file schemes/snowflake/layout)
+    node/node_marks schemes/code/format schemes/serial/format schemes/segment/mark_file schemes/snowflake/layout)
   list(APPEND parsers ${src}/${name}.cpp)
 endforeach()
 add_library(parsers STATIC ${parsers})
-target_link_libraries(parsers PUBLIC spdlog::spdlog)
+target_link_libraries(parsers PUBLIC spdlog::spdlog cctz)
 
 add_executable(fuzz fuzz.cpp)
 target_link_libraries(fuzz PRIVATE parsers -fsanitize=fuzzer)

@@ -132,6 +132,22 @@ void fuzz_marks_page(std::string_view input) {
     check(from_marks_page(to_marks_page(*marks)) == marks, "marks that were read can be written");
 }
 
+void fuzz_typed_number(std::string_view input) {
+  for (const code::Alphabet alphabet : {code::Alphabet::digits, code::Alphabet::base32}) {
+    const code::Format format{"tag", "key", 8, alphabet, "No-", true};
+    const Result<code::Number> number = format.read(input);
+    if (!number) continue;
+    std::string text;
+    format.append(*number, text);
+    check(*number < format.domain() && *format.read(text) == *number, "a code reads as written");
+  }
+  for (const auto& [name, period] : serial::period_names) {
+    serial::Format format;
+    format.period = period;
+    check(format.parse(input).value_or(0) >= 0, "a serial is not negative");
+  }
+}
+
 const std::map<std::string, void (*)(std::string_view)> targets{
     {"config", fuzz_config},
     {"http_request", fuzz_http_request},
@@ -139,6 +155,7 @@ const std::map<std::string, void (*)(std::string_view)> targets{
     {"properties", fuzz_properties},
     {"request_target", fuzz_request_target},
     {"state_file", fuzz_state_file},
+    {"typed_number", fuzz_typed_number},
     {"url", fuzz_url},
 };
 

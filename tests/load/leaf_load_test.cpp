@@ -10,10 +10,6 @@
 namespace leafd::test {
 namespace {
 
-std::string url_of(std::uint16_t port) {
-  return "http://127.0.0.1:" + std::to_string(port);
-}
-
 // Answers the requests of one connection after another as told, and hangs up on an empty answer.
 class ScriptedServer {
  public:

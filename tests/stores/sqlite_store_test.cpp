@@ -23,7 +23,7 @@ struct SqliteFixture {
 
   TempDir dir;
   std::string file = dir / "ids.sqlite";
-  std::shared_ptr<TagStore> store = must(sqlite::open_stores(file))();
+  std::shared_ptr<TagStore> store = sqlite::open_stores(must(sqlite::Database::open(file)))();
   sqlite3* connection = nullptr;
 };
 
@@ -32,7 +32,7 @@ struct SqliteFixture {
 TEST_CASE_METHOD(SqliteFixture, "a deleted sample tag does not come back to start from 1") {
   CHECK(must(store->list()).at(0).name == "leaf-segment-test");
   run("DELETE FROM leaf_alloc");
-  CHECK(must(must(sqlite::open_stores(file))()->list()).empty());
+  CHECK(must(sqlite::open_stores(must(sqlite::Database::open(file)))()->list()).empty());
 }
 
 TEST_CASE_METHOD(SqliteFixture, "SQLite reads a tag's options") {
@@ -89,10 +89,10 @@ TEST_CASE("a node is not ready while its SQLite file cannot grow") {
 
 TEST_CASE_METHOD(SqliteFixture, "a newer or foreign file is refused and left alone") {
   run("PRAGMA user_version = 99");
-  CHECK_THAT(sqlite::open_stores(file).error().detail, has("newer leafd"));
+  CHECK_THAT(sqlite::Database::open(file).error().detail, has("newer leafd"));
 
   const std::string notes(1000, 'x');
-  CHECK(sqlite::open_stores(dir.write("notes", notes)).needs_operator());
+  CHECK(sqlite::Database::open(dir.write("notes", notes)).needs_operator());
   CHECK(must(read_file(dir / "notes")) == notes);
 }
 

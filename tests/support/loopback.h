@@ -39,4 +39,8 @@ class Wire {
 // Below the range of outgoing connections, which could take it while its server restarts.
 std::uint16_t free_port();
 
+inline std::string url_of(std::uint16_t port) {
+  return "http://127.0.0.1:" + std::to_string(port);
+}
+
 }  // namespace leafd::test

@@ -27,8 +27,8 @@ class SegmentService final : public Scheme {
   std::optional<Ids> try_draw(std::string_view tag, std::int64_t count) override {
     return cache_.try_draw(tag, count);
   }
-  void draw(std::string_view tag, std::int64_t count, const Completion<Ids>& done) override {
-    cache_.draw(tag, count, done, Clock::now());
+  void draw(const Draw& request, const Completion<Ids>& done) override {
+    cache_.draw(request.key, request.count, done, Clock::now());
   }
   std::optional<std::chrono::seconds> keep_time(std::string_view tag) override {
     return cache_.keep_time(tag);

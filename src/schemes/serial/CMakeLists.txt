@@ -1,1 +1,2 @@
-leafd_library(PUBLIC leafd_base)
+find_library(CCTZ cctz REQUIRED)
+leafd_library(PUBLIC leafd_base ${CCTZ})

@@ -1,73 +1,105 @@
 #include "schemes/serial/service.h"
 
+#include <fmt/chrono.h>
+
 #include "base/text.h"
+#include "base/url.h"
 
 namespace leafd::serial {
 namespace {
 
-Ids serials_of(Allotment next, const Format& format, std::int64_t count) {
-  Ids ids;
-  for (; count > 0; ++next.period, next.used = 0) {
-    const std::int64_t taken = std::min(count, format.per_period() - next.used);
-    ids.push_back({.first = next.period * format.radix() + next.used + 1, .count = taken});
-    count -= taken;
-  }
-  return ids;
-}
-
-Error unavailable_error(const std::string& name, const Format& format, const Allotment& refusal) {
-  if (refusal.cause == Allotment::Cause::restart)
-    return {ErrorCode::store_unavailable, "Redis has only just started; retry"};
-  if (format.is_daily()) {
-    return {ErrorCode::exhausted,
-            "serial {} has too few numbers left today; raise its "
-            "width in serial.formats",
-            in_quotes(name)};
-  }
-  if (refusal.cause == Allotment::Cause::clock_behind) {
-    return {ErrorCode::clock_behind,
-            "Redis's clock is {} ms behind the serials that may have been issued; set "
-            "it right, or wait",
-            refusal.wait / 1ms};
-  }
-  return {ErrorCode::overloaded,
-          "serial {} is as far ahead of the clock as it may be; retry, or raise its "
-          "width in serial.formats",
-          in_quotes(name)};
-}
+constexpr std::int64_t usual_page = 100;
+constexpr std::int64_t largest_page = 1000;
+constexpr std::int64_t most_listings_queued = 64;
 
 }  // namespace
 
-const Format& Service::format_of(std::string_view name) const {
-  const auto found = options_.formats.find(name);
-  return found == options_.formats.end() ? options_.usual : found->second;
+Service::Service(Options options, Stores stores, Worker& timer)
+    : options_(std::move(options)),
+      has_redis_(stores.redis.status()),
+      bookkeeper_(options_, std::move(stores.desk), timer),
+      listings_(std::move(stores.listings)) {
+  if (stores.redis) allotter_.emplace(options_, *stores.redis);
+  bookkeeper_.start();
 }
 
-void Service::draw(std::string_view name, std::int64_t count, const Completion<Ids>& done) {
-  const Format& format = format_of(name);
-  if (const std::int64_t most = format.per_period() * (format.periods_to_borrow() + 1);
-      count > most) {
-    return done(
-        Error{ErrorCode::bad_request, "count can be {} at most with this serial's width", most});
+SchemeStatus Service::status() const {
+  const Status redis = allotter_ ? allotter_->health() : Status();
+  return {true, issued_, redis ? bookkeeper_.health() : redis};
+}
+
+Status Service::check_key(std::string_view name) const {
+  if (!options_.format_of(name).is_in_db) TRY(has_redis_);
+  return bookkeeper_.verdict(name);
+}
+
+Result<Book::Request> Service::read_request(const Draw& request, const Format& format) const {
+  const std::int64_t most =
+      format.is_keyed ? 1 : format.per_period() * (format.periods_to_borrow() + 1);
+  if (request.count > most) {
+    return Error{ErrorCode::bad_request, "count can be {} at most with {}", most,
+                 format.is_keyed ? "a keyed serial" : "this serial's width"};
   }
-  const Request request{std::string(name), count, Clock::now() + options_.wait.longest, done};
-  if (!store_.worker.try_post([this, request] { ask(request); }, options_.wait.most_waiting))
-    done(too_many_waiting());
+  if (format.is_keyed) {
+    const std::string key = text_parameter(request.query, "key").value_or("");
+    if (check_name(key)) return Book::Request{1, key};
+    return bad_request("this serial needs a key: 1 to 255 characters of UTF-8, percent-encoded");
+  }
+  // Serials on Redis ignore the parameter, as they do any unknown one.
+  if (format.is_in_db && parameter(request.query, "key"))
+    return bad_request("this serial is not keyed, so a retry would get a new number; send no key");
+  return Book::Request{request.count, ""};
 }
 
-void Service::ask(const Request& request) {
-  const Format& format = format_of(request.name);
-  store_.take(request.name, format, request.count, [this, &format, request](Result<Allotment> got) {
-    if (!got) return request.done(got.error());
-    if (got->wait <= 0ms) {
-      issued_ += request.count;
-      return request.done(serials_of(*got, format, request.count));
-    }
-    const Time retry = Clock::now() + got->wait;
-    if (retry > request.deadline)
-      return request.done(unavailable_error(request.name, format, *got));
-    store_.worker.post_at(retry, [this, request] { ask(request); });
+void Service::draw(const Draw& request, const Completion<Ids>& done) {
+  const Format& format = options_.format_of(request.key);
+  // The database is asked even after a refusal, so that a resumed serial is served at once.
+  if (const Status known = format.is_in_db ? Status() : check_key(request.key); !known)
+    return done(known.error());
+  const Result<Book::Request> asked = read_request(request, format);
+  if (!asked) return done(asked.error());
+
+  const auto count_and_answer = [this, count = request.count, done](Result<Ids> ids) {
+    if (ids) issued_ += count;
+    done(std::move(ids));
+  };
+  if (format.is_in_db) return bookkeeper_.draw(request.key, *asked, count_and_answer);
+  if (allotter_) allotter_->draw(request.key, request.count, count_and_answer);
+}
+
+Result<Command> Service::parse_command(std::string_view /*verb*/, const std::string& name,
+                                       std::string_view query) {
+  if (!options_.format_of(name).is_keyed)
+    return bad_request(fmt::format("serial {} is not keyed, so it has no list", in_quotes(name)));
+  const std::int64_t offset = parse_integer(parameter(query, "offset").value_or("0")).value_or(-1);
+  const std::optional<std::string_view> given_limit = parameter(query, "limit");
+  const std::int64_t limit = given_limit ? parse_integer(*given_limit).value_or(0) : usual_page;
+  if (offset < 0 || limit < 1 || limit > largest_page) {
+    return Error{ErrorCode::bad_request, "offset must be at least 0, and limit from 1 to {}",
+                 largest_page};
+  }
+  return Command([=, this](const Completion<Receipt>& done) {
+    if (!lister_.try_post([=, this] { done(list(name, offset, limit)); }, most_listings_queued))
+      done(Error{ErrorCode::overloaded, "too many lists are being read; retry"});
+    return [] {};
   });
+}
+
+Result<Receipt> Service::list(const std::string& name, std::int64_t offset, std::int64_t limit) {
+  // The stored numbers would be written wrongly in another format. A loss, however, must not hide
+  // the list, which the operator then needs most.
+  if (const Status verdict = check_key(name); verdict.failed_with(ErrorCode::layout_mismatch))
+    return verdict.error();
+  const std::vector<Entry> entries = TRY(listings_->list(name, offset, limit));
+  std::vector<std::string> objects;
+  objects.reserve(entries.size());
+  for (const Entry& entry : entries) {
+    objects.push_back(fmt::format(R"({{"serial":"{}","key":{},"time":"{:%FT%T}.{:03}Z"}})",
+                                  options_.format_of(name).to_text(entry.serial),
+                                  in_quotes(entry.key), fmt::gmtime(entry.unix_ms / 1000),
+                                  entry.unix_ms % 1000));
+  }
+  return Receipt{fmt::format(R"({{"serials":[{}]}})", fmt::join(objects, ","))};
 }
 
 }  // namespace leafd::serial

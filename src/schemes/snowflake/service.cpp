@@ -42,7 +42,8 @@ std::optional<Ids> Service::try_draw(std::string_view /*key*/, std::int64_t coun
   return queue_.empty() || !renewals_.status() ? take(count, Moment::now()) : std::nullopt;
 }
 
-void Service::draw(std::string_view /*key*/, std::int64_t count, const Completion<Ids>& done) {
+void Service::draw(const Draw& request, const Completion<Ids>& done) {
+  const std::int64_t count = request.count;
   warm_up();
   const std::lock_guard lock(mutex_);
   const Moment now = Moment::now();

@@ -24,7 +24,7 @@ class Service final : public Scheme {
 
   SchemeStatus status() const override;
   std::optional<Ids> try_draw(std::string_view key, std::int64_t count) override;
-  void draw(std::string_view key, std::int64_t count, const Completion<Ids>& done) override;
+  void draw(const Draw& request, const Completion<Ids>& done) override;
   // Takes a lease without waiting for a request.
   void warm_up() override;
 

@@ -3,9 +3,11 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "stores/mysql/key_column.h"
+#include "stores/mysql/link.h"
 #include "stores/mysql/primary_finder.h"
 #include "stores/mysql/schema.h"
 #include "stores/mysql/stub_store.h"
+#include "stores/sql_backend.h"
 
 namespace leafd::mysql {
 namespace {
@@ -27,7 +29,7 @@ Result<Rows> run_on_registry(const std::shared_ptr<Session>& session,
                describe(session->url())};
 }
 
-class MysqlBackend final : public Backend {
+class MysqlBackend final : public SqlBackend {
  public:
   MysqlBackend(MysqlUrl url, const StoreOptions& options)
       : url_(std::move(url)), options_(options) {}
@@ -87,6 +89,11 @@ class MysqlBackend final : public Backend {
   }
 
  private:
+  Result<SqlLinkPointer> open_link() override {
+    TRY(watch_primary());
+    return mysql::open_link(primary_);
+  }
+
   bool has_usual_table() const { return options_.table == StoreOptions().table; }
 
   // Marks are stored by a server's position in the list, so that a replacement server inherits

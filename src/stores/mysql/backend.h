@@ -5,7 +5,7 @@
 
 namespace leafd::mysql {
 
-// Returns the backend for MySQL and MariaDB, which keeps counters and worker ids. `options` must
+// Returns the backend for MySQL and MariaDB, which keeps everything but locks. `options` must
 // outlive it.
 Result<BackendPointer> open_backend(std::string_view url, const StoreOptions& options);
 

@@ -42,10 +42,12 @@ Error missing_table(Session& session, const CounterTable& table) {
 
 }  // namespace
 
+std::string select_creation_time(std::string_view table) {
+  return select_about("COALESCE(FLOOR(UNIX_TIMESTAMP(create_time)), 0)", "tables", table);
+}
+
 std::string Catalog::glance_statement() const {
-  const auto created = [](std::string_view table) {
-    return select_about("COALESCE(FLOOR(UNIX_TIMESTAMP(create_time)), 0)", "tables", table);
-  };
+  const auto created = select_creation_time;
   return fmt::format("SELECT {}, ({}), ({}), ({})", server_unix_us, created(table_.name),
                      created("leaf_tag_option"),
                      table_.is_stub ? "NULL" : created("leaf_alloc_stamp"));

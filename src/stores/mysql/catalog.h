@@ -84,4 +84,8 @@ class Catalog {
 // its name or its columns. Creating `table` next to that one would restart every tag.
 Status check_no_lookalike(Session& session, const CounterTable& table);
 
+// Returns a query for the Unix second at which a table was created. It has no row if there is no
+// such table.
+std::string select_creation_time(std::string_view table);
+
 }  // namespace leafd::mysql

@@ -11,16 +11,10 @@
 namespace leafd::mysql {
 namespace {
 
-// Creation times have a resolution of one second. Nothing is reserved until a little over a second
-// after a table was created, so that a table that replaces it is sure to have a different time.
-constexpr std::int64_t settling_us = 1'200'000;
-
-bool is_settling(const Glance& glance) {
+bool has_new_table(const Glance& glance) {
   const auto& [counters, options, stamps] = glance.created;
   return std::ranges::any_of(std::array{counters, options, stamps}, [&](std::int64_t created) {
-    // A creation time far in the future means that the clock was set back, and is no reason to
-    // wait.
-    return std::abs(glance.unix_us - created * 1'000'000) < settling_us;
+    return is_settling(created, glance.unix_us);
   });
 }
 
@@ -157,7 +151,7 @@ class LeafAllocStore final : public TagStore {
              .former_origin = server.former_origin,
              .incarnation = glance.created.counters,
              .connection = session_.connections(),
-             .is_settling = layout.has_stamps && is_settling(glance),
+             .is_settling = layout.has_stamps && has_new_table(glance),
              .highest_counter = layout.highest_counter,
              .unix_us = glance.unix_us};
   }

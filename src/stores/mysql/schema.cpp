@@ -32,8 +32,10 @@ Status create_schema(const MysqlUrl& url, const CounterTable& in_use) {
                                 "EXISTS " + identifier(leaf_alloc.name));
   TRY(create_counters(session, leaf_alloc, under_its_name, in_use));
   TRY(create_counters(session, to_counter_table({}), embedded::sequence_id_sql, in_use));
-  for (const std::string_view table : {embedded::leaf_alloc_stamp_sql, embedded::leaf_layout_sql,
-                                       embedded::leaf_tag_option_sql, embedded::leaf_worker_sql})
+  for (const std::string_view table :
+       {embedded::leaf_code_sql, embedded::leaf_serial_sql, embedded::leaf_serial_key_sql,
+        embedded::leaf_alloc_stamp_sql, embedded::leaf_layout_sql, embedded::leaf_tag_option_sql,
+        embedded::leaf_worker_sql})
     TRY(session.execute(std::string(trim(table))));
   return {};
 }

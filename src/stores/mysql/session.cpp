@@ -37,6 +37,14 @@ Result<std::vector<Rows>> Session::run_each(const std::vector<std::string>& stat
   }
 }
 
+Result<std::vector<Rows>> Session::run_once(const std::vector<std::string>& statements) {
+  if (!connection_ || connection_->url().hosts.front() != TRY(finder_->primary()))
+    return Error{ErrorCode::store_unavailable, "the database has just changed; retry"};
+  Result<std::vector<Rows>> results = attempt(statements);
+  if (!results) connection_.reset();
+  return results;
+}
+
 Result<std::vector<Rows>> Session::attempt(const std::vector<std::string>& statements) {
   if (!role_) {
     role_ = TRY(Role::discover(*connection_));

@@ -20,6 +20,8 @@ class Session {
   // Like run_each(), but returns only the rows of the last statement.
   Result<Rows> run(const std::vector<std::string>& statements);
   Status execute(const std::string& statement);
+  // Like run_each(), but only on the connection that gave the last answer, and only once.
+  Result<std::vector<Rows>> run_once(const std::vector<std::string>& statements);
 
   const MysqlUrl& url() const;
   // These describe the server that gave the last answer.

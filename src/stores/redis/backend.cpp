@@ -37,6 +37,10 @@ class RedisBackend final : public Backend {
 
   Result<serial::Store> open_serials() override { return serial_store(*TRY(open_pipeline())); }
   Result<lock::Store> open_locks() override { return lock_store(*TRY(open_pipeline())); }
+  Result<bool> has_serial(const std::string& name) const override {
+    return redis::has_serial(url_, name);
+  }
+  Result<FingerprintStorePointer> open_fingerprints() override { return fingerprint_store(url_); }
 
  private:
   Result<Pipeline*> open_pipeline() {

@@ -9,10 +9,14 @@ namespace leafd::redis {
 // it.
 BackendPointer open_backend(const RedisUrl& url, const StoreOptions& options);
 
-// The three stores that the backend opens. Each has its script in lua/. `pipeline` must outlive the
+// The stores that the backend opens. The longer scripts are in lua/. `pipeline` must outlive the
 // stores that use it.
 TagStoreFactory tag_stores(const RedisUrl& url, std::int64_t default_step);
 serial::Store serial_store(Pipeline& pipeline);
 lock::Store lock_store(Pipeline& pipeline);
+FingerprintStorePointer fingerprint_store(const RedisUrl& url);
+
+// See Backend::has_serial().
+Result<bool> has_serial(const RedisUrl& url, const std::string& name);
 
 }  // namespace leafd::redis

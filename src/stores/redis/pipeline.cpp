@@ -15,7 +15,8 @@ constexpr Duration look_interval = 1s;
 constexpr std::int64_t time_limit = 9'000'000'000'000'000;
 
 Result<LastSeenHistory> read_history(const std::filesystem::path& file) {
-  constexpr const char* remedy = "delete it if Redis has lost no data today";
+  constexpr const char* remedy =
+      "delete it if Redis has lost no data in the current period of any serial";
   const journal::Records records = TRY(journal::read_after_header(file, header, 2, remedy));
   if (records.empty()) return LastSeenHistory();
   const LastSeenHistory seen{parse_integer(records[0]).value_or(-1),
@@ -87,7 +88,8 @@ void Pipeline::save_history() {
   if (seen.tick == saved_.tick) return;
   if (seen.since != saved_.since && saved_.tick != 0)
     logger().error(
-        "Redis may have lost writes: locks may be free, and daily serials stop for today");
+        "Redis may have lost writes: locks may be free, and serials stop for their day, month or "
+        "year");
   saved_ = seen;
   file_health_.update(
       journal::replace(file_, {header, std::to_string(seen.since), std::to_string(seen.tick)}));

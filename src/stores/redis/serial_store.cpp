@@ -7,29 +7,40 @@
 namespace leafd::redis {
 namespace {
 
+// The kind of Redis key for each serial::Period, in its order.
+constexpr std::array serial_key_kinds{"serial", "daily", "monthly", "yearly", "endless"};
+
+std::string loss_of(const serial::Format& format) {
+  if (format.period == serial::Period::day)
+    return "Redis may have lost writes today, so this serial stops until tomorrow";
+  if (format.period == serial::Period::endless) return "Redis may have lost writes";
+  return fmt::format("Redis may have lost writes this {0}, so this serial stops until next {0}",
+                     format.period_name());
+}
+
 // Turns a refusal from lua/serial.lua into an error with the command that repairs the key. `cause`
 // is "lost", "type", or the name of the field that is wrong.
 Error serial_refusal(const std::string& cause, const std::string& key, const serial::Format& format,
                      std::int64_t period, const std::string& since) {
   const std::string quoted = in_quotes(key);
-  const std::string fault =
-      cause == "lost"   ? "Redis may have lost writes today, so this serial stops until tomorrow"
-      : cause == "type" ? fmt::format("the Redis key {} is not a hash", quoted)
-                        : fmt::format(
-                              "the field {} of the Redis key {} is malformed, too high, or "
-                              "below what was issued",
-                              cause, quoted);
+  const std::string fault = cause == "lost" ? loss_of(format)
+                            : cause == "type"
+                                ? fmt::format("the Redis key {} is not a hash", quoted)
+                                : fmt::format(
+                                      "the field {} of the Redis key {} is malformed, too high, or "
+                                      "below what was issued",
+                                      cause, quoted);
   // For per-second serials, the command marks `period` as used up, so that they resume after the
   // last second that could have been borrowed.
+  const bool needs_number = format.period != serial::Period::second;
   std::string command =
-      format.is_daily()
-          ? fmt::format("HSET {} period {} used N resumed {}", quoted, period, since)
-          : fmt::format("HSET {} period {} used {}", quoted, period, format.per_period());
+      needs_number ? fmt::format("HSET {} period {} used N resumed {}", quoted, period, since)
+                   : fmt::format("HSET {} period {} used {}", quoted, period, format.per_period());
   // DEL and HSET need a transaction, because a request between them would restart the serial at 1.
   if (cause == "type")
     command = fmt::format("MULTI, then DEL {}, then {}, then EXEC", quoted, command);
   return {ErrorCode::store_behind, "{}. To go on, {}run in redis-cli: {}", fault,
-          format.is_daily() ? "take an N at or above today's highest counter, and " : "", command};
+          needs_number ? "take an N at or above this period's highest counter, and " : "", command};
 }
 
 Result<serial::Allotment> to_allotment(const Result<Reply>& reply, const std::string& key,
@@ -48,24 +59,43 @@ Result<serial::Allotment> to_allotment(const Result<Reply>& reply, const std::st
                                                                                          : full};
 }
 
-void take_serials(Pipeline& pipeline, const std::string& name, const serial::Format& format,
-                  std::int64_t count, Completion<serial::Allotment> done) {
+// The script has no calendar, so it is told the start and the length of the period that includes
+// `time`. If Redis's clock is in another period, the script returns its time, and we call it again.
+void take_serials(Pipeline& pipeline, const std::string& key, const serial::Format& format,
+                  std::int64_t count, std::int64_t time, Completion<serial::Allotment> done) {
   using std::to_string;
-  const std::string key = pipeline.key(format.is_daily() ? "daily" : "serial", name);
+  const std::int64_t period = format.period_at(time);
+  const std::int64_t start = format.start_of(period);
+  const bool are_periods_equal = format.period <= serial::Period::day && !format.time_zone;
   pipeline.submit(
       {embedded::serial_lua,
        {key},
-       {to_string(count), to_string(format.period_seconds), to_string(format.utc_offset_seconds),
+       {to_string(count), to_string(period), to_string(start),
+        to_string(format.start_of(period + 1) - start), are_periods_equal ? "1" : "0",
         to_string(format.per_period()), to_string(format.periods_to_borrow())}},
-      [key, format, done = std::move(done)](const Result<Reply>& reply) {
-        done(to_allotment(reply, key, format));
+      [&pipeline, key, &format, count, done = std::move(done)](const Result<Reply>& reply) {
+        if (!reply || reply->at(0) != "other period") return done(to_allotment(reply, key, format));
+        take_serials(pipeline, key, format, count, std::stoll(reply->at(1)) / 1'000'000, done);
       });
 }
 
 }  // namespace
 
 serial::Store serial_store(Pipeline& pipeline) {
-  return {pipeline.worker(), std::bind_front(take_serials, std::ref(pipeline)), pipeline.health()};
+  const auto take = [&pipeline](const std::string& name, const serial::Format& format,
+                                std::int64_t count, Completion<serial::Allotment> done) {
+    const char* kind = serial_key_kinds.at(static_cast<std::size_t>(format.period));
+    take_serials(pipeline, pipeline.key(kind, name), format, count, unix_ms() / 1000,
+                 std::move(done));
+  };
+  return {pipeline.worker(), take, pipeline.health()};
+}
+
+Result<bool> has_serial(const RedisUrl& url, const std::string& name) {
+  Call call{"return {tostring(redis.call('EXISTS', unpack(KEYS, 2)))}", {}, {}};
+  for (const char* kind : serial_key_kinds)
+    call.keys.push_back(fmt::format("{}{}:{}", url.prefix, kind, name));
+  return TRY(Session(url, Use::serials_and_locks).run(call)).at(0) != "0";
 }
 
 }  // namespace leafd::redis

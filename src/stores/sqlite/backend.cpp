@@ -1,13 +1,14 @@
 #include "stores/sqlite/backend.h"
 
 #include "base/state_dir.h"
-#include "stores/sqlite/database.h"
+#include "stores/sql_backend.h"
+#include "stores/sqlite/link.h"
 #include "stores/sqlite/sqlite_store.h"
 
 namespace leafd::sqlite {
 namespace {
 
-class SqliteBackend final : public Backend {
+class SqliteBackend final : public SqlBackend {
  public:
   SqliteBackend(std::string_view file, const StoreOptions& options)
       : file_(file.empty() ? options.state_dir / "leafd.sqlite" : file), options_(options) {}
@@ -28,25 +29,21 @@ class SqliteBackend final : public Backend {
                 in_quotes(file.string())),
             {{"sqlite", file.filename()}, {file.parent_path()}}};
   }
-  Result<TagStoreFactory> open_counters() override {
-    TRY(create_state_dir(options_.state_dir));
-    return open_stores(std::filesystem::absolute(file_).lexically_normal());
-  }
+  Result<TagStoreFactory> open_counters() override { return open_stores(TRY(database())); }
   std::string how_to_set_step(const std::string& tag, std::int64_t step) const override {
-    return step_statement("leaf_alloc", tag, fmt::format("CAST(X'{}' AS TEXT)", to_hex(tag)), step);
+    return step_statement("leaf_alloc", tag, literal(tag), step);
   }
 
   std::string describe_registry() const override {
     return "the SQLite file, which is for one node only";
   }
   Result<RegistryPointer> open_registry(const std::string& scheme) override {
-    TRY(create_state_dir(options_.state_dir));
-    const SqlRegistry::Dialect dialect{"CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)",
-                                       "INSERT OR IGNORE", "SELECT changes()"};
-    const auto run = [file = file_, db = std::shared_ptr<Database>()](
-                         const std::vector<std::string>& statements) mutable -> Result<Rows> {
-      if (!db) db = TRY(Database::open(file));
+    const SqlRegistry::Dialect dialect{clock_unix_ms, "INSERT OR IGNORE", "SELECT changes()"};
+    const auto run = [this](const std::vector<std::string>& statements) -> Result<Rows> {
+      const std::shared_ptr<Database> db = TRY(database());
       Rows rows;
+      // No other thread's write may come between a statement and the count of its changes.
+      const auto turn = db->take_turn();
       for (const std::string& statement : statements) rows = TRY(db->query(statement));
       return rows;
     };
@@ -54,8 +51,23 @@ class SqliteBackend final : public Backend {
   }
 
  private:
+  Result<SqlLinkPointer> open_link() override {
+    return sqlite::open_link([this] { return database(); });
+  }
+
+  // See SharedDatabase.
+  Result<std::shared_ptr<Database>> database() {
+    const std::lock_guard lock(mutex_);
+    if (database_) return database_;
+    TRY(create_state_dir(options_.state_dir));
+    database_ = TRY(Database::open(std::filesystem::absolute(file_).lexically_normal()));
+    return database_;
+  }
+
   const std::filesystem::path file_;
   const StoreOptions& options_;
+  std::mutex mutex_;
+  std::shared_ptr<Database> database_;
 };
 
 }  // namespace

@@ -40,7 +40,8 @@ Status Database::connect() {
   // With a write-ahead log, an operator's open SELECT does not hold up reservations.
   TRY(script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL"));
   if (version == 0) TRY(script(fmt::format("BEGIN IMMEDIATE; {} COMMIT", embedded::sqlite_sql)));
-  return script(fmt::format("{}{}", embedded::leaf_layout_sql, embedded::leaf_worker_sql));
+  return script(fmt::format("{}{}{}", embedded::leaf_layout_sql, embedded::leaf_worker_sql,
+                            embedded::sqlite_numbers_sql));
 }
 
 Result<Rows> Database::query(const std::string& sql, const std::string& tag,

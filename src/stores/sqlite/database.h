@@ -11,8 +11,8 @@ struct sqlite3;
 
 namespace leafd::sqlite {
 
-// A connection to the SQLite file, which syncs every commit to disk. The store or registry that
-// opened it owns it. Thread-safe: calls take turns on a mutex. SQLite allows only one writer at a
+// A connection to the SQLite file, which syncs every commit to disk. All schemes of a node
+// share one. Thread-safe: calls take turns on a mutex. SQLite allows only one writer at a
 // time anyway, and a mutex is fairer than its busy handler, which sleeps and retries.
 class Database {
  public:
@@ -27,6 +27,9 @@ class Database {
   // Runs the queries of `work` in one transaction, which is rolled back if `work` fails. Other
   // threads wait until it ends.
   Status transact(const std::function<Status()>& work);
+
+  // Keeps other threads from using the connection for as long as the result lives.
+  std::unique_lock<std::recursive_mutex> take_turn() { return std::unique_lock(mutex_); }
 
   // Fails if the file is locked, or if the last transaction failed and writing still does not work,
   // as on a full disk.

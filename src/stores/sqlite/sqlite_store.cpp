@@ -144,9 +144,8 @@ class SqliteStore final : public TagStore {
 
 }  // namespace
 
-Result<TagStoreFactory> open_stores(const std::filesystem::path& file) {
-  const auto db = TRY(Database::open(file));
-  return TagStoreFactory([store = std::make_shared<SqliteStore>(db)] { return store; });
+TagStoreFactory open_stores(const std::shared_ptr<Database>& db) {
+  return [store = std::make_shared<SqliteStore>(db)] { return store; };
 }
 
 Status create_schema(const std::filesystem::path& file) {

@@ -2,13 +2,14 @@
 
 #include <filesystem>
 
+#include "stores/sqlite/database.h"
 #include "stores/tag_store.h"
 
 namespace leafd::sqlite {
 
-// Returns a factory of stores that reserve ranges from the table `leaf_alloc` in a local file. A
-// new file is created from sql/sqlite.sql. Every reservation is synced to disk before it is served.
-Result<TagStoreFactory> open_stores(const std::filesystem::path& file);
+// Returns a factory of stores that reserve ranges from the table `leaf_alloc` in a local file.
+// Every reservation is synced to disk before it is served.
+TagStoreFactory open_stores(const std::shared_ptr<Database>& db);
 
 // Creates the file if it is missing. If an older leafd created it, adds the columns that it lacks.
 Status create_schema(const std::filesystem::path& file);

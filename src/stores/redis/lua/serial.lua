@@ -1,23 +1,29 @@
--- Takes `count` serials from KEYS[2]. That is a hash whose field `period` is the latest period (a
--- second or a day), and whose field `used` counts the serials taken from it. The field `issued`
+-- Takes `count` serials from KEYS[2]. That is a hash whose field `period` is the latest period, such
+-- as a day, and whose field `used` counts the serials taken from it. The field `issued`
 -- repeats both as this script last wrote them, so that a mistyped manual edit is detected. Nodes of
 -- a version without `issued` only ever raise the other two, which passes that check.
 --
--- `borrow` is how many future periods may be used early. It is 0 for daily serials.
-local history, count, period_seconds, utc_offset, per_period, borrow = ...
+-- The period with the number `given` starts at `start` and lasts for `length`, both in seconds.
+-- `borrow` is how many future periods may be used early. It is 0 unless a period is a second.
+local history, count, given, start, length, are_periods_equal, per_period, borrow = ...
 count, per_period, borrow = tonumber(count), tonumber(per_period), tonumber(borrow)
 local text = history.text
--- After Redis starts, daily serials wait this long, so that every running node can report a loss.
+-- After Redis starts, serials with longer periods wait this long, so that every running node can report a loss.
 local hearing = 1.5e6
 
-local function period_at(time) return math.floor((time / 1e6 + utc_offset) / period_seconds) end
-local function start_of(period) return (period * period_seconds - utc_offset) * 1e6 end
+-- If periods differ in length, these two are exact for the given one, and for any other they tell
+-- only on which side of it that lies.
+local function period_at(time) return given + math.floor((time / 1e6 - start) / length) end
+local function start_of(period) return (start + (period - given) * length) * 1e6 end
+if are_periods_equal == '0' and period_at(history.tick) ~= tonumber(given) then
+  return {'other period', text(history.tick)}
+end
 
 -- Lost serials may lie in any period up to `doubtful`: the one in which the loss was noticed, plus
--- those that could be borrowed. Per-second serials simply skip those periods. A whole day cannot be
--- skipped, so daily serials stop, but only if there is evidence of a loss.
+-- those that could be borrowed. Per-second serials simply skip those periods. A longer one cannot be
+-- skipped, so those serials stop, but only if there is evidence of a loss.
 local current, doubtful = period_at(history.tick), period_at(history.since) + borrow
-local is_day_lost = borrow == 0 and history.lost and doubtful >= current
+local is_period_lost = borrow == 0 and history.lost and doubtful >= current
 
 -- The highest stored period that is plausible. A node with a higher utc_offset may have reached it.
 local furthest = period_at(history.tick + 30 * 3600e6) + borrow
@@ -46,8 +52,8 @@ if fields.err then return refuse('type') end
 if not (fields[1] or fields[2] or resumed or issued) then period, used = 0, 0 end
 if not period then return refuse('period') end
 if not used then return refuse('used') end
-if is_day_lost and resumed ~= text(history.since) then return refuse('lost') end
-if period < issued_period or (is_day_lost and period < current) then return refuse('period') end
+if is_period_lost and resumed ~= text(history.since) then return refuse('lost') end
+if period < issued_period or (is_period_lost and period < current) then return refuse('period') end
 if period == issued_period and used < issued_used then return refuse('used') end
 used = math.min(used, per_period)
 
@@ -68,6 +74,6 @@ end
 local last_used = text((used + count - 1) % per_period + 1)
 redis.call('HSET', KEYS[2], 'period', text(last), 'used', last_used, 'issued', text(last) .. ' ' .. last_used)
 -- The key is kept two days past its period, so that it still prevents repeats if utc_offset is
--- lowered.
-redis.call('EXPIREAT', KEYS[2], text(start_of(last + 1) / 1e6 + 2 * 86400))
+-- lowered. The key of the endless period is kept for good.
+if tonumber(length) < 1e9 then redis.call('EXPIREAT', KEYS[2], text(start_of(last + 1) / 1e6 + 2 * 86400)) end
 return {'taken', text(period), text(used)}

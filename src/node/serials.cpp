@@ -1,0 +1,82 @@
+// Opens, examines and resumes the scheme of serial numbers.
+
+#include "node/serials.h"
+
+#include "base/text.h"
+#include "schemes/serial/service.h"
+
+namespace leafd {
+namespace {
+
+Result<serial::Desk> open_desk(Node& node) {
+  const Settings& settings = node.settings();
+  if (!settings.serial.uses_db()) TRY(node.redis());
+  serial::Desk desk;
+  desk.marks = TRY(serial::Marks::open(settings.stores.state_dir, node.db()->name()));
+  // Asking a Redis that does not answer holds up all names, so a failure is repeated for a while.
+  desk.is_on_redis = [redis = node.redis(), answer = Result(false),
+                      retry_at = long_ago](const std::string& name) mutable -> Result<bool> {
+    const Time began = Clock::now();
+    if (!redis || began < retry_at) return answer;
+    answer = (*redis)->has_serial(name);
+    if (!answer) retry_at = Clock::now() + (Clock::now() - began) * 10;
+    return answer;
+  };
+  if (!settings.serial.formats.empty() || !desk.marks.names().empty())
+    desk.ledger = TRY(node.db()->open_ledger());
+  return desk;
+}
+
+}  // namespace
+
+OpenedScheme open_serials(Node& node) {
+  serial::Desk desk = TRY(open_desk(node));
+  serial::LedgerPointer listings;
+  if (node.settings().serial.uses_db()) {
+    logger().info("serials with \"store\": \"db\" come from {}{}", node.db()->name(),
+                  node.db()->is_local() ? ", which is for one node only" : "");
+    listings = TRY(node.db()->open_ledger());
+  }
+  const Result<serial::Store> redis =
+      node.redis() ? (*node.redis())->open_serials() : node.redis().error();
+  if (!redis && !redis.failed_with(ErrorCode::disabled)) return redis.error();
+  return OpenedScheme(std::make_unique<serial::Service>(
+      node.settings().serial, serial::Service::Stores{redis, std::move(desk), std::move(listings)},
+      node.timer()));
+}
+
+Checkups examine_serials(Node& node) {
+  serial::Desk desk = TRY(open_desk(node));
+  Checkup checkup{"serials on " + node.db()->name(), {}};
+  for (const auto& [name, format] : node.settings().serial.formats) {
+    const Status standing = serial::Book(name, format, desk).inspect();
+    if (!standing) {
+      checkup.findings.push_back({Finding::Level::failure, "serial", standing.error().detail});
+    } else if (format.is_in_db) {
+      checkup.findings.push_back(
+          {Finding::Level::ok, "serial", in_quotes(name) + " shows no loss or change of format"});
+    }
+  }
+  return checkup.findings.empty() ? std::vector<Checkup>() : std::vector{checkup};
+}
+
+Result<std::string> resume_serial(Node& node, const std::string& name,
+                                  const std::optional<std::string>& last_issued) {
+  const serial::Format& format = node.settings().serial.format_of(name);
+  if (!format.is_in_db) {
+    return Error{
+        ErrorCode::bad_setting,
+        R"(serial.formats has no {} with "store": "db"; give this command a node's settings)",
+        in_quotes(name)};
+  }
+  const std::optional<std::int64_t> serial = format.parse(trim(last_issued.value_or("")));
+  if (last_issued && !serial) {
+    return Error{ErrorCode::bad_setting, "--after needs a serial of this format, such as {}",
+                 format.to_text(format.period_at(unix_ms() / 1000) * format.radix() + 1)};
+  }
+  serial::Desk desk = TRY(open_desk(node));
+  const std::int64_t last = TRY(serial::Book(name, format, desk).resume(serial));
+  return last == 0 ? "" : format.to_text(last);
+}
+
+}  // namespace leafd

@@ -1,0 +1,1 @@
+leafd_library(PUBLIC leafd_base PRIVATE OpenSSL::Crypto)

@@ -1,0 +1,70 @@
+#include "schemes/code/fingerprints.h"
+
+#include "base/text.h"
+
+namespace leafd::code {
+namespace {
+
+Error other_fingerprint(const std::string& tag, const std::string& own, const std::string& recorded,
+                        std::string_view where) {
+  return {ErrorCode::layout_mismatch,
+          "the codes of tag {} have another key or format: {} has the fingerprint ({}), and this "
+          "node ({}). Give all nodes the same code.formats and key files, or use a new tag with "
+          "another prefix or length",
+          in_quotes(tag),
+          where,
+          recorded,
+          own};
+}
+
+}  // namespace
+
+Result<Fingerprints> Fingerprints::open(Stores stores, const std::filesystem::path& state_dir) {
+  Fingerprints opened;
+  opened.stores_ = std::move(stores);
+  opened.confirmed_ = TRY(StateMap::open(state_dir / "codes", "leafd codes 1",
+                                         "delete it if no key or format of a code has changed"));
+  return opened;
+}
+
+Result<bool> Fingerprints::was_confirmed(const std::string& tag,
+                                         const std::string& fingerprint) const {
+  const std::optional<std::string> recorded = confirmed_.get(tag);
+  if (!recorded || *recorded == fingerprint) return recorded.has_value();
+  return other_fingerprint(tag, fingerprint, *recorded, "the state directory");
+}
+
+Result<bool> Fingerprints::compare(const std::string& tag, const std::string& fingerprint) {
+  Status reached;
+  bool is_everywhere = true;
+  // A ticket server that is down must not hide a mismatch on the next one.
+  for (const std::unique_ptr<FingerprintStore>& store : stores_) {
+    const Result<std::optional<std::string>> answer = store->read(tag);
+    if (!answer) {
+      reached = answer.error();
+    } else if (const std::optional<std::string>& recorded = *answer; !recorded) {
+      is_everywhere = false;
+    } else if (*recorded != fingerprint) {
+      return other_fingerprint(tag, fingerprint, *recorded, "the database");
+    }
+  }
+  TRY(reached);
+  return is_everywhere;
+}
+
+Status Fingerprints::record(const std::string& tag, const std::string& fingerprint) {
+  if (!TRY(compare(tag, fingerprint))) {
+    // A node with another key may be doing the same. Both go in the same order, and the one that
+    // loses at the first store leaves the others alone.
+    for (const std::unique_ptr<FingerprintStore>& store : stores_) {
+      TRY(store->add(tag, fingerprint));
+      const std::optional<std::string> recorded = TRY(store->read(tag));
+      if (!recorded) return Error{ErrorCode::store_unavailable, "a fingerprint was not stored"};
+      if (*recorded != fingerprint)
+        return other_fingerprint(tag, fingerprint, *recorded, "the database");
+    }
+  }
+  return confirmed_.get(tag) ? Status() : confirmed_.set(tag, fingerprint);
+}
+
+}  // namespace leafd::code

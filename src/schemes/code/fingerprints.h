@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "base/state_map.h"
+
+namespace leafd::code {
+
+// Records which format and key each tag's codes are made with, beside the tag's counter. Two keys
+// on one counter would give the same code twice. Calls block, and only one thread at a time may use
+// an instance.
+class FingerprintStore {
+ public:
+  virtual ~FingerprintStore() = default;
+
+  virtual Result<std::optional<std::string>> read(const std::string& tag) = 0;
+  // Does nothing if the tag has a fingerprint already.
+  virtual Status add(const std::string& tag, const std::string& fingerprint) = 0;
+};
+
+// Compares a node's fingerprints with those in its state directory and in every store of counters.
+// The functions fail with layout_mismatch if one differs. Calls block. Not thread-safe.
+class Fingerprints {
+ public:
+  using Stores = std::vector<std::unique_ptr<FingerprintStore>>;
+  static Result<Fingerprints> open(Stores stores, const std::filesystem::path& state_dir);
+
+  // Returns whether every store has confirmed this fingerprint before. It does no I/O.
+  Result<bool> was_confirmed(const std::string& tag, const std::string& fingerprint) const;
+  // Returns whether every store has it now. It writes nothing.
+  Result<bool> compare(const std::string& tag, const std::string& fingerprint);
+  // Adds it to the stores that have none, and then to the state directory.
+  Status record(const std::string& tag, const std::string& fingerprint);
+
+ private:
+  Stores stores_;
+  StateMap confirmed_;
+};
+
+}  // namespace leafd::code

@@ -1,0 +1,128 @@
+#include "schemes/code/service.h"
+
+#include "base/text.h"
+#include "base/url.h"
+
+namespace leafd::code {
+
+Service::Coder::Coder(const std::string& name, Format own_format, std::string_view key)
+    : format(std::move(own_format)),
+      permutation(format, key),
+      health(fmt::format("cannot confirm the key of code {}", in_quotes(name)),
+             fmt::format("the key of code {} is confirmed", in_quotes(name))) {}
+
+Status Service::start(const Formats& formats) {
+  for (const auto& [name, format] : formats) {
+    const std::string key = TRY(read_key(format));
+    coders_.try_emplace(name, name, format, key);
+  }
+  Status outage;
+  for (auto& [name, coder] : coders_) {
+    const Result<bool> known =
+        fingerprints_.was_confirmed(coder.format.tag, coder.permutation.fingerprint());
+    if (!known) return bad_setting(known.error().detail);
+    coder.is_confirmed = *known;
+    // A store that is down should delay the start by one timeout, and not by one for each format.
+    const Status confirmed = outage ? confirm(coder) : outage;
+    if (confirmed.failed_with(ErrorCode::layout_mismatch) || confirmed.needs_operator())
+      return bad_setting(confirmed.error().detail);
+    coder.health.update(outage = confirmed);
+  }
+  confirmer_.run_by(Clock::now() + (outage ? refresh_ : backoff_.next_delay()));
+  return {};
+}
+
+Status Service::confirm(Coder& coder) {
+  const std::string& tag = coder.format.tag;
+  const std::string& fingerprint = coder.permutation.fingerprint();
+  const Result<bool> is_recorded = fingerprints_.compare(tag, fingerprint);
+  if (is_recorded.failed_with(ErrorCode::layout_mismatch)) coder.is_confirmed = false;
+  TRY(is_recorded.status());
+  // A record that has vanished is put back only at the second look. A dump may be loading, and
+  // would fail if its own row were there already.
+  coder.was_missing = coder.is_confirmed && !*is_recorded && !coder.was_missing;
+  if (coder.was_missing || (coder.is_confirmed && *is_recorded)) return {};
+
+  Status recorded = fingerprints_.record(tag, fingerprint);
+  if (recorded || recorded.failed_with(ErrorCode::layout_mismatch))
+    coder.is_confirmed = static_cast<bool>(recorded);
+  return recorded;
+}
+
+Time Service::confirm_all() {
+  bool is_waiting = false;
+  for (auto& [name, coder] : coders_) {
+    const Status confirmed = confirm(coder);
+    coder.health.update(confirmed);
+    is_waiting = is_waiting || (!confirmed && is_outage(confirmed.error()));
+  }
+  if (!is_waiting) backoff_.reset();
+  return Clock::now() + (is_waiting ? backoff_.next_delay() : refresh_);
+}
+
+Result<const Service::Coder*> Service::find(std::string_view name) const {
+  const auto found = coders_.find(name);
+  if (found == coders_.end()) {
+    return Error{ErrorCode::unknown_tag, "there is no code {}; add it to code.formats",
+                 in_quotes(name)};
+  }
+  const Coder& coder = found->second;
+  if (coder.is_confirmed) return &coder;
+  TRY(coder.health.status());
+  return Error{ErrorCode::store_unavailable, "the key of this code is being checked; retry"};
+}
+
+SchemeStatus Service::status() const {
+  SchemeStatus status{.is_shown = true, .issued = issued_, .health = segments_.status().health};
+  for (const auto& [name, coder] : coders_) {
+    if (!coder.is_confirmed) status.health = check_key(name);
+  }
+  return status;
+}
+
+std::optional<Ids> Service::try_draw(std::string_view name, std::int64_t count) {
+  const Result<const Coder*> coder = find(name);
+  std::optional<Ids> ids = coder ? segments_.try_draw((*coder)->format.tag, count) : std::nullopt;
+  if (ids) issued_ += count;
+  return ids;
+}
+
+void Service::draw(const Draw& request, const Completion<Ids>& done) {
+  const Result<const Coder*> coder = find(request.key);
+  if (!coder) return done(coder.error());
+  const std::string& tag = (*coder)->format.tag;
+  segments_.draw({tag, request.count}, [this, &tag, count = request.count, done](Result<Ids> ids) {
+    if (ids) issued_ += count;
+    if (!ids.failed_with(ErrorCode::exhausted)) return done(std::move(ids));
+    done(
+        Error{ErrorCode::exhausted,
+              "the codes of tag {} are used up; unless it has a lower id_limit of its own, move to "
+              "a longer format on a new tag",
+              in_quotes(tag)});
+  });
+}
+
+IdWriter Service::writer_for(std::string_view name) {
+  // IDs start at 1, and the numbers of a domain at 0.
+  return [coder = &coders_.find(name)->second](std::int64_t id, std::string& reply) {
+    coder->format.append(coder->permutation.forward(id - 1), reply);
+  };
+}
+
+Result<Command> Service::parse_command(std::string_view /*verb*/, const std::string& name,
+                                       std::string_view query) {
+  const Coder& coder = *TRY(find(name));
+  const std::string typed = text_parameter(query, "code").value_or("");
+  if (typed.empty()) return bad_request("the query needs code, percent-encoded");
+  const Number id = coder.permutation.backward(TRY(coder.format.read(typed))) + 1;
+  if (id > static_cast<Number>(coder.format.highest_id()))
+    return bad_request("the code is mistyped or invented: no ID has it");
+
+  const Receipt receipt{fmt::format(R"({{"id":"{}"}})", static_cast<std::int64_t>(id))};
+  return Command([receipt](const Completion<Receipt>& done) {
+    done(receipt);
+    return [] {};
+  });
+}
+
+}  // namespace leafd::code

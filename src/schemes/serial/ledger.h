@@ -1,0 +1,89 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/error.h"
+
+namespace leafd::serial {
+
+// Identifies the server, and the copy of the ledger's tables on it. It changes with a restore.
+struct Home {
+  std::int64_t origin = 0;   // A server, or a cluster whose failovers lose no commits.
+  std::int64_t member = 0;   // Tells the members of a cluster apart.
+  std::int64_t created = 0;  // When the tables were created there.
+
+  bool operator==(const Home&) const = default;
+};
+
+inline constexpr std::int64_t no_loss = -1;
+
+// What the database records about one name.
+struct Counter {
+  std::string format;              // The fingerprint of the format with which the name is used.
+  std::int64_t last = 0;           // The highest serial so far, numbered as Format explains.
+  Home home;                       // Where it was last written.
+  std::int64_t lost_in = no_loss;  // The latest period from which serials may have been lost.
+
+  bool operator==(const Counter&) const = default;
+};
+
+using SerialsByKey = std::map<std::string, std::int64_t>;
+
+struct Reading {
+  std::optional<Counter> counter;
+  SerialsByKey serials;  // Those of the keys that were asked for and are known.
+  Home home;
+  std::int64_t unix_ms = 0;  // The database's clock.
+  bool is_settling = false;  // The tables are so new that a dump may still be loading into them.
+};
+
+// A request for the next `count` serials. They must all lie above `floor` and at or below
+// `ceiling`. Nothing is taken if they do not, if the counter is now lower than in `basis`, or if a
+// loss has been recorded or the tables have been replaced since that reading.
+struct Order {
+  const std::string& name;
+  const Reading& basis;
+  std::int64_t floor = 0;
+  std::int64_t ceiling = 0;
+  std::int64_t count = 0;
+};
+
+struct Entry {
+  std::int64_t serial = 0;
+  std::string key;
+  std::int64_t unix_ms = 0;
+};
+
+// The tables of serials in an SQL database. Calls block for a bounded time, and only one thread at
+// a time may use an instance. Writes go to the server that gave the last reading, or else fail.
+// After an error, a write may or may not have been committed.
+class Ledger {
+ public:
+  virtual ~Ledger() = default;
+
+  virtual Result<Reading> read(const std::string& name, std::span<const std::string> keys) = 0;
+
+  // Writes the counter, unless it has changed since `basis` in more than its last serial. That one
+  // is never lowered.
+  virtual Status amend(const std::string& name, const Reading& basis, const Counter& counter) = 0;
+
+  // Returns the last of the serials that it took, if it took them.
+  virtual Result<std::optional<std::int64_t>> advance(const Order& order) = 0;
+
+  // Gives one serial to each of `keys` that the order's reading lacks, in a single commit. If one
+  // of them has got a serial since, it gives none. It returns the serials that `keys` then have, as
+  // far as they are sure to survive a crash.
+  virtual Result<SerialsByKey> enter(const Order& order, std::span<const std::string> keys) = 0;
+
+  // Returns the keyed serials in order, from the one at `offset`.
+  virtual Result<std::vector<Entry>> list(const std::string& name, std::int64_t offset,
+                                          std::int64_t limit) = 0;
+};
+
+using LedgerPointer = std::unique_ptr<Ledger>;
+
+}  // namespace leafd::serial

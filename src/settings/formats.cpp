@@ -1,0 +1,142 @@
+// The readers of the settings `serial.*` and `code.formats`.
+
+#include <nlohmann/json.hpp>
+
+#include "settings/json.h"
+#include "settings/readers.h"
+
+namespace leafd::readers {
+namespace {
+
+Reader prefix(std::string& field) {
+  return [&field](std::string_view value) -> Status {
+    field = value;
+    // So that it needs no escaping, in JSON or on a line.
+    if (value.size() <= 64 && in_quotes(value).size() == value.size() + 2) return {};
+    return bad_setting(
+        "it must be up to 64 bytes, without quotes, backslashes or control characters");
+  };
+}
+
+Reader tag_name(std::string& field) {
+  return [&field](std::string_view value) {
+    field = value;
+    return check_name(value);
+  };
+}
+
+Reader time_zone(std::optional<cctz::time_zone>& field) {
+  return [&field](std::string_view value) -> Status {
+    // The library would also take the path of a file, or the machine's own zone, in which nodes
+    // could differ.
+    const bool is_name = value.find_first_of(".:") == value.npos && !value.starts_with('/') &&
+                         !value.empty() && value != "localtime";
+    if (is_name && cctz::load_time_zone(std::string(value), &field.emplace())) return {};
+    return bad_setting("it must be a name such as Europe/Berlin, from the package tzdata");
+  };
+}
+
+Status read_fields(const nlohmann::json& object, const std::map<std::string, Reader>& readers) {
+  for (const auto& [key, value] : object.items()) {
+    const auto reader = readers.find(key);
+    if (reader == readers.end()) {
+      std::vector<std::string_view> keys;
+      keys.reserve(readers.size());
+      for (const auto& [known, unused] : readers) keys.push_back(known);
+      return bad_setting(fmt::format("a format has only the keys {}", fmt::join(keys, ", ")));
+    }
+    const Status read = reader->second(value.is_string() ? value.get<std::string>() : value.dump());
+    if (!read) return bad_setting(fmt::format("{}: {}", key, read.error().detail));
+  }
+  return {};
+}
+
+Status read_format(const nlohmann::json& object, serial::Format& format) {
+  const auto& periods = serial::period_names;
+  TRY(read_fields(object, {{"name", check_name},
+                           {"prefix", prefix(format.prefix)},
+                           {"period", choice(format.period, {periods.begin(), periods.end()})},
+                           {"width", number(format.width, 1, 9)},
+                           {"utc_offset", utc_offset(format.utc_offset_seconds)},
+                           {"time_zone", time_zone(format.time_zone)},
+                           {"store", choice(format.is_in_db, {{"redis", false}, {"db", true}})},
+                           {"keyed", boolean(format.is_keyed)}}));
+  if (format.is_keyed && !format.is_in_db) return bad_setting(R"(keyed needs "store": "db")");
+  if (!format.time_zone) return {};
+  if (object.contains("utc_offset")) return bad_setting("give either time_zone or utc_offset");
+  if (format.period != serial::Period::second) return {};
+  return bad_setting(
+      "time_zone needs a period of a day or longer, because daylight saving time repeats an hour");
+}
+
+Status read_format(const nlohmann::json& object, code::Format& format) {
+  using enum code::Alphabet;
+  TRY(read_fields(object,
+                  {{"name", check_name},
+                   {"tag", tag_name(format.tag)},
+                   {"key_file", text(format.key_file)},
+                   {"length", number(format.length, 1, code::longest_code)},
+                   {"alphabet", choice(format.alphabet, {{"digits", digits}, {"base32", base32}})},
+                   {"prefix", prefix(format.prefix)},
+                   {"check", boolean(format.has_check)}}));
+  for (const char* key : {"tag", "key_file", "length"}) {
+    if (!object.contains(key)) return bad_setting(fmt::format("a format needs a {}", key));
+  }
+  if (format.domain() >= code::smallest_domain) return {};
+  return bad_setting(
+      "length: a format needs a million codes or more, so at least 6 digits, or 4 characters of "
+      "base32");
+}
+
+// Reads a JSON array of formats, each of which starts as a copy of `usual`.
+template <typename Format>
+Status read_formats(std::string_view text, const Format& usual, std::string_view example,
+                    std::map<std::string, Format, std::less<>>& formats) try {
+  TRY(find_repeated_key(text).status());
+  formats.clear();
+  for (const nlohmann::json& object : nlohmann::json::parse(text).get<nlohmann::json::array_t>()) {
+    const auto [entry, is_new] = formats.try_emplace(object.at("name").get<std::string>(), usual);
+    if (!is_new) return bad_setting(in_quotes(entry->first) + " is there twice");
+    TRY(read_format(object, entry->second));
+  }
+  return {};
+} catch (const nlohmann::json::exception&) {
+  return bad_setting(fmt::format("it must be like [{}]", example));
+}
+
+}  // namespace
+
+Reader utc_offset(std::int64_t& field) {
+  return [&field](std::string_view value) -> Status {
+    const bool has_form =
+        value.size() == 6 && (value[0] == '+' || value[0] == '-') && value[3] == ':';
+    const std::int64_t hours = has_form ? parse_integer(value.substr(1, 2)).value_or(-1) : -1;
+    const std::int64_t minutes = has_form ? parse_integer(value.substr(4)).value_or(-1) : -1;
+    if (hours < 0 || hours > 14 || minutes < 0 || minutes > 59)
+      return bad_setting("it must be a fixed offset such as +08:00 or -03:30");
+    field = (value[0] == '-' ? -60 : 60) * (hours * 60 + minutes);
+    return {};
+  };
+}
+
+Status serial_formats(std::string_view text, serial::Options& options) {
+  return read_formats(text, options.usual,
+                      R"({"name": "invoice", "prefix": "INV", "period": "day"})", options.formats);
+}
+
+Reader code_formats(code::Formats& field) {
+  return [&field](std::string_view value) -> Status {
+    TRY(read_formats(value, code::Format(),
+                     R"({"name": "coupon", "tag": "coupon", "key_file": "FILE", "length": 12})",
+                     field));
+    std::set<std::string> tags;
+    for (const auto& [name, format] : field) {
+      if (tags.insert(format.tag).second) continue;
+      return Error{ErrorCode::bad_setting, "tag {} has two formats; give each a tag of its own",
+                   in_quotes(format.tag)};
+    }
+    return {};
+  };
+}
+
+}  // namespace leafd::readers

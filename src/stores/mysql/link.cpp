@@ -1,0 +1,72 @@
+#include "stores/mysql/link.h"
+
+#include "stores/mysql/catalog.h"
+
+namespace leafd::mysql {
+namespace {
+
+class MysqlLink final : public SqlLink {
+ public:
+  explicit MysqlLink(std::shared_ptr<PrimaryFinder> primary) : session_(std::move(primary)) {}
+
+  Result<std::vector<Rows>> run_each(const std::vector<std::string>& statements) override {
+    std::vector<Rows> answers = TRY(session_.run_each(with_creation_time(statements)));
+    answers.erase(answers.begin());
+    return answers;
+  }
+
+  Result<std::vector<Rows>> transact(const std::vector<std::string>& statements,
+                                     const std::string& afterwards) override {
+    std::vector<std::string> all{"BEGIN"};
+    all.insert(all.end(), statements.begin(), statements.end());
+    all.insert(all.end(), {"COMMIT", afterwards});
+    std::vector<Rows> answers = TRY(session_.run_once(with_creation_time(all)));
+    answers.erase(answers.end() - 2);
+    answers.erase(answers.begin(), answers.begin() + 2);
+    return answers;
+  }
+
+  Result<std::optional<std::int64_t>> assign(std::string_view table, std::string_view column,
+                                             std::string_view value,
+                                             std::string_view condition) override {
+    const std::vector<Rows> answers = TRY(session_.run_once(
+        with_creation_time({fmt::format("UPDATE {} SET {} = LAST_INSERT_ID({}) WHERE {}", table,
+                                        column, value, condition),
+                            "SELECT ROW_COUNT(), LAST_INSERT_ID()"})));
+    const Row& row = answers.back().at(0);
+    return integer(row.at(0)) == 1 ? std::optional(integer(row.at(1))) : std::nullopt;
+  }
+
+  Server server() const override { return {session_.server().origin, session_.server().member}; }
+
+  std::string literal(std::string_view text) const override { return mysql::literal(text); }
+  std::string insert_if_new(std::string_view rows) const override {
+    return fmt::format("INSERT IGNORE INTO {}", rows);
+  }
+  std::string greatest(std::string_view first, std::string_view second) const override {
+    return fmt::format("GREATEST({}, {})", first, second);
+  }
+  std::string unix_ms() const override { return fmt::format("{} DIV 1000", server_unix_us); }
+  std::string serial_tables_created() const override { return "@leafd_created"; }
+
+ private:
+  // A write must not read information_schema itself, because a replica that repeats the statement
+  // would get another answer. The value of a variable is replicated.
+  static std::vector<std::string> with_creation_time(std::vector<std::string> statements) {
+    static const std::string set =
+        fmt::format("SET @leafd_created = GREATEST(COALESCE(({}), 0), COALESCE(({}), 0))",
+                    select_creation_time("leaf_serial"), select_creation_time("leaf_serial_key"));
+    statements.insert(statements.begin(), set);
+    return statements;
+  }
+
+  Session session_;
+};
+
+}  // namespace
+
+SqlLinkPointer open_link(std::shared_ptr<PrimaryFinder> primary) {
+  return std::make_unique<MysqlLink>(std::move(primary));
+}
+
+}  // namespace leafd::mysql

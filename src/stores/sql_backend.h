@@ -1,0 +1,25 @@
+#pragma once
+
+#include "stores/backend.h"
+#include "stores/sql_fingerprints.h"
+#include "stores/sql_ledger.h"
+
+namespace leafd {
+
+// The base of the backends for SQL databases. It keeps serials and the fingerprints of codes, given
+// only a connection and its dialect.
+class SqlBackend : public Backend {
+ public:
+  Result<serial::LedgerPointer> open_ledger() final {
+    return serial::LedgerPointer(std::make_unique<SqlLedger>(TRY(open_link())));
+  }
+  Result<FingerprintStorePointer> open_fingerprints() final {
+    return FingerprintStorePointer(std::make_unique<SqlFingerprints>(TRY(open_link())));
+  }
+
+ private:
+  // The link connects when it is first used.
+  virtual Result<SqlLinkPointer> open_link() = 0;
+};
+
+}  // namespace leafd

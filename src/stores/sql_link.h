@@ -1,0 +1,48 @@
+#pragma once
+
+#include "stores/sql.h"
+
+namespace leafd {
+
+// One connection to an SQL database, and that database's dialect. The tables of serials and codes
+// are written once against it. Calls block, and only one thread at a time may use an instance.
+class SqlLink {
+ public:
+  virtual ~SqlLink() = default;
+
+  // Runs and commits each statement, and returns the rows of each. It connects again if need be, so
+  // the statements must be safe to run twice.
+  virtual Result<std::vector<Rows>> run_each(const std::vector<std::string>& statements) = 0;
+
+  // These two never connect again, so they reach the server that gave the last answer, or fail.
+  // This one commits the statements together, runs `afterwards`, and returns the rows of each.
+  virtual Result<std::vector<Rows>> transact(const std::vector<std::string>& statements,
+                                             const std::string& afterwards) = 0;
+  // Sets an integer column to a positive `value` in the one row that meets `condition`, if there is
+  // one, and returns that value.
+  virtual Result<std::optional<std::int64_t>> assign(std::string_view table,
+                                                     std::string_view column,
+                                                     std::string_view value,
+                                                     std::string_view condition) = 0;
+
+  // Identifies the server that gave the last answer, as serial::Home does.
+  struct Server {
+    std::int64_t origin = 0;
+    std::int64_t member = 0;
+  };
+  virtual Server server() const = 0;
+
+  // The dialect. `rows` is what follows INSERT INTO.
+  virtual std::string literal(std::string_view text) const = 0;
+  virtual std::string insert_if_new(std::string_view rows) const = 0;
+  virtual std::string greatest(std::string_view first, std::string_view second) const = 0;
+  // An expression for the database's clock.
+  virtual std::string unix_ms() const = 0;
+  // An expression for when the last of the tables of serials was created, in Unix seconds. It is 0
+  // if the database does not know.
+  virtual std::string serial_tables_created() const = 0;
+};
+
+using SqlLinkPointer = std::unique_ptr<SqlLink>;
+
+}  // namespace leafd

@@ -1,0 +1,213 @@
+#include <nlohmann/json.hpp>
+
+#include "base/file.h"
+#include "schemes/code/permutation.h"
+#include "support/catch.h"
+#include "support/fault_proxy.h"
+#include "support/redis_server.h"
+#include "support/restores.h"
+
+namespace leafd::test {
+namespace {
+
+const std::string coupon_route = "/api/code/get/coupon";
+const std::string coupon_key = "0123456789abcdef0123456789abcdef";
+
+// The key file of the code `coupon`, which draws from the tag `order`.
+class CouponKey {
+ public:
+  explicit CouponKey(const std::string& key = coupon_key) { write(key); }
+  void write(const std::string& key) const { dir_.write("key", key); }
+
+  Args flags(const std::string& fields = R"("length": 6)") const {
+    return set(
+        {fmt::format(R"(code.formats=[{{"name": "coupon", "tag": "order", "key_file": "{}", {}}}])",
+                     dir_ / "key", fields)});
+  }
+
+ private:
+  TempDir dir_;
+};
+
+Response decode_coupon(const Node& node, const std::string& code) {
+  return node.get("/api/code/decode/coupon?code=" + code);
+}
+
+// Starts a node that should be refused, and returns what it said.
+std::string refused_start(const Args& flags) {
+  const Finished node = run_leafd(flags);
+  CHECK(node.exit_code == 2);
+  CHECK_THAT(node.output, !has(coupon_key));
+  return node.output;
+}
+
+}  // namespace
+
+TEST_CASE("a code is drawn like an ID, and decodes to it") {
+  const CouponKey key(coupon_key + " \r\n");
+  const Node node(
+      key.flags(R"("length": 12, "alphabet": "base32", "prefix": "GIFT-", "check": true)") +
+      set({"segment.auto_create=true"}));
+  CHECK(node.get(coupon_route).body == "GIFT-975XA44AK31KY");
+  const auto batch = nlohmann::json::parse(node.get(coupon_route + "?count=2&format=json").body);
+  CHECK(decode_coupon(node, batch["ids"][1]).body == R"({"id":"3"})");
+  CHECK(decode_coupon(node, "gift+975x-a44a-k3lky").body == R"({"id":"1"})");
+  for (const char* slip : {"GIFT-975XA44AK31KZ", "GIFT-795XA44AK31KY", "", "%zz", "%ff"})
+    CHECK(decode_coupon(node, slip).problem() == "400 bad_request");
+
+  CHECK(node.get(coupon_route + "?format=ranges").problem() == "400 bad_request");
+  CHECK(node.get("/api/code/get/order").problem() == "404 unknown_tag");
+  CHECK(node.draw("order?count=100000").problem() == "403 forbidden");
+  CHECK(node.next_id("leaf-segment-test") == 1);
+  CHECK(node.metric(R"(leafd_ids_issued_total{scheme="code"})") == 3);
+  CHECK(Node().get(coupon_route).problem() == "404 disabled");
+}
+
+TEST_CASE("decoding needs a right of its own") {
+  const CouponKey key;
+  const Node node(key.flags() + set({"segment.auto_create=true",
+                                     R"(auth.tokens=[{"token": "shop", "schemes": ["code"]},
+                                        {"token": "desk", "schemes": ["code-decode"]}])"}));
+  HttpClient shop(node.port(), "Bearer shop");
+  HttpClient desk(node.port(), "Bearer desk");
+  const std::string decode = "/api/code/decode/coupon?code=" + shop.get(coupon_route).body;
+  CHECK_THAT(shop.get(decode).body, has("forbidden") && has("code-decode"));
+  CHECK(desk.get(decode).body == R"({"id":"1"})");
+  CHECK(desk.get(coupon_route).problem() == "403 forbidden");
+}
+
+TEST_CASE("a weak code is refused at the start") {
+  const CouponKey key;
+  CHECK_THAT(refused_start(key.flags(R"("length": 5)")), has("a million"));
+  CHECK_THAT(refused_start(key.flags(R"("length": 3, "alphabet": "base32")")), has("a million"));
+  CHECK_THAT(refused_start(key.flags(R"("check": true)")), has("needs a length"));
+  CHECK_THAT(refused_start(CouponKey("hunter2hunter2").flags()), !has("hunter2"));
+  CHECK_THAT(refused_start(key.flags(
+                 R"("length": 6}, {"name": "b", "tag": "order", "key_file": "k", "length": 7)")),
+             has("two formats"));
+  key.write("hunter2hunter2" + std::string(40, ' '));
+  CHECK_THAT(refused_start(key.flags()), has("too short") && !has("hunter2"));
+}
+
+TEST_CASE("a clock floor applies to a code only if its IDs fit") {
+  const CouponKey key;
+  const Node passed_over(key.flags() +
+                         set({"segment.auto_create=true", "segment.clock_floor=true"}));
+  CHECK(passed_over.get(coupon_route).body == "013130");
+
+  const TempDir state;
+  const Args in_state{"--state-dir", state.path()};
+  must_run(Args{LEAFD_PATH, "tag", "add", "order", "--clock-floor", "true"} + in_state);
+  CHECK_THAT(refused_start(key.flags() + in_state), has("clock floor") && has("do not fit"));
+  const Node roomy(key.flags(R"("length": 16)") +
+                   set({"db=sqlite:" + state / "leafd.sqlite", "segment.wait_ms=30000"}));
+  const std::string id =
+      nlohmann::json::parse(decode_coupon(roomy, roomy.get(coupon_route).body).body)["id"];
+  CHECK(id.size() == 14);
+}
+
+TEST_CASE("two nodes draw a whole domain with no repeat", "[sql]") {
+  Database db;
+  db.add_tag("order", 10'000, GENERATE(0, 1));
+  const CouponKey key;
+  const Args flags = key.flags() + set({"db=" + db.url_text(), "segment.wait_ms=30000",
+                                        "segment.refresh_seconds=1"});
+  const std::array<Node, 2> nodes{Node(flags), Node(flags)};
+  const std::vector<IdList> drawn = in_parallel(2, [&](int i) {
+    HttpClient client(nodes.at(i).port());
+    IdList codes;
+    for (int count = 10'000; count > 0;) {
+      const Response reply = client.get(fmt::format("{}?count={}", coupon_route, count));
+      if (reply.status == 409) count /= 10;
+      if (reply.status != 409) std::ranges::copy(reply.ids(), std::back_inserter(codes));
+    }
+    return codes;
+  });
+  CHECK(drawn[0].size() + drawn[1].size() == 1'000'000);
+  CHECK(count_duplicates(drawn) == 0);
+
+  // Each node issues its IDs in rising order, so its codes must decode in that order.
+  const code::Permutation permutation({"order", "", 6, code::Alphabet::digits, "", false},
+                                      coupon_key);
+  for (const IdList& codes : drawn) {
+    IdList ids;
+    for (const std::int64_t code : codes)
+      ids.push_back(static_cast<std::int64_t>(permutation.backward(code)) + 1);
+    REQUIRE((!ids.empty() && rises(ids)));
+    CHECK(decode_coupon(nodes[0], fmt::format("{:06}", codes.back())).body ==
+          fmt::format(R"({{"id":"{}"}})", ids.back()));
+  }
+  CHECK_THAT(nodes[0].get(coupon_route).body, has("exhausted") && has("longer format"));
+  wait_until("no headroom is left",
+             [&] { return nodes[0].metric(R"(leafd_tag_headroom_ids{tag="order"})") == 0; });
+}
+
+TEST_CASE("a node with another key or format is refused", "[sql]") {
+  Database db;
+  db.add_tag("order", 100);
+  const CouponKey key;
+  const CouponKey other_key("another key, which is long enough too");
+  const Args on_db = set({"db=" + db.url_text(), "segment.refresh_seconds=1"});
+  Node node(key.flags() + on_db);
+  CHECK(node.get(coupon_route).body == "013130");
+  CHECK_THAT(db.dump(), has("length=6") && !has(coupon_key));
+  CHECK_THAT(must(read_file(node.state_dir() + "/codes")), !has(coupon_key));
+  CHECK_THAT(run_leafd(Args{"doctor"} + key.flags() + on_db).output,
+             has("the recorded ones") && has("no room for its safety gap"));
+
+  CHECK_THAT(refused_start(other_key.flags() + on_db), has("another key or format"));
+  CHECK_THAT(refused_start(key.flags(R"("length": 7)") + on_db),
+             has("length=6") && has("length=7"));
+  CHECK(run_leafd(Args{"doctor"} + other_key.flags() + on_db).exit_code == 1);
+
+  SECTION("a running node puts a lost record back") {
+    db.run("DELETE FROM leaf_code");
+    wait_until("it is back", [&] { return db.number("SELECT COUNT(*) FROM leaf_code") == 1; });
+    CHECK_THAT(refused_start(other_key.flags() + on_db), has("another key or format"));
+  }
+  SECTION("its own state refuses it when the database has forgotten") {
+    node.stop();
+    db.run("DELETE FROM leaf_code");
+    CHECK_THAT(refused_start(other_key.flags() + on_db + Args{"--state-dir", node.state_dir()}),
+               has("the state directory"));
+  }
+  SECTION("a running node stops if another key has been recorded") {
+    db.run("UPDATE leaf_code SET fingerprint = 'other'");
+    node.wait_for_status(coupon_route, 409);
+    CHECK(decode_coupon(node, "013130").problem() == "409 layout_mismatch");
+  }
+  SECTION("a node that starts in an outage issues nothing until it has compared") {
+    FaultProxy proxy(db.url().hosts.at(0).port);
+    proxy.freeze(true);
+    const Node late(other_key.flags() +
+                    set({"db=" + db.url_text(proxy.port()), "db_timeout_seconds=1"}));
+    CHECK(late.get(coupon_route).problem() == "503 store_unavailable");
+    proxy.freeze(false);
+    wait_until("it has compared",
+               [&] { return late.get(coupon_route).problem() == "409 layout_mismatch"; });
+  }
+}
+
+TEST_CASE("a safety gap that would use up the domain is not skipped", "[sql]") {
+  Database db;
+  db.add_tag("order", 100);
+  const CouponKey key;
+  const Node node(key.flags() + on_demand(db.url_text()));
+  const IdList before = node.get(coupon_route + "?count=100").ids();
+  db.run("UPDATE leaf_alloc SET max_id = 1");
+  CHECK(node.get(coupon_route).problem() == "409 store_behind");
+
+  db.run("INSERT INTO leaf_tag_option (biz_tag, safety_gap) VALUES ('order', 1000)");
+  node.wait_for_status(coupon_route, 200);
+  CHECK(count_duplicates({before, node.get(coupon_route + "?count=100").ids()}) == 0);
+}
+
+TEST_CASE("the fingerprint of a code is kept in Redis if its counter is", "[redis]") {
+  const RedisServer redis(RedisServer::synced);
+  const Args flags = redis.flags({"segment.source=redis", "segment.auto_create=true"});
+  const CouponKey key;
+  CHECK(Node(key.flags() + flags).get(coupon_route).body == "013130");
+  CHECK_THAT(refused_start(key.flags(R"("length": 7)") + flags), has("another key or format"));
+}
+
+}  // namespace leafd::test
