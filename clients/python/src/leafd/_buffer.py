@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import itertools
 import operator
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -15,6 +16,9 @@ from ._reply import Error, Grant
 
 LARGEST_REQUEST = 1_000_000
 MOST_UNBUFFERED_REQUESTS = 16  # At a time. Each takes a thread and a connection.
+
+# Two threads can take from one iterator without a lock only if the interpreter has its global one.
+HAS_GLOBAL_LOCK: bool = getattr(sys, "_is_gil_enabled", lambda: True)()
 
 # Asks the nodes for a number of IDs, by a deadline.
 Fetch = Callable[[int, float], Grant]
@@ -32,10 +36,13 @@ class Buffer:
         self._timeout = timeout
         self._assumed_keep_seconds = assumed_keep_seconds
 
-        # The lock guards all that follows. The client reads `active` and `expires` itself.
-        self.lock = threading.Lock()
-        self.active: Iterator[int] = iter(())
-        self.expires = 0.0
+        # The active range and the time when it expires, for callers who do not take the lock.
+        self.at_hand: tuple[Iterator[int], float] = (iter(()), 0.0)
+
+        # The lock guards all that follows.
+        self._lock = threading.Lock()
+        self._active: Iterator[int] = iter(())
+        self._expires = 0.0
         self._active_length = 0
         self._standby: collections.deque[tuple[range, float]] = collections.deque()
         self._in_flight: list[Future[list[int]]] = []
@@ -49,10 +56,10 @@ class Buffer:
 
     def fill(self, ids: list[int], count: int, deadline: float) -> Future[list[int]] | None:
         """Extends `ids` towards `count`. If it falls short, the future may have more of them."""
-        with self.lock:
+        with self._lock:
             while True:
-                if time.monotonic() < self.expires:
-                    ids.extend(itertools.islice(self.active, count - len(ids)))
+                if time.monotonic() < self._expires:
+                    ids.extend(itertools.islice(self._active, count - len(ids)))
                 if len(ids) == count:
                     return None
                 self._activate(range(0), 0.0)
@@ -61,12 +68,14 @@ class Buffer:
                         return self._in_flight[0]
                     return self._start_request(min(count - len(ids), LARGEST_REQUEST), deadline)
                 self._activate(*self._standby.popleft())
-                if not self._standby and not self._in_flight and time.monotonic() < self.expires:
+                if not self._standby and not self._in_flight and time.monotonic() < self._expires:
                     self._start_request(0, time.monotonic() + self._timeout)
 
     def _activate(self, ids: range, expires: float) -> None:
-        self._drawn += self._active_length - operator.length_hint(self.active)
-        self.active, self.expires, self._active_length = iter(ids), expires, len(ids)
+        self._drawn += self._active_length - operator.length_hint(self._active)
+        self._active, self._expires, self._active_length = iter(ids), expires, len(ids)
+        if HAS_GLOBAL_LOCK:
+            self.at_hand = (self._active, expires)
 
     def _next_size(self) -> int:
         """Aims at a quarter of the time that IDs may be kept, so that a standby range is used."""
@@ -103,7 +112,7 @@ class Buffer:
         except Exception as failure:
             outcome = failure
         is_exhausted = isinstance(outcome, Error) and outcome.code == "exhausted"
-        with self.lock:
+        with self._lock:
             self._in_flight.remove(shared)
             ids = self._accept(outcome, need, began) if isinstance(outcome, Grant) else []
             if is_exhausted:

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import concurrent.futures
+import contextlib
 import functools
+import mmap
 import os
 import ssl
+import sys
 import weakref
 from collections.abc import Sequence
 from os import getpid
@@ -47,11 +50,11 @@ class Client:
 
     def next(self, tag: str) -> int:
         """Returns a new ID of the tag, or raises `leafd.Error`."""
-        if self._pid == getpid() and (buffer := self._buffers.get(tag)):
-            with buffer.lock:
-                if monotonic() < buffer.expires:
-                    for buffered in buffer.active:
-                        return buffered
+        if (self._unforked[0] or self._pid == getpid()) and (buffer := self._buffers.get(tag)):
+            ids, expires = buffer.at_hand
+            if monotonic() < expires:
+                for buffered in ids:
+                    return buffered
         return self.take(tag, 1)[0]
 
     def take(self, tag: str, count: int) -> list[int]:
@@ -102,7 +105,20 @@ class Client:
         """A child must not use its parent's IDs, connections or locks."""
         self._nodes = self._make_nodes()
         self._buffers: dict[str, Buffer] = {}
-        self._pid = getpid()  # This comes last: it tells other threads that the rest is new.
+        self._pid = getpid()  # These come last: they tell other threads that the rest is new.
+        self._unforked = _flag_that_a_fork_clears()
+
+
+def _flag_that_a_fork_clears() -> mmap.mmap | bytes:
+    """Reading its first byte is quicker than `getpid`. Where it cannot work, it is never set."""
+    wipe_on_fork = 18  # Linux's MADV_WIPEONFORK, which Python does not name.
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):
+            page = mmap.mmap(-1, mmap.PAGESIZE, flags=mmap.MAP_PRIVATE)
+            page.madvise(wipe_on_fork)
+            page[0] = 1
+            return page
+    return bytes(1)
 
 
 def _after_fork() -> None:
