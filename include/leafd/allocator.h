@@ -6,6 +6,7 @@
 //   leafd::Tag orders = ids.tag("order");
 //   std::int64_t id = orders.next();
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
@@ -21,7 +22,7 @@ namespace leafd {
 
 namespace library {
 class HostedNode;
-class OwnBlock;
+class BlockSource;
 class SharedBlock;
 }  // namespace library
 
@@ -47,13 +48,28 @@ class LEAFD_EXPORT Cursor {
   Cursor& operator=(Cursor&& other) noexcept;
   ~Cursor();
 
-  std::int64_t next();
+  // This is inline, because a call into the library would cost more than the draw itself.
+  std::int64_t next() {
+    const bool is_usable = block_.drawn != block_.last &&
+                           block_.epoch == block_.current_epoch->load(std::memory_order_relaxed);
+    return is_usable ? block_.drawn += block_.stride : next_from_new_block();
+  }
 
  private:
   friend class Tag;
-  explicit Cursor(std::unique_ptr<library::OwnBlock> block);
+  explicit Cursor(std::unique_ptr<library::BlockSource> source);
+  std::int64_t next_from_new_block();
 
-  std::unique_ptr<library::OwnBlock> block_;
+  // The IDs after `drawn`, up to `last`. They may be used only until the node's epoch changes.
+  struct Block {
+    std::int64_t drawn;
+    std::int64_t last;
+    std::int64_t stride;
+    std::uint64_t epoch;
+    const std::atomic<std::uint64_t>* current_epoch;
+  };
+  Block block_{};
+  std::unique_ptr<library::BlockSource> source_;
 };
 
 // Draws a tag's IDs. It is thread-safe, and its copies share their IDs.

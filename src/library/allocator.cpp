@@ -36,16 +36,32 @@ std::vector<std::int64_t> Tag::take(std::int64_t count) const {
 }
 
 Cursor Tag::cursor() const {
-  return Cursor(block_->make_own_block());
+  return Cursor(block_->make_source());
 }
 
-Cursor::Cursor(std::unique_ptr<library::OwnBlock> block) : block_(std::move(block)) {}
-Cursor::Cursor(Cursor&& other) noexcept = default;
-Cursor& Cursor::operator=(Cursor&& other) noexcept = default;
+Cursor::Cursor(std::unique_ptr<library::BlockSource> source) : source_(std::move(source)) {}
+
+// The other cursor loses its block, so that the two cannot draw the same IDs.
+Cursor::Cursor(Cursor&& other) noexcept
+    : block_(std::exchange(other.block_, {})), source_(std::move(other.source_)) {}
+
+Cursor& Cursor::operator=(Cursor&& other) noexcept {
+  block_ = std::exchange(other.block_, {});
+  source_ = std::move(other.source_);
+  return *this;
+}
+
 Cursor::~Cursor() = default;
 
-std::int64_t Cursor::next() {
-  return block_->next();
+std::int64_t Cursor::next_from_new_block() {
+  const library::HostedNode& node = *source_->node();
+  node.refuse_if_forked();
+  const std::uint64_t epoch = node.epoch();
+  block_ = {};
+  const std::optional<Range> at_hand = source_->next_block(epoch);
+  const Range ids = at_hand ? *at_hand : node.draw(source_->tag(), 1).front();
+  block_ = {ids.first, ids.last(), ids.stride, epoch, &node.epoch()};
+  return ids.first;
 }
 
 }  // namespace leafd

@@ -23,17 +23,6 @@ void BlockSource::start_over() {
   rest_.clear();
 }
 
-[[gnu::noinline]] std::int64_t OwnBlock::next_from_new_block() {
-  const HostedNode& node = *source_.node();
-  node.refuse_if_forked();
-  epoch_ = current_epoch_;
-  block_ = {};
-  const std::optional<Range> block = source_.next_block(epoch_);
-  block_ = block ? *block : node.draw(source_.tag(), 1).front();
-  used_ = 1;
-  return block_.first;
-}
-
 [[gnu::noinline]] std::int64_t SharedBlock::next_from_new_block() {
   source_.node()->refuse_if_forked();
   {
@@ -71,8 +60,8 @@ void SharedBlock::publish(const Range& block, std::uint64_t epoch) {
   end_ = first_ticket + static_cast<std::uint64_t>(block.count);
 }
 
-std::unique_ptr<OwnBlock> SharedBlock::make_own_block() const {
-  return std::make_unique<OwnBlock>(source_.node(), source_.tag());
+std::unique_ptr<BlockSource> SharedBlock::make_source() const {
+  return std::make_unique<BlockSource>(source_.node(), source_.tag());
 }
 
 }  // namespace leafd::library

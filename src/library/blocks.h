@@ -36,28 +36,6 @@ class BlockSource {
   Ids rest_;  // What the node gave beyond the first range.
 };
 
-// The state of a Cursor.
-class alignas(two_cache_lines) OwnBlock {
- public:
-  OwnBlock(const std::shared_ptr<HostedNode>& node, const std::string& tag)
-      : current_epoch_(node->epoch()), source_(node, tag) {}
-
-  std::int64_t next() {
-    const bool is_usable =
-        used_ < block_.count && epoch_ == current_epoch_.load(std::memory_order_relaxed);
-    return is_usable ? block_.first + used_++ * block_.stride : next_from_new_block();
-  }
-
- private:
-  std::int64_t next_from_new_block();
-
-  const std::atomic<std::uint64_t>& current_epoch_;
-  std::uint64_t epoch_ = Epoch::forked;
-  Range block_;
-  std::int64_t used_ = 0;
-  BlockSource source_;
-};
-
 // The state of a Tag. It is thread-safe.
 //
 // Each draw takes a ticket from a counter that never goes back. A block is valid for one run of
@@ -72,7 +50,8 @@ class alignas(two_cache_lines) SharedBlock {
     return id ? *id : next_from_new_block();
   }
   Ids take(std::int64_t count);
-  std::unique_ptr<OwnBlock> make_own_block() const;
+  // Returns a source of the same tag, for a cursor.
+  std::unique_ptr<BlockSource> make_source() const;
 
  private:
   // `end_` works as a sequence lock. It is 0 while the block is replaced, and no value but 0 occurs
