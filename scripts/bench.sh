@@ -292,7 +292,7 @@ bench_clients() {
   serve_leafd distant "${distant_flags[@]}"
   local target=("$(url distant)" drawn)
   # Each program measures all its ways to draw in one run, and prints a line for each.
-  cpp() { "$bin/library-bench" "${distant_flags[1]}" "$work/library" drawn; }
+  cpp() { "$bin/library-bench" "${distant_flags[1]/@/:$(<"$work/mariadb/password")@}" "$work/library" drawn; }
   java() { command java -cp "$drivers/java" Bench "${target[@]}"; }
   go() { "$drivers/go/bench" "${target[@]}"; }
   python() { PYTHONPATH=$root/clients/python/src /usr/bin/python3 -B "$root/tests/clients/python/bench.py" "${target[@]}"; }
@@ -316,16 +316,17 @@ bench_numbers() {
   add_tag plain 1000
   add_tag coupon 1000
   openssl rand -hex 32 >"$work/key"
-  serve_leafd numbers \
-    --set 'code.formats=[{"name": "coupon", "tag": "coupon", "length": 10, "check": true, "key_file": "'"$work"'/key"}]' \
-    --set 'serial.formats=[{"name": "invoice", "store": "db", "keyed": true, "period": "year", "width": 9}]'
+  local invoices='serial.formats=[{"name": "invoice", "store": "db", "keyed": true, "period": "year", "width": 9}]'
+  serve_leafd numbers --set "$invoices" \
+    --set 'code.formats=[{"name": "coupon", "tag": "coupon", "length": 10, "check": true, "key_file": "'"$work"'/key"}]'
   segment() { cost numbers plain; }
   code() { cpu_per_unit "${pids[numbers]}" run_wrk 1 "$(url numbers)/api/code/get/coupon"; }
   alternate segment code
   report "CPU per request in ns: code / segment" code segment
 
-  # The rival is the usual way: a transaction that advances a counter and records the key. It is
-  # sent as one statement, so it holds the counter's lock for as short a time as it can.
+  # The rivals make one transaction per number, which advances a counter and records the key. One
+  # sends each statement from the client. The other is a stored procedure, and so holds the
+  # counter's lock for as short a time as is possible.
   sql "CREATE TABLE counter (id INT PRIMARY KEY, n BIGINT); INSERT INTO counter VALUES (1, 0);
     CREATE TABLE invoice (n BIGINT PRIMARY KEY, order_key VARBINARY(1020) UNIQUE, issued TIMESTAMP);
     DELIMITER //
@@ -335,15 +336,32 @@ bench_numbers() {
       INSERT INTO invoice VALUES (LAST_INSERT_ID(), CONCAT('order-', LAST_INSERT_ID()), NOW());
       COMMIT;
     END //"
-  one_by_one() {
-    local began=$EPOCHREALTIME
-    mariadb-slap --no-defaults --host=127.0.0.1 --port="$mariadb_port" --user=leaf --create-schema=leaf \
-      --concurrency=64 --number-of-queries=6400 --query='CALL next_invoice()' --silent
-    awk "BEGIN { print 6400 / ($EPOCHREALTIME - $began) }"
+  # slap PORT CALLS STATEMENTS: prints the calls a second.
+  slap() {
+    local began=$EPOCHREALTIME separators=${3//[^;]/}
+    mariadb-slap --defaults-file="$work/mariadb/client.cnf" --port="$1" --create-schema=leaf --silent \
+      --concurrency=64 --number-of-queries=$(($2 * (${#separators} + 1))) --delimiter=';' --query="$3"
+    awk "BEGIN { print $2 / ($EPOCHREALTIME - $began) }"
   }
-  keyed() { echo $(($(run_wrk 1 -s "$root/tests/bench/keys.lua" "$(url numbers)") / seconds)); }
-  alternate keyed one_by_one
-  report "Keyed serials a second: leafd / a transaction each" keyed one_by_one
+  local statements="BEGIN; SELECT n FROM invoice WHERE order_key = 'new';
+    UPDATE counter SET n = LAST_INSERT_ID(n + 1) WHERE id = 1;
+    INSERT INTO invoice VALUES (LAST_INSERT_ID(), CONCAT('order-', LAST_INSERT_ID()), NOW()); COMMIT"
+  distant_database 1
+  serve_leafd distant "${distant_flags[@]}" --set "$invoices"
+  # keyed SERVER [wrk flags]
+  keyed() { echo $(($(run_wrk 1 -s "$root/tests/bench/keys.lua" "$(url "$1")" "${@:2}") / seconds)); }
+  together() { keyed numbers; }
+  alone() { keyed numbers -c1; }
+  by_client() { slap "$mariadb_port" 3200 "$statements"; }
+  by_procedure() { slap "$mariadb_port" 6400 'CALL next_invoice()'; }
+  distant_together() { keyed distant; }
+  distant_client() { slap "$(<"$work/proxy.log")" 640 "$statements"; }
+  alternate together alone by_client by_procedure distant_together distant_client
+  echo "Keyed serials a second, for 64 callers of leafd"
+  report "/ one caller of leafd, who shares no commit" together alone
+  report "/ a transaction each, sent by the client" together by_client
+  report "/ a transaction each, in a stored procedure" together by_procedure
+  report "/ the client's transactions, both 1 ms away" distant_together distant_client
 }
 
 parts=(cpu https scale crowded memory spikes strict clocked redis numbers clients)
