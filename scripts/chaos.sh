@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Injects faults into real clusters under three loaded nodes, checks every ID, and prints the table
-# of docs/guarantees.md. It takes about 10 minutes and 3 GB of memory.
+# of docs/guarantees.md. It takes about 30 minutes and 3 GB of memory.
 #   TEST_MYSQLD=/path/to/mysqld [CHAOS_ROUNDS=5] scripts/chaos.sh
 set -euo pipefail
 # shellcheck source=scripts/lib/project.sh
