@@ -31,6 +31,8 @@ Drill::Drill(std::string setup, const SqlServer& primary, const std::vector<std:
                "100000), ('probe', 1)",
                "INSERT INTO leaf_tag_option (biz_tag, max_step, strict_order) VALUES ('busy', "
                "50000, NULL), ('probe', NULL, TRUE)"});
+  database_ = must(open_database(url_text(ports, "ids"), store_options_));
+  tags_ = must(database_->open_counters())();
   Args urls;
   for (int i = 0; i < 3; ++i) {
     const Node& node = nodes_.emplace_back(set(
@@ -103,6 +105,11 @@ void Drill::wait_for_reservations() {
   for (std::size_t i = 0; i < nodes_.size(); ++i) {
     wait_until("a node reserves again", [&] { return next_busy_id(nodes_[i]) > goals[i]; });
   }
+  // `buffered` seldom refills, so it is lifted only by a node's next listing.
+  wait_until("every stamp matches", [&] {
+    const Result<std::vector<TagRow>> rows = tags_->list();
+    return rows && std::ranges::none_of(*rows, &Stamp::is_mismatch, &TagRow::stamp);
+  });
 }
 
 void Drill::finish() {

@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 
+#include "stores/backend.h"
 #include "support/node.h"
 #include "support/sql_server.h"
 
@@ -32,7 +33,9 @@ class Drill {
       const std::string& name, const std::function<void()>& fault,
       const std::function<void()>& repair = [] {});
 
-  // Returns once every node has reserved from both `busy` and `probe` anew.
+  // Returns once every node has reserved from both `busy` and `probe` anew, and every tag has
+  // skipped the gap that the last fault called for. The next loss then takes back less than a gap,
+  // which is the condition of the stamp's promise.
   void wait_for_reservations();
 
   // How many times the nodes that now run have lifted a counter.
@@ -52,6 +55,9 @@ class Drill {
 
   const std::string setup_;
   TempDir dir_;
+  const StoreOptions store_options_;
+  BackendPointer database_;
+  std::shared_ptr<TagStore> tags_;
   std::deque<Node> nodes_;
   std::map<std::string, Process> loads_;
   Time began_;

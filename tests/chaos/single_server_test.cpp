@@ -29,7 +29,6 @@ TEST_CASE("one server, through crashes, freezes, cuts and restores", "[chaos][ma
       proxy.cut_connections();
     });
 
-    // The stamp's promise needs a dump from after the last gap.
     const auto dump_and_go_on = [&] {
       std::string dump = dump_database(server.url("ids"));
       drill.wait_for_reservations();
