@@ -1,8 +1,10 @@
 #include "http/connection.h"
 
 #include <linux/sockios.h>
-#include <poll.h>
+#include <netinet/tcp.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include "base/check.h"
 #include "http/loop.h"
@@ -18,19 +20,26 @@ constexpr Duration linger = 1s;
 
 void Connection::start() {
   started_at_ = loop_.now();
-  IoError ignored;  // If the socket is broken, the first read reports it.
-  socket_.non_blocking(true, ignored);
-  socket_.set_option(Tcp::no_delay(true), ignored);
+  const int on = 1;  // If the socket is broken, the first read reports it.
+  ::setsockopt(socket_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  if (!loop_.poller().watch(socket_, *this)) drop();
   advance();
+}
+
+void Connection::on_ready(bool has_input, bool has_hung_up) {
+  has_input_ = has_input_ || has_input;
+  has_hung_up_ = has_hung_up_ || has_hung_up;
+  if (!is_scheduled_) advance();
 }
 
 // Does all the work that is possible without waiting, and then starts the next wait. The replies to
 // all requests from one read are sent in one write. It may destroy the connection.
 void Connection::advance() {
-  if (socket_busy_) return note_stalled(output_.capacity());
-  const bool has_more = socket_.is_open() && answer_requests();
+  if (is_scheduled_) return note_stalled(output_.capacity());
+  if (std::exchange(wants_input_, false) && has_input_ && is_open()) read();
+  const bool has_more = is_open() && answer_requests();
   send();
-  if (!socket_.is_open()) {
+  if (!is_open()) {
     if (!owes_reply_) loop_.remove(*this);
   } else if (!output_.empty() || has_more) {
     await_room();
@@ -39,6 +48,24 @@ void Connection::advance() {
   } else {
     await_bytes();
   }
+}
+
+// For work that no change of the socket will announce. Other connections get their turn first.
+void Connection::schedule_advance() {
+  if (std::exchange(is_scheduled_, true)) return;
+  loop_.poller().post([this] {
+    is_scheduled_ = false;
+    advance();
+  });
+}
+
+void Connection::read() {
+  const std::span<char> space = reader_.space();
+  const ssize_t bytes = ::recv(socket_, space.data(), space.size(), MSG_DONTWAIT);
+  // A read that leaves space unused has taken all bytes, but not the end that may follow them.
+  has_input_ = bytes == std::ssize(space) || has_hung_up_;
+  if (bytes == 0 || (bytes < 0 && errno != EAGAIN)) return drop();
+  if (bytes > 0 && !closing_) receive(space.first(bytes));
 }
 
 // Returns true if it stopped only because the output is full, so more requests may be buffered.
@@ -88,7 +115,7 @@ void Connection::reply(const Reply& reply) {
 }
 
 void Connection::resume(std::function<void()> finish) {
-  asio::post(socket_.get_executor(), [this, finish = std::move(finish)] {
+  loop_.poller().post([this, finish = std::move(finish)] {
     finish();
     advance();
   });
@@ -106,19 +133,13 @@ bool Connection::is_short_of_room() const {
   return loop_.is_over_budget();
 }
 
-bool Connection::has_hung_up() {
-  pollfd hangup{.fd = socket_.native_handle(), .events = POLLRDHUP, .revents = 0};
-  return !socket_.is_open() || ::poll(&hangup, 1, 0) > 0;
-}
-
 void Connection::send() {
-  if (tls_ && socket_.is_open()) encrypt_replies();
+  if (tls_ && is_open()) encrypt_replies();
   if (output_.empty()) return;
-  IoError error;
-  const std::size_t sent = socket_.write_some(asio::buffer(output_), error);
-  if (error && error != asio::error::would_block) return drop();
+  const ssize_t sent = ::send(socket_, output_.data(), output_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (sent < 0 && errno != EAGAIN) return drop();
   if (sent > 0 && awaiting_ == Awaiting::room_to_send) awaiting_ = Awaiting::nothing;
-  output_.erase(0, sent);
+  output_.erase(0, std::max<ssize_t>(sent, 0));
   encrypted_bytes_ = output_.size();
   if (!output_.empty()) return;
   note_stalled(0);
@@ -157,13 +178,7 @@ void Connection::await_room() {
   if (std::exchange(awaiting_, Awaiting::room_to_send) != Awaiting::room_to_send) {
     awaiting_since_ = loop_.now();
   }
-  socket_busy_ = true;
-  socket_.async_wait(Socket::wait_write, [this](const IoError& error) {
-    socket_busy_ = false;
-    if (error) drop();
-    advance();
-  });
-  if (!output_.empty()) note_stalled(output_.capacity());
+  output_.empty() ? schedule_advance() : note_stalled(output_.capacity());
 }
 
 void Connection::await_bytes() {
@@ -174,18 +189,10 @@ void Connection::await_bytes() {
   // request byte by byte.
   if (std::exchange(awaiting_, next) != next) {
     awaiting_since_ = loop_.now();
-    IoError ignored;
-    if (closing_) socket_.shutdown(Socket::shutdown_send, ignored);
+    if (closing_) ::shutdown(socket_, SHUT_WR);
   }
-  socket_busy_ = true;
-  const std::span<char> space = reader_.space();
-  socket_.async_read_some(asio::buffer(space.data(), space.size()),
-                          [this, space](const IoError& error, std::size_t bytes) {
-                            socket_busy_ = false;
-                            if (error) drop();
-                            if (!error && !closing_) receive(space.first(bytes));
-                            advance();
-                          });
+  wants_input_ = true;
+  if (has_input_) schedule_advance();
 }
 
 void Connection::check_deadline() {
@@ -200,7 +207,7 @@ void Connection::check_deadline() {
   }
 
   if (is_overdue()) {
-    if (awaiting_ == Awaiting::rest_of_request && socket_.is_open()) {
+    if (awaiting_ == Awaiting::rest_of_request && is_open()) {
       refuse({408, "the request took too long to arrive"});
       send();
     }
@@ -211,6 +218,7 @@ void Connection::check_deadline() {
   } else if (awaiting_ == Awaiting::request && loop_.now() - awaiting_since_ > linger) {
     output_.shrink_to_fit();
   }
+  if (!is_open()) schedule_advance();
 }
 
 bool Connection::is_overdue() const {
@@ -229,13 +237,15 @@ bool Connection::is_overdue() const {
 // show a slow client's progress.
 void Connection::note_progress() {
   int untaken = 0;
-  if (::ioctl(socket_.native_handle(), SIOCOUTQ, &untaken) != 0) return;
+  if (::ioctl(socket_, SIOCOUTQ, &untaken) != 0) return;
   if (std::exchange(untaken_bytes_, untaken) != untaken) awaiting_since_ = loop_.now();
 }
 
 void Connection::drop() {
-  IoError ignored;
-  socket_.close(ignored);
+  if (is_open()) {
+    loop_.poller().forget(socket_);
+    ::close(std::exchange(socket_, -1));
+  }
   output_.clear();
   output_.shrink_to_fit();
   encrypted_bytes_ = 0;

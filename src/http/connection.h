@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "base/asio.h"
 #include "base/clock.h"
+#include "http/poller.h"
 #include "http/request_reader.h"
 #include "http/tls_session.h"
 
@@ -13,20 +13,20 @@ class Loop;
 
 // One client's connection. Its Loop owns it, and only that loop's thread may call it, except for
 // resume(). The connection has the loop destroy it once its socket is closed and nothing refers to
-// it any more: neither a pending socket operation (there is at most one), nor a handler that still
+// it any more: neither a scheduled call of advance(), nor a handler that still
 // has to reply.
-class Connection final : public Exchange {
+class Connection final : public Exchange, private Poller::Watcher {
  public:
-  // `tls` is null for plain HTTP. Without `has_room`, the client is over the connection limit, and
-  // only gets a 503.
-  Connection(Socket socket, std::unique_ptr<TlsSession> tls, bool has_room, Loop& loop)
-      : socket_(std::move(socket)), tls_(std::move(tls)), loop_(loop), has_room_(has_room) {}
+  // It takes over `socket`. `tls` is null for plain HTTP. Without `has_room`, the client is over
+  // the connection limit, and only gets a 503.
+  Connection(int socket, std::unique_ptr<TlsSession> tls, bool has_room, Loop& loop)
+      : socket_(socket), tls_(std::move(tls)), loop_(loop), has_room_(has_room) {}
 
   // It may destroy the connection before it returns.
   void start();
 
   // The loop calls this at every tick. It never destroys the connection. If it closes the socket,
-  // the handler of the cancelled operation does that later.
+  // it schedules that for later.
   void check_deadline();
 
   void reply(const Reply& reply) override;
@@ -36,12 +36,16 @@ class Connection final : public Exchange {
   void on_interruption(std::function<void()> end_wait) override {
     on_interruption_ = std::move(end_wait);
   }
-  bool has_hung_up() override;
+  bool has_hung_up() override { return has_hung_up_ || !is_open(); }
 
  private:
   enum class Awaiting { nothing, request, rest_of_request, room_to_send, hangup };
 
+  void on_ready(bool has_input, bool has_hung_up) override;
+  bool is_open() const { return socket_ >= 0; }
   void advance();
+  void schedule_advance();
+  void read();
   bool answer_requests();
   void refuse(const Refusal& refusal);
   void send();
@@ -54,7 +58,7 @@ class Connection final : public Exchange {
   void drop();
   void note_stalled(std::size_t bytes);
 
-  Socket socket_;
+  int socket_;
   std::unique_ptr<TlsSession> tls_;
   Loop& loop_;
   const bool has_room_;
@@ -69,9 +73,12 @@ class Connection final : public Exchange {
   Awaiting awaiting_ = Awaiting::nothing;
   Time started_at_;
   Time awaiting_since_;
-  bool socket_busy_ = false;  // An asynchronous read or wait is pending.
-  bool owes_reply_ = false;   // The handler has a request that it has not replied to yet.
-  bool closing_ = false;      // The last reply has been added to the output.
+  bool is_scheduled_ = false;  // A call of advance() has been posted.
+  bool wants_input_ = false;   // The last advance() could go no further without more bytes.
+  bool has_input_ = false;     // A read may find bytes, or their end.
+  bool has_hung_up_ = false;
+  bool owes_reply_ = false;  // The handler has a request that it has not replied to yet.
+  bool closing_ = false;     // The last reply has been added to the output.
 };
 
 }  // namespace leafd::http

@@ -1,23 +1,26 @@
 #include "http/loop.h"
 
-#include <unistd.h>
-
 namespace leafd::http {
 
-Loop::Loop(Handler& handler, const Limits& limits) : handler_(handler), limits_(limits) {
+Loop::Loop(Handler& handler, const Limits& limits, asio::io_context& io)
+    : handler_(handler), limits_(limits), io_(io) {
   tick();
-  thread_ = std::thread([this] { io_.run(); });
+  thread_ = std::thread([this] { run(); });
 }
 
-void Loop::adopt(Tcp protocol, int descriptor, const TlsPointer& tls, bool has_room) {
+void Loop::run() {
+  while (!is_draining() || !connections_.empty()) {
+    const Time next_tick = ticked_at_ + tick_interval;
+    poller_.run_once(next_tick);
+    if (Clock::now() >= next_tick) tick();
+  }
+}
+
+void Loop::adopt(int socket, const TlsPointer& tls, bool has_room) {
   ++connection_count_;
-  asio::post(io_, [this, protocol, descriptor, tls, has_room] {
-    Socket socket(io_);
-    IoError error;
-    socket.assign(protocol, descriptor, error);
-    if (error) ::close(descriptor);
-    auto owner = std::make_unique<Connection>(
-        std::move(socket), tls ? TlsSession::create(tls, io_) : nullptr, has_room, *this);
+  poller_.post([this, socket, tls, has_room] {
+    auto owner = std::make_unique<Connection>(socket, tls ? TlsSession::create(tls, io_) : nullptr,
+                                              has_room, *this);
     Connection& connection = *owner;
     connections_.emplace(&connection, std::move(owner));
     connection.start();
@@ -25,7 +28,7 @@ void Loop::adopt(Tcp protocol, int descriptor, const TlsPointer& tls, bool has_r
 }
 
 void Loop::drain() {
-  asio::post(io_, [this] { drain_began_ = now_ + tick_interval; });
+  poller_.post([this] { drain_began_ = now_ + tick_interval; });
 }
 
 void Loop::remove(Connection& connection) {
@@ -36,7 +39,7 @@ void Loop::remove(Connection& connection) {
 void Loop::note_stalled(std::size_t before, std::size_t after) {
   const bool was_over = is_over_budget();
   stalled_bytes_ += after - before;
-  if (was_over && !is_over_budget()) asio::post(io_, [this] { run_deferred(); });
+  if (was_over && !is_over_budget()) poller_.post([this] { run_deferred(); });
 }
 
 void Loop::run_deferred() {
@@ -56,10 +59,6 @@ void Loop::tick() {
   writer_.set_date(std::time(nullptr));
   for (const auto& [connection, owner] : connections_) connection->check_deadline();
   run_deferred();
-  // Without a pending timer, io_.run() runs out of work and the thread ends.
-  if (is_draining() && connections_.empty()) return;
-  timer_.expires_after(tick_interval);
-  timer_.async_wait([this](const IoError&) { tick(); });
 }
 
 }  // namespace leafd::http

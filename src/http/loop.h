@@ -20,11 +20,12 @@ class Loop {
   static constexpr Duration tick_interval = 250ms;
   static constexpr int status_limit = 600;
 
-  Loop(Handler& handler, const Limits& limits);
+  // Asio's TLS streams need `io`, although they never wait on it. It must outlive the loop.
+  Loop(Handler& handler, const Limits& limits, asio::io_context& io);
 
   // Other threads call these six. adopt() takes over an accepted socket, and answers 503 on it
   // unless `has_room`. After drain(), join() waits for the last connection to end.
-  void adopt(Tcp protocol, int descriptor, const TlsPointer& tls, bool has_room);
+  void adopt(int socket, const TlsPointer& tls, bool has_room);
   void shed_connections() { is_shedding_ = true; }
   void drain();
   void join() { thread_.join(); }
@@ -32,6 +33,7 @@ class Loop {
   std::int64_t reply_count(int status) const { return replies_.at(status); }
 
   // The rest is for the loop's connections, on the loop's thread.
+  Poller& poller() { return poller_; }
   Handler& handler() const { return handler_; }
   const Limits& limits() const { return limits_; }
   const ReplyWriter& writer() const { return writer_; }
@@ -54,14 +56,14 @@ class Loop {
   void remove(Connection& connection);
 
  private:
+  void run();
   void run_deferred();
   void tick();
 
   Handler& handler_;
   const Limits limits_;
-  // Only this thread touches its sockets, so they need no locks. Other threads may still post.
-  asio::io_context io_{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
-  asio::steady_timer timer_{io_};
+  asio::io_context& io_;
+  Poller poller_;
   ReplyWriter writer_;
   Time now_;
   Time ticked_at_;
