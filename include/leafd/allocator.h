@@ -7,6 +7,7 @@
 //   std::int64_t id = orders.next();
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
@@ -24,6 +25,37 @@ namespace library {
 class HostedNode;
 class BlockSource;
 class SharedBlock;
+
+// The part of a Tag's state that a draw reads. It is here only so that Tag::next() can be inline.
+//
+// Each draw takes a ticket from a counter that never goes back. A block of IDs is valid for one run
+// of tickets, which no other block shares, and gives each of them an ID of its own.
+struct Tickets {
+  // Two threads that write to the same cache line slow each other down, and some processors fetch
+  // lines in pairs.
+  static constexpr std::size_t two_cache_lines = 128;
+
+  // `end` works as a sequence lock. It is 0 while the block is replaced, and no value but 0 occurs
+  // twice. So if it is the same afterwards, the values that were read all belong to one block. That
+  // block was published before the ticket was taken, so the ticket is not below its run.
+  bool try_draw(std::int64_t& id) {
+    const std::uint64_t seen_end = end.load(std::memory_order_acquire);
+    const std::uint64_t ticket = taken.fetch_add(1, std::memory_order_relaxed);
+    id = static_cast<std::int64_t>(base.load(std::memory_order_acquire) +
+                                   ticket * stride.load(std::memory_order_acquire));
+    return ticket < seen_end &&
+           epoch.load(std::memory_order_acquire) ==
+               current_epoch->load(std::memory_order_relaxed) &&
+           seen_end == end.load(std::memory_order_relaxed);
+  }
+
+  const std::atomic<std::uint64_t>* current_epoch;
+  std::atomic<std::uint64_t> epoch;  // The block may be used only while this is the current one.
+  std::atomic<std::uint64_t> base;   // What the ID of ticket 0 would be. It may wrap around.
+  std::atomic<std::uint64_t> stride;
+  std::atomic<std::uint64_t> end;  // The first ticket beyond the block.
+  alignas(two_cache_lines) std::atomic<std::uint64_t> taken;
+};
 }  // namespace library
 
 // Says why an allocator could not start, or a call got no IDs. what() explains it to people.
@@ -78,16 +110,21 @@ class LEAFD_EXPORT Cursor {
 // throws an Exception if it gets no IDs.
 class LEAFD_EXPORT Tag {
  public:
-  std::int64_t next() const;
+  std::int64_t next() const {
+    std::int64_t id = 0;
+    return tickets_->try_draw(id) ? id : next_from_new_block();
+  }
   // Returns up to a million IDs, which need not be consecutive.
   std::vector<std::int64_t> take(std::int64_t count) const;
   Cursor cursor() const;
 
  private:
   friend class Allocator;
-  explicit Tag(std::shared_ptr<library::SharedBlock> block) : block_(std::move(block)) {}
+  explicit Tag(std::shared_ptr<library::SharedBlock> block);
+  std::int64_t next_from_new_block() const;
 
   std::shared_ptr<library::SharedBlock> block_;
+  library::Tickets* tickets_;  // A part of `block_`.
 };
 
 // A leafd node inside this process, with threads and database connections of its own. It is

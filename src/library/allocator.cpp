@@ -18,8 +18,11 @@ Tag Allocator::tag(const std::string& name) const {
   return Tag(std::make_shared<library::SharedBlock>(node_, name));
 }
 
-std::int64_t Tag::next() const {
-  return block_->next();
+Tag::Tag(std::shared_ptr<library::SharedBlock> block)
+    : block_(std::move(block)), tickets_(&block_->tickets()) {}
+
+std::int64_t Tag::next_from_new_block() const {
+  return block_->next_from_new_block();
 }
 
 std::vector<std::int64_t> Tag::take(std::int64_t count) const {

@@ -23,12 +23,12 @@ void BlockSource::start_over() {
   rest_.clear();
 }
 
-[[gnu::noinline]] std::int64_t SharedBlock::next_from_new_block() {
+std::int64_t SharedBlock::next_from_new_block() {
   source_.node()->refuse_if_forked();
   {
     const std::lock_guard lock(mutex_);
-    if (const std::optional<std::int64_t> id = try_next()) return *id;  // Another thread was first.
-    const std::uint64_t epoch = current_epoch_;
+    if (std::int64_t id = 0; tickets_.try_draw(id)) return id;  // Another thread was first.
+    const std::uint64_t epoch = *tickets_.current_epoch;
     if (const std::optional<Range> block = source_.next_block(epoch)) {
       if (block->count > 1)
         publish({block->first + block->stride, block->count - 1, block->stride}, epoch);
@@ -44,20 +44,20 @@ Ids SharedBlock::take(std::int64_t count) {
   Ids ids = source_.node()->draw(source_.tag(), count);
   // The block's IDs may be lower than these, and each thread's IDs must rise.
   const std::lock_guard lock(mutex_);
-  end_ = 0;
+  tickets_.end = 0;
   source_.start_over();
   return ids;
 }
 
 void SharedBlock::publish(const Range& block, std::uint64_t epoch) {
-  end_ = 0;
+  tickets_.end = 0;
   // The jump goes past the former block's run of tickets, however few of them were taken.
-  const std::uint64_t first_ticket = tickets_ += BlockSource::largest_block;
+  const std::uint64_t first_ticket = tickets_.taken += BlockSource::largest_block;
   const auto stride = static_cast<std::uint64_t>(block.stride);
-  base_ = static_cast<std::uint64_t>(block.first) - first_ticket * stride;
-  stride_ = stride;
-  epoch_ = epoch;
-  end_ = first_ticket + static_cast<std::uint64_t>(block.count);
+  tickets_.base = static_cast<std::uint64_t>(block.first) - first_ticket * stride;
+  tickets_.stride = stride;
+  tickets_.epoch = epoch;
+  tickets_.end = first_ticket + static_cast<std::uint64_t>(block.count);
 }
 
 std::unique_ptr<BlockSource> SharedBlock::make_source() const {
