@@ -46,10 +46,10 @@ class SqlLedger final : public serial::Ledger {
         old ? fmt::format(
                   "UPDATE leaf_serial SET format = {}, last_serial = {}, origin = {}, "
                   "cluster_member = {}, table_created = {}, lost_in = {} WHERE {} AND "
-                  "origin = {} AND cluster_member = {} AND table_created = {}",
+                  "cluster_member = {} AND table_created = {}",
                   link_->literal(format), link_->greatest("last_serial", std::to_string(last)),
                   home.origin, home.member, home.created, lost_in, is_unchanged(name, basis),
-                  old->home.origin, old->home.member, old->home.created)
+                  old->home.member, old->home.created)
             : link_->insert_if_new(fmt::format(
                   "leaf_serial (name, format_version, format, last_serial, origin, cluster_member, "
                   "table_created, lost_in, turns) VALUES ({}, {}, {}, {}, {}, {}, {}, {}, 0)",
@@ -70,22 +70,13 @@ class SqlLedger final : public serial::Ledger {
   //
   // The UPDATE has two purposes. Its lock makes nodes take turns, however far away each is. And it
   // makes the commit sync the log, which another node's rows need: they can be read a moment before
-  // they are durable. So a serial must have been read before our commit. It must also be read after
-  // it, because Galera can abort a transaction without reporting that.
+  // they are durable. So a serial must have been read before our commit.
   Result<serial::SerialsByKey> enter(const serial::Order& order,
                                      std::span<const std::string> keys) override {
-    const std::string select = select_serials(order.name, keys);
-    std::vector<std::string> statements{"UPDATE leaf_serial SET turns = turns + 1 WHERE " +
-                                        is_named(order.name)};
-    if (order.count > 0) statements.push_back(insert_new_keys(order, keys));
-    statements.push_back(select);
-    const std::vector<Rows> answers = TRY(link_->transact(statements, select));
-
-    serial::SerialsByKey confirmed;
-    std::ranges::set_intersection(to_serials(answers.at(answers.size() - 2)),
-                                  to_serials(answers.back()),
-                                  std::inserter(confirmed, confirmed.end()));
-    return confirmed;
+    std::vector<std::string> writes{"UPDATE leaf_serial SET turns = turns + 1 WHERE " +
+                                    is_named(order.name)};
+    if (order.count > 0) writes.push_back(insert_new_keys(order, keys));
+    return to_serials(TRY(link_->transact(writes, select_serials(order.name, keys))));
   }
 
   Result<std::vector<serial::Entry>> list(const std::string& name, std::int64_t offset,
@@ -115,9 +106,9 @@ class SqlLedger final : public serial::Ledger {
 
   std::string is_unchanged(const std::string& name, const serial::Reading& basis) const {
     const serial::Counter counter = basis.counter.value_or(serial::Counter());
-    return fmt::format("{} AND format = {} AND lost_in = {} AND {} = {}", is_named(name),
-                       link_->literal(counter.format), counter.lost_in,
-                       link_->serial_tables_created(), basis.home.created);
+    return fmt::format("{} AND format = {} AND origin = {} AND lost_in = {} AND {} = {}",
+                       is_named(name), link_->literal(counter.format), counter.home.origin,
+                       counter.lost_in, link_->serial_tables_created(), basis.home.created);
   }
 
   // Keyed serials do not advance the column, so the highest may be in either table.

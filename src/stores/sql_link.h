@@ -15,9 +15,10 @@ class SqlLink {
   virtual Result<std::vector<Rows>> run_each(const std::vector<std::string>& statements) = 0;
 
   // These two never connect again, so they reach the server that gave the last answer, or fail.
-  // This one commits the statements together, runs `afterwards`, and returns the rows of each.
-  virtual Result<std::vector<Rows>> transact(const std::vector<std::string>& statements,
-                                             const std::string& afterwards) = 0;
+  // This one runs `writes` and then `query` in one transaction, and returns the rows that the query
+  // read, as far as they were committed.
+  virtual Result<Rows> transact(const std::vector<std::string>& writes,
+                                const std::string& query) = 0;
   // Sets an integer column to a positive `value` in the one row that meets `condition`, if there is
   // one, and returns that value.
   virtual Result<std::optional<std::int64_t>> assign(std::string_view table,

@@ -30,6 +30,10 @@ bool differs_only_in_member(const Counter& stored, const Counter& due) {
          stored.last == due.last && stored.lost_in == due.lost_in;
 }
 
+bool is_served(const std::optional<Result<Ids>>& outcome) {
+  return outcome && *outcome;
+}
+
 std::string resume_command(const std::string& name) {
   return fmt::format("leafd serial resume '{}' --after SERIAL",
                      boost::replace_all_copy(name, "'", R"('\'')"));
@@ -149,6 +153,7 @@ Status Book::check_mark() const {
 
 // Serials on Redis do not depend on the database, which may be down or lack the tables.
 Status Book::verify() {
+  recent_.reset();
   if (format_.is_in_db) return read_verified({}).status();
   TRY(check_mark());
   desk_.marks.set_format(name_, fingerprint_);
@@ -169,7 +174,25 @@ Result<Book::Outcomes> Book::draw(std::span<const Request> requests) {
   for (const Request& request : requests) {
     if (format_.is_keyed && std::ranges::count(keys, request.key) == 0) keys.push_back(request.key);
   }
+  // A busy name saves the round trip of a reading. That is safe, because an order takes nothing if
+  // its basis is out of date, as when one of the keys is known after all.
+  constexpr Duration longest_reuse = 100ms;
+  if (const Time now = Clock::now(); recent_ && now < read_at_ + longest_reuse) {
+    Reading reading = *recent_;
+    reading.unix_ms += (now - read_at_) / 1ms;
+    Result<Outcomes> outcomes = draw_from(reading, requests, keys);
+    if (!outcomes || std::ranges::any_of(*outcomes, is_served)) return outcomes;
+  }
+  recent_.reset();
   const Reading reading = TRY(read_verified(keys));
+  read_at_ = Clock::now();
+  if (reading.serials.empty()) recent_ = reading;
+  return draw_from(reading, requests, keys);
+}
+
+Result<Book::Outcomes> Book::draw_from(const Reading& reading, std::span<const Request> requests,
+                                       std::span<const std::string> keys) {
+  std::optional<Reading> recent = std::exchange(recent_, std::nullopt);
   const std::int64_t last = reading.counter.value_or(Counter()).last;
   const std::int64_t start = current_period(reading, last) * format_.radix();
   const Order order{name_, reading, std::max(last, start), start + format_.per_period()};
@@ -181,6 +204,11 @@ Result<Book::Outcomes> Book::draw(std::span<const Request> requests) {
     if (outcome && *outcome) highest = std::max(highest, (*outcome)->back().last());
   }
   desk_.marks.raise(name_, highest);
+  const bool is_busy = requests.size() > 1;
+  if (is_busy && recent && recent->counter && std::ranges::all_of(outcomes, is_served)) {
+    recent->counter->last = std::max(last, highest);
+    recent_ = std::move(recent);
+  }
   return outcomes;
 }
 

@@ -54,6 +54,8 @@ class Book {
   Error loss_error(const Counter& counter) const;
   Error moved_error(const std::string& recorded) const;
   std::int64_t current_period(const Reading& reading, std::int64_t last) const;
+  Result<Outcomes> draw_from(const Reading& reading, std::span<const Request> requests,
+                             std::span<const std::string> keys);
   Result<Outcomes> draw_keyed(std::span<const Request> requests, Order order,
                               std::span<const std::string> keys);
   Result<Outcomes> draw_counted(std::span<const Request> requests, Order order);
@@ -63,6 +65,9 @@ class Book {
   const std::string fingerprint_;
   Desk& desk_;
   Time next_takeover_ = long_ago;
+  // The last reading, while the draws since have all gone as it foretold, and when it was made.
+  std::optional<Reading> recent_;
+  Time read_at_ = long_ago;
 };
 
 // Text that names a format's store, and differs for formats whose serials are stored differently.

@@ -15,15 +15,19 @@ class MysqlLink final : public SqlLink {
     return answers;
   }
 
-  Result<std::vector<Rows>> transact(const std::vector<std::string>& statements,
-                                     const std::string& afterwards) override {
+  Result<Rows> transact(const std::vector<std::string>& writes, const std::string& query) override {
     std::vector<std::string> all{"BEGIN"};
-    all.insert(all.end(), statements.begin(), statements.end());
-    all.insert(all.end(), {"COMMIT", afterwards});
+    all.insert(all.end(), writes.begin(), writes.end());
+    all.insert(all.end(), {query, "COMMIT"});
+    // Galera can abort a transaction without reporting that, so the rows must still be there after.
+    const bool reads_again = session_.server().is_galera;
+    if (reads_again) all.push_back(query);
     std::vector<Rows> answers = TRY(session_.run_once(with_creation_time(all)));
-    answers.erase(answers.end() - 2);
-    answers.erase(answers.begin(), answers.begin() + 2);
-    return answers;
+    Rows rows = std::move(answers.at(writes.size() + 2));
+    if (reads_again)
+      std::erase_if(rows,
+                    [&](const Row& row) { return std::ranges::count(answers.back(), row) == 0; });
+    return rows;
   }
 
   Result<std::optional<std::int64_t>> assign(std::string_view table, std::string_view column,

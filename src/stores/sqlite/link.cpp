@@ -18,17 +18,16 @@ class SqliteLink final : public SqlLink {
     return query_each(*TRY(database_()), statements);
   }
 
-  Result<std::vector<Rows>> transact(const std::vector<std::string>& statements,
-                                     const std::string& afterwards) override {
+  Result<Rows> transact(const std::vector<std::string>& writes, const std::string& query) override {
     const std::shared_ptr<Database> db = TRY(database_());
-    std::vector<Rows> answers;
+    Rows rows;
     const auto run_all = [&]() -> Status {
-      answers = TRY(query_each(*db, statements));
+      TRY(query_each(*db, writes));
+      rows = TRY(db->query(query));
       return {};
     };
     TRY(db->transact(run_all));
-    answers.push_back(TRY(db->query(afterwards)));
-    return answers;
+    return rows;
   }
 
   Result<std::optional<std::int64_t>> assign(std::string_view table, std::string_view column,
@@ -36,7 +35,7 @@ class SqliteLink final : public SqlLink {
                                              std::string_view condition) override {
     const std::string update = fmt::format("UPDATE {0} SET {1} = {2} WHERE {3} RETURNING {1}",
                                            table, column, value, condition);
-    const Rows rows = TRY(transact({update}, "SELECT 1")).front();
+    const Rows rows = TRY(transact({}, update));
     return rows.empty() ? std::nullopt : std::optional(integer(rows.front().at(0)));
   }
 
