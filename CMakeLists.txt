@@ -6,6 +6,7 @@ option(LEAFD_FUZZ "Build the fuzz targets, which need Clang" OFF)
 option(LEAFD_LINT "Gather all code into one file for clang-tidy" OFF)
 option(LEAFD_ONE_LIBRARY "Compile all libraries as one, which halves the cost of a full build" OFF)
 option(LEAFD_WERROR "Treat warnings as errors" OFF)
+set(LEAFD_TEST_RUNNER_DIR "" CACHE PATH "Another build, whose test program drives the programs of this one")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -22,6 +23,8 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${LEAFD_WERROR}>:
 # GCC 12 sees an overread, where there is none, in every move of a Boost small_vector. In a
 # unity build it also takes each source file for a header.
 add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread;-Wno-subobject-linkage>")
+# This is much quicker than the same check in clang-tidy.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wreserved-identifier>)
 # For the targets that no request for a buffered ID runs through, so that they compile sooner.
 set(optimize_lightly $<$<CONFIG:Release>:-O1>)
 

@@ -13,10 +13,15 @@ if [[ ${1:--} != -* ]]; then
 fi
 
 need_packages "${test_packages[@]}"
-[[ $preset == release ]] || need_packages "${sanitizer_packages[@]}"
-build "$preset" all
+build release all
+if [[ $preset != release ]]; then
+  need_packages "${sanitizer_packages[@]}"
+  build "$preset" all
+fi
+# Servers start and commit much sooner in memory. A container may have too little of it.
+if (($(df --output=avail --block-size=1G /dev/shm | tail -1) >= 8)); then export TMPDIR=${TMPDIR:-/dev/shm}; fi
 # The tests spend most of their time waiting for servers, so more of them run than there are cores.
-ctest --test-dir "$root/build/$preset" --output-on-failure --no-tests=error --parallel 4 "$@"
+ctest --test-dir "$root/build/$preset" --output-on-failure --no-tests=error --parallel 5 "$@"
 
 if grep -h '^SKIPPED' "$root/build/$preset/Testing/Temporary/LastTest.log" | sort -u; then
   [[ ${TEST_SKIPS:-} != fail ]] || fail "No test may be skipped here."

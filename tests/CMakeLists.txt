@@ -17,17 +17,27 @@ add_library(test_support STATIC
   support/process.cpp
   support/sql_server.cpp)
 target_include_directories(test_support PUBLIC .)
+target_compile_options(test_support PRIVATE ${optimize_lightly})
 target_link_libraries(test_support PUBLIC leafd_api leafd_load Catch2::Catch2)
 target_compile_definitions(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-  LEAFD_PATH="$<TARGET_FILE:leafd>"
-  LEAF_LOAD_PATH="$<TARGET_FILE:leaf-load>"
+  PROGRAMS_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
   DRIVERS_DIR="${PROJECT_BINARY_DIR}/clients"
   LIBRARY_HOST_PATH="$<TARGET_FILE:library-host>"
   MARIADBD_PATH="${MARIADBD}")
 
 file(GLOB_RECURSE test_files CONFIGURE_DEPENDS *_test.cpp)
-add_executable(leafd_tests support/main.cpp chaos/drill.cpp ${test_files})
+set(own_files ${test_files} chaos/drill.cpp)
+set(runner_dir ${PROJECT_BINARY_DIR})
+if(LEAFD_TEST_RUNNER_DIR)
+  # Tests that only drive the programs gain nothing from a sanitizer of their own. So the test program
+  # of that other build runs them, against the programs of this build.
+  set(runner_dir ${LEAFD_TEST_RUNNER_DIR})
+  set(drives_programs "(^|/tests/)(e2e|chaos|clients)/[^/]*$|/leaf_load_test")
+  list(FILTER own_files EXCLUDE REGEX ${drives_programs})
+  list(FILTER test_files INCLUDE REGEX ${drives_programs})
+endif()
+add_executable(leafd_tests support/main.cpp ${own_files})
 target_link_libraries(leafd_tests PRIVATE test_support leafd::leafd)
 add_dependencies(leafd_tests programs library-host)
 
@@ -36,14 +46,17 @@ set_source_files_properties(support/main.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -fno-sanitize=all)
 target_compile_options(leafd_tests PRIVATE -O0) # Catch2's assertions are slow to optimise.
 
-add_executable(delay-proxy bench/delay_proxy.cpp support/fault_proxy.cpp support/loopback.cpp)
-target_include_directories(delay-proxy PRIVATE .)
-target_link_libraries(delay-proxy PRIVATE Boost::headers Threads::Threads)
-add_executable(epoll-floor bench/epoll_floor.cpp)
 add_executable(library-host library/host.cpp)
 target_link_libraries(library-host PRIVATE leafd::leafd)
-add_executable(library-bench bench/library_bench.cpp)
-target_link_libraries(library-bench PRIVATE leafd::leafd Threads::Threads)
+
+if(NOT LEAFD_TEST_RUNNER_DIR)
+  add_executable(delay-proxy bench/delay_proxy.cpp support/fault_proxy.cpp support/loopback.cpp)
+  target_include_directories(delay-proxy PRIVATE .)
+  target_link_libraries(delay-proxy PRIVATE Boost::headers Threads::Threads)
+  add_executable(epoll-floor bench/epoll_floor.cpp)
+  add_executable(library-bench bench/library_bench.cpp)
+  target_link_libraries(library-bench PRIVATE leafd::leafd Threads::Threads)
+endif()
 
 # Runs the test cases that match `tags`, with the environment variables that follow. A group with
 # several shards is that many programs, among which the test files are dealt out.
@@ -51,6 +64,12 @@ function(add_test_group name shards tags)
   foreach(shard RANGE 1 ${shards})
     set(filter ${tags})
     set(turn 0)
+    if(LEAFD_TEST_RUNNER_DIR)
+      foreach(file IN LISTS own_files)
+        cmake_path(GET file STEM stem)
+        string(APPEND filter "~[#${stem}]")
+      endforeach()
+    endif()
     foreach(file IN LISTS test_files)
       math(EXPR turn "${turn} % ${shards} + 1")
       cmake_path(GET file STEM stem)
@@ -58,12 +77,19 @@ function(add_test_group name shards tags)
         string(APPEND filter "~[#${stem}]")
       endif()
     endforeach()
-    add_test(NAME ${name}/${shard} COMMAND leafd_tests ${filter} --filenames-as-tags --warn NoAssertions)
-    set_tests_properties(${name}/${shard} PROPERTIES ENVIRONMENT "${ARGN}" SKIP_RETURN_CODE 77 TIMEOUT 900)
+    add_test(NAME ${name}/${shard} COMMAND ${runner_dir}/bin/leafd_tests ${filter} --filenames-as-tags --warn NoAssertions)
+    set_tests_properties(${name}/${shard} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900
+      ENVIRONMENT "TEST_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};${ARGN}")
   endforeach()
 endfunction()
 
 # The longest come first.
+if(LEAFD_TEST_RUNNER_DIR)
+  add_test(NAME in-process COMMAND leafd_tests ~[simulation] --warn NoAssertions)
+  add_test(NAME simulation COMMAND leafd_tests [simulation] --warn NoAssertions)
+else()
+  add_test_group(simulation 1 "[simulation]")
+endif()
 add_test_group(mysql 2 "[sql]" TEST_SQL_SERVER=mysql)
 add_test_group(mysql-chaos 1 "[chaos][mysql]" TEST_SQL_SERVER=mysql)
 add_test_group(mariadb 2 "[sql]")
@@ -73,7 +99,6 @@ add_test_group(soak 1 "[soak]")
 add_test_group(local 3
   "~[sql]~[soak]~[chaos]~[simulation]~[nginx]~[haproxy]~[chromium]~[promtool]~[faketime]~[redis]~[zookeeper]~[clients]")
 add_test_group(faketime 1 "[faketime]")
-add_test_group(simulation 1 "[simulation]")
 add_test_group(redis 1 "[redis]")
 add_test_group(chromium 1 "[chromium]" TEST_NEEDS=chromium)
 add_test_group(zookeeper 1 "[zookeeper]")
@@ -81,7 +106,7 @@ add_test_group(nginx 1 "[nginx]" TEST_NEEDS=nginx)
 add_test_group(haproxy 1 "[haproxy]" TEST_NEEDS=haproxy)
 add_test_group(promtool 1 "[promtool]" TEST_NEEDS=promtool)
 
-add_test(NAME clients/build COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/clients/build.sh ${PROJECT_BINARY_DIR}/clients)
+add_test(NAME clients/build COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/clients/build.sh ${runner_dir}/clients)
 set_tests_properties(clients/build PROPERTIES FIXTURES_SETUP drivers)
 set_tests_properties(clients/1 nginx/1 PROPERTIES FIXTURES_REQUIRED drivers)
 

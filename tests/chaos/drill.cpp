@@ -43,7 +43,7 @@ Drill::Drill(std::string setup, const SqlServer& primary, const std::vector<std:
   began_ = Clock::now();
   for (const auto& [tag, count] :
        std::map<std::string, std::string>{{"busy", "2000"}, {"buffered", "1"}}) {
-    loads_.try_emplace(tag, Args{LEAF_LOAD_PATH, "--tag", tag, "--count", count, "--rate=240",
+    loads_.try_emplace(tag, Args{leaf_load_path, "--tag", tag, "--count", count, "--rate=240",
                                  fmt::format("--duration={}", longest_drill() / 1s), "--quiet",
                                  "--json", dir_ / tag} +
                                 urls);

@@ -21,7 +21,7 @@ struct ProxiedNode {
 
   int requests() const { return proxy.count("/api/segment/get/"); }
   void run_tag_command(const Args& words) const {
-    must_run(Args{LEAFD_PATH, "--state-dir", node.state_dir(), "tag"} + words);
+    must_run(Args{leafd_path, "--state-dir", node.state_dir(), "tag"} + words);
   }
 
   // Replaces the next reply, and lets those after it through.

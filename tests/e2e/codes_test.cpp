@@ -97,7 +97,7 @@ TEST_CASE("a clock floor applies to a code only if its IDs fit") {
 
   const TempDir state;
   const Args in_state{"--state-dir", state.path()};
-  must_run(Args{LEAFD_PATH, "tag", "add", "order", "--clock-floor", "true"} + in_state);
+  must_run(Args{leafd_path, "tag", "add", "order", "--clock-floor", "true"} + in_state);
   CHECK_THAT(refused_start(key.flags() + in_state), has("clock floor") && has("do not fit"));
   const Node roomy(key.flags(R"("length": 16)") +
                    set({"db=sqlite:" + state / "leafd.sqlite", "segment.wait_ms=30000"}));

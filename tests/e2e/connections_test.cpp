@@ -104,7 +104,7 @@ TEST_CASE("a client that never reads is not read from, and is dropped") {
 TEST_CASE("large replies beyond the memory budget wait their turn, and arrive whole") {
   const Node node({"--threads", "1"});
   // Long IDs fill the budget with less work, which counts under the sanitizers.
-  must_run({LEAFD_PATH, "--state-dir", node.state_dir(), "tag", "set", "leaf-segment-test",
+  must_run({leafd_path, "--state-dir", node.state_dir(), "tag", "set", "leaf-segment-test",
             "--max-id", "1000000000000000000"});
   const std::vector<IdList> replies = in_parallel(48, [&](int) {
     HttpClient client(node.port());

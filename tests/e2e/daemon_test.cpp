@@ -42,7 +42,7 @@ TEST_CASE("a bad start exits with 2 and names the cause") {
   check_refused({"--password=hunter2"}, "--password");
   check_refused({"mysql://me:hunter2@127.0.0.1/ids"}, "unknown argument");
   check_refused({"--config", "/missing.json"}, "/missing.json");
-  CHECK_THAT(run({"env", "LEAFD_TYPO=1", LEAFD_PATH}).output, has("LEAFD_TYPO"));
+  CHECK_THAT(run({"env", "LEAFD_TYPO=1", leafd_path}).output, has("LEAFD_TYPO"));
   check_refused({"--state-dir", "/dev/null/state"}, "state directory");
 }
 
@@ -78,7 +78,7 @@ TEST_CASE("a node exits even if nobody reads its standard error") {
   while (::write(unread, "x", 1) == 1) continue;
   const std::uint16_t port = free_port();
   const Args command{"sh",          "-c",       R"(exec "$@" 2>"$0")",
-                     path,          LEAFD_PATH, "--state-dir",
+                     path,          leafd_path, "--state-dir",
                      dir / "state", "--listen", "127.0.0.1:" + std::to_string(port)};
   Process refused(command + Args{"--threads", "many"});
   Process node(command);
@@ -104,7 +104,7 @@ TEST_CASE("the limit on the size of files acts as a full disk") {
 
 TEST_CASE("a command fails if its results cannot be written") {
   const TempDir dir;
-  const Finished finished = run({"sh", "-c", R"(exec "$@" >/dev/full)", "-", LEAFD_PATH, "init-db",
+  const Finished finished = run({"sh", "-c", R"(exec "$@" >/dev/full)", "-", leafd_path, "init-db",
                                  "--state-dir", dir.path()});
   CHECK(finished.exit_code == 1);
   CHECK_THAT(finished.output, has("standard output"));

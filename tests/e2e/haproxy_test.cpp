@@ -47,7 +47,7 @@ TEST_CASE("behind HAProxy with no retries, restarts and rotations fail no reques
   wait_until("HAProxy serves", [&] { return HttpClient(port).get("/readyz").status == 200; });
 
   const auto under_load = [&](const std::string& token, const std::function<void()>& work) {
-    Process load({LEAF_LOAD_PATH, fmt::format("http://127.0.0.1:{}", port), "--tag=order",
+    Process load({leaf_load_path, fmt::format("http://127.0.0.1:{}", port), "--tag=order",
                   "--rate=2000", "--duration=300", "--timeout=60", "--token-file",
                   dir.write("token", token), "--json", dir / "json"});
     const auto let_it_run = [&] {
@@ -59,7 +59,7 @@ TEST_CASE("behind HAProxy with no retries, restarts and rotations fail no reques
     load.signal(SIGINT);
     CHECK(load.wait() == 0);
     const load::Results results = must(load::from_json_text(must(read_file(dir / "json"))));
-    CAPTURE(results.errors_by_cause);
+    INFO(load.output() << haproxy.output());
     CHECK(results.errors_by_cause.empty());
     CHECK_THAT(load.output(), !has("sent again"));
   };

@@ -139,7 +139,7 @@ TEST_CASE("leaf-load and recover speak HTTPS, and send a token from a file") {
   const Identity identity;
   const Node node(identity.flags() + set({R"(auth.tokens=[{"token": "s3same"}])",
                                           "tls.client_ca=" + identity.certificate}));
-  const Args load{LEAF_LOAD_PATH,       "--duration=0.3", "--connections=4",
+  const Args load{leaf_load_path,       "--duration=0.3", "--connections=4",
                   "--count=2000",       "--max-errors=0", "--cert-file",
                   identity.certificate, "--key-file",     identity.key};
   const Args login{"--ca-file", identity.certificate, "--token-file",

@@ -48,7 +48,7 @@ TEST_CASE("pages and metrics say what a tag has done") {
 TEST_CASE("tags sort over all pages, and a search is trimmed") {
   const Node node(set({"segment.auto_create=true"}));
   for (const char* tag : {"a", "b", "c"}) node.next_id(tag);
-  must_run({LEAFD_PATH, "--state-dir", node.state_dir(), "tag", "add", "z", "--step", "7"});
+  must_run({leafd_path, "--state-dir", node.state_dir(), "tag", "add", "z", "--step", "7"});
   node.next_id("z");
   CHECK(tags_of(node, "?sort=step&limit=1")["tags"][0]["name"] == "z");
   CHECK(tags_of(node, "?sort=-name&offset=2&limit=1")["tags"][0]["name"] == "c");

@@ -116,7 +116,7 @@ TEST_CASE("leaf-load checks time-based IDs") {
   const std::string route =
       GENERATE(as<std::string>(), snowflake_route, "/api/uuid/get/v4", "/api/uuid/get/v7");
   const Node node;
-  CHECK(run({LEAF_LOAD_PATH, "http://127.0.0.1:" + std::to_string(node.port()) + route, "--count",
+  CHECK(run({leaf_load_path, "http://127.0.0.1:" + std::to_string(node.port()) + route, "--count",
              "3", "--rate", "200", "--duration", "0.5", "--max-errors", "0"})
             .exit_code == 0);
 }

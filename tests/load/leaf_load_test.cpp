@@ -41,7 +41,7 @@ std::string reply_of(int id, int status = 200) {
 
 struct LoadRun {
   explicit LoadRun(const Args& args)
-      : finished(run(Args{LEAF_LOAD_PATH, "--json", dir / "json", "--html", dir / "html"} + args)),
+      : finished(run(Args{leaf_load_path, "--json", dir / "json", "--html", dir / "html"} + args)),
         results(must(load::from_json_text(must(read_file(dir / "json"))))) {}
 
   TempDir dir;
@@ -62,7 +62,7 @@ TEST_CASE("leaf-load draws batches from several tags, and reports in every form"
   CHECK(load.results.ids == 500);
   CHECK(node.next_id("a") == 251);
   CHECK_THAT(must(read_file(load.dir / "html")), has("<svg") && !has("src="));
-  CHECK_THAT(must_run({LEAF_LOAD_PATH, "--compare", load.dir / "json", load.dir / "json"}),
+  CHECK_THAT(must_run({leaf_load_path, "--compare", load.dir / "json", load.dir / "json"}),
              has(" 500 "));
 }
 
@@ -98,8 +98,8 @@ TEST_CASE("leaf-load compares the results of version 0.1.0, and leaves no empty 
       dir.write("old.json", R"({"version": 1, "name": "", "seconds": 1, "requests": 9, "errors": 0,
       "ids": 9, "duplicates": 0, "out_of_order": 0, "p50_ms": 1, "p99_ms": 1, "p999_ms": 1, "max_ms": 1,
       "errors_by_cause": {}, "warnings": [], "timeline": []})");
-  CHECK_THAT(must_run({LEAF_LOAD_PATH, "--compare", old}), has("Passed"));
-  CHECK(run({LEAF_LOAD_PATH, url_of(free_port()), "--html", dir / "new.html", "--json", old})
+  CHECK_THAT(must_run({leaf_load_path, "--compare", old}), has("Passed"));
+  CHECK(run({leaf_load_path, url_of(free_port()), "--html", dir / "new.html", "--json", old})
             .exit_code == 2);
   CHECK_FALSE(std::filesystem::exists(dir / "new.html"));
   CHECK(std::filesystem::file_size(old) > 0);
@@ -162,7 +162,7 @@ TEST_CASE("leaf-load ends even if the server never answers") {
 
 TEST_CASE("leaf-load says when it is short of CPU time") {
   const Node node;
-  Process load({LEAF_LOAD_PATH, url_of(node.port()), "--rate=100", "--duration=2"});
+  Process load({leaf_load_path, url_of(node.port()), "--rate=100", "--duration=2"});
   wait_until("it ends", [&] {
     load.signal(SIGSTOP);
     std::this_thread::sleep_for(200ms);
@@ -181,7 +181,7 @@ TEST_CASE("leaf-load refuses a bad plan, and names the cause") {
       {"--token-file=/dev/null", "one token"},
       {"--quiet", "cannot connect"},
   }));
-  const Finished finished = run({LEAF_LOAD_PATH, flag, "--url=" + url_of(free_port())});
+  const Finished finished = run({leaf_load_path, flag, "--url=" + url_of(free_port())});
   CHECK(finished.exit_code == 2);
   CHECK_THAT(finished.output, has(cause));
 }

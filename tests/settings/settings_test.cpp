@@ -87,7 +87,7 @@ TEST_CASE("a config file that is too deep or too large exits 2, and states the l
            {"/dev/zero", "4096 KiB"},
            {endless, "4096 KiB"}}) {
     // The limit on processor time ends a build that would read until memory runs out.
-    const Finished finished = run({"prlimit", "--cpu=5", "--core=0", LEAFD_PATH, "--config", file});
+    const Finished finished = run({"prlimit", "--cpu=5", "--core=0", leafd_path, "--config", file});
     CHECK(finished.exit_code == 2);
     CHECK_THAT(finished.output, has(file) && has(limit));
   }

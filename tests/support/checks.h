@@ -39,26 +39,11 @@ inline void wait_until(const std::string& what, const std::function<bool()>& hol
 
 using IdList = std::vector<std::int64_t>;
 
-inline void append(const Range& range, IdList& ids) {
-  for (std::int64_t i = 0; i < range.count; ++i) ids.push_back(range.first + i * range.stride);
-}
-
-inline IdList ids_from(std::int64_t first, std::int64_t count) {
-  IdList ids;
-  append({.first = first, .count = count}, ids);
-  return ids;
-}
-
-inline bool rises(const IdList& ids) {
-  return std::adjacent_find(ids.begin(), ids.end(), std::greater_equal()) == ids.end();
-}
-
-inline std::int64_t count_duplicates(const std::vector<IdList>& lists) {
-  IdList all;
-  for (const IdList& list : lists) all.insert(all.end(), list.begin(), list.end());
-  std::sort(all.begin(), all.end());
-  return all.end() - std::unique(all.begin(), all.end());
-}
+// These are not inline, because they see millions of IDs, and the tests are not optimised.
+void append(const Range& range, IdList& ids);
+IdList ids_from(std::int64_t first, std::int64_t count);
+bool rises(const IdList& ids);
+std::int64_t count_duplicates(const std::vector<IdList>& lists);
 
 // Runs `work(0)` to `work(threads - 1)` at once, and returns the IDs that each drew.
 std::vector<IdList> in_parallel(int threads, const std::function<IdList(int)>& work);

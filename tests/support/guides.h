@@ -16,7 +16,7 @@ inline std::string run_guide(const std::string& page, const TempDir& dir, const 
   std::string script = fmt::format(
       "set -e; cd '{}'; export LEAFD_DB='{}' LEAFD_STATE_DIR=state no_proxy='*' PATH=\"{}:$PATH\"\n"
       "mysql() {{ mariadb --no-defaults -h127.0.0.1 -P{} -uleaf -p{} \"$@\"; }}\n",
-      dir.path(), leaf.url_text(), std::filesystem::path(LEAFD_PATH).parent_path().string(),
+      dir.path(), leaf.url_text(), std::filesystem::path(leafd_path).parent_path().string(),
       leaf.url().hosts.at(0).port, sql_password);
   std::string text = must(read_file(SOURCE_DIR "/docs/" + page));
   replacements["mysql leaf"] = "mysql " + leaf.url().database;

@@ -32,7 +32,7 @@ Node::~Node() {
 
 void Node::start() {
   process_.emplace(launcher_ +
-                   Args{LEAFD_PATH, "--listen", "127.0.0.1:" + std::to_string(port_), "--state-dir",
+                   Args{leafd_path, "--listen", "127.0.0.1:" + std::to_string(port_), "--state-dir",
                         state_dir()} +
                    flags_);
   expected_to_run_ = true;
@@ -86,7 +86,7 @@ void Node::wait_for_status(const std::string& target, int status) const {
 
 Finished run_leafd(const Args& args) {
   const TempDir state;
-  return run(Args{LEAFD_PATH, "--listen", "127.0.0.1:0", "--state-dir", state.path()} + args);
+  return run(Args{leafd_path, "--listen", "127.0.0.1:0", "--state-dir", state.path()} + args);
 }
 
 }  // namespace leafd::test

@@ -12,6 +12,14 @@
 
 namespace leafd::test {
 
+static std::string program_path(const std::string& name) {
+  const char* folder = std::getenv("TEST_PROGRAMS");
+  return std::string(folder == nullptr ? PROGRAMS_DIR : folder) + "/" + name;
+}
+
+const std::string leafd_path = program_path("leafd");
+const std::string leaf_load_path = program_path("leaf-load");
+
 Process::Process(const Args& command) {
   Args words = command;
   std::vector<char*> argv;
@@ -76,8 +84,9 @@ std::string must_run(const Args& command) {
 
 std::string make_certificate(const TempDir& dir, const std::string& name, const std::string& host,
                              const Args& openssl_flags) {
-  must_run(Args{"openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2", "-subj",
-                "/CN=" + host, "-keyout", dir / (name + ".key"), "-out", dir / (name + ".pem")} +
+  must_run(Args{"openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+                "-nodes", "-days", "2", "-subj", "/CN=" + host, "-keyout", dir / (name + ".key"),
+                "-out", dir / (name + ".pem")} +
            openssl_flags);
   return dir / (name + ".pem");
 }

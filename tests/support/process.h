@@ -10,6 +10,10 @@
 
 namespace leafd::test {
 
+// The programs under test. They are those of this build, unless TEST_PROGRAMS names another folder.
+extern const std::string leafd_path;
+extern const std::string leaf_load_path;
+
 using Args = std::vector<std::string>;
 
 inline Args operator+(Args first, const Args& second) {

@@ -1,0 +1,67 @@
+// What a Book relies on when it draws from a reading that is no longer fresh.
+
+#include "schemes/serial/book.h"
+#include "stores/backend.h"
+#include "support/catch.h"
+#include "support/sql_server.h"
+
+namespace leafd::test {
+namespace {
+
+// One node's book of the serial `bill`.
+struct Clerk {
+  Clerk(const Database& db, bool is_keyed) : backend(must(open_database(db.url_text(), options))) {
+    format.period = serial::Period::endless;
+    format.is_in_db = true;
+    format.is_keyed = is_keyed;
+    desk.emplace(serial::Desk{must(backend->open_ledger()),
+                              must(serial::Marks::open(dir.path(), "db")),
+                              [](const std::string&) { return Result<bool>(false); }});
+    book.emplace("bill", format, *desk);
+    wait_until("the tables can be used", [&] { return static_cast<bool>(book->verify()); });
+  }
+
+  // Two callers at once. A caller who must try again gets 0.
+  Result<IdList> draw(const std::string& first, const std::string& second) {
+    IdList serials;
+    for (const auto& outcome :
+         TRY(book->draw(std::vector<serial::Book::Request>{{1, first}, {1, second}})))
+      serials.push_back(outcome ? must(*outcome).front().first : 0);
+    return serials;
+  }
+
+  const TempDir dir;
+  const StoreOptions options;
+  const BackendPointer backend;
+  serial::Format format;
+  std::optional<serial::Desk> desk;
+  std::optional<serial::Book> book;
+};
+
+}  // namespace
+
+TEST_CASE("a busy book gives a key the serial that another node has just given it", "[sql]") {
+  const Database db;
+  Clerk busy(db, /*is_keyed=*/true);
+  Clerk other(db, /*is_keyed=*/true);
+  CHECK(must(busy.draw("a", "b")) == IdList{1, 2});
+  CHECK(must(other.draw("c", "d")) == IdList{3, 4});
+  CHECK(must(busy.draw("c", "e")).front() == 3);
+  CHECK(must(busy.draw("e", "f")) == IdList{5, 6});
+}
+
+TEST_CASE("a busy book notices a loss at its next commit", "[sql]") {
+  const bool is_keyed = GENERATE(true, false);
+  const Args loss = GENERATE(Args{"DELETE FROM leaf_serial_key WHERE serial_number > 2",
+                                  "UPDATE leaf_serial SET last_serial = 2"},
+                             Args{"UPDATE leaf_serial SET origin = origin + 1"},
+                             Args{"UPDATE leaf_serial SET lost_in = 0"});
+  Database db;
+  Clerk busy(db, is_keyed);
+  CHECK(must(busy.draw("a", "b")) == IdList{1, 2});
+  CHECK(must(busy.draw("c", "d")) == IdList{3, 4});
+  for (const std::string& statement : loss) db.run(statement);
+  CHECK(busy.draw("e", "f").failed_with(ErrorCode::store_behind));
+}
+
+}  // namespace leafd::test
