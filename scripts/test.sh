@@ -19,7 +19,9 @@ if [[ $preset != release ]]; then
   build "$preset" all
 fi
 # Servers start and commit much sooner in memory. A container may have too little of it.
-if (($(df --output=avail --block-size=1G /dev/shm | tail -1) >= 8)); then export TMPDIR=${TMPDIR:-/dev/shm}; fi
+if (($(df --output=avail --block-size=1G /dev/shm | tail -1) >= 8)); then
+  export GOTMPDIR=${TMPDIR:-/tmp} TMPDIR=${TMPDIR:-/dev/shm} # Go runs programs from its folder.
+fi
 # The tests spend most of their time waiting for servers, so more of them run than there are cores.
 ctest --test-dir "$root/build/$preset" --output-on-failure --no-tests=error --parallel 5 "$@"
 

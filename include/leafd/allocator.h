@@ -110,6 +110,10 @@ class LEAFD_EXPORT Cursor {
 // throws an Exception if it gets no IDs.
 class LEAFD_EXPORT Tag {
  public:
+  // With these, a move copies, so that a tag never points to tickets that it does not own.
+  Tag(const Tag&) = default;
+  Tag& operator=(const Tag&) = default;
+
   std::int64_t next() const {
     std::int64_t id = 0;
     return tickets_->try_draw(id) ? id : next_from_new_block();

@@ -2,6 +2,7 @@
 
 #include <linux/sockios.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -131,6 +132,12 @@ void Connection::when_room(std::function<void()> finish) {
 
 bool Connection::is_short_of_room() const {
   return loop_.is_over_budget();
+}
+
+// This asks the kernel, because the poller may not have reported a hangup yet.
+bool Connection::has_hung_up() {
+  pollfd hangup{.fd = socket_, .events = POLLRDHUP, .revents = 0};
+  return !is_open() || ::poll(&hangup, 1, 0) > 0;
 }
 
 void Connection::send() {

@@ -36,7 +36,7 @@ class Connection final : public Exchange, private Poller::Watcher {
   void on_interruption(std::function<void()> end_wait) override {
     on_interruption_ = std::move(end_wait);
   }
-  bool has_hung_up() override { return has_hung_up_ || !is_open(); }
+  bool has_hung_up() override;
 
  private:
   enum class Awaiting { nothing, request, rest_of_request, room_to_send, hangup };

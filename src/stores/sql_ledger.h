@@ -104,11 +104,14 @@ class SqlLedger final : public serial::Ledger {
 
   std::string is_named(const std::string& name) const { return "name = " + link_->literal(name); }
 
+  // A reading for another name may have led the link to another server since `basis`.
   std::string is_unchanged(const std::string& name, const serial::Reading& basis) const {
     const serial::Counter counter = basis.counter.value_or(serial::Counter());
-    return fmt::format("{} AND format = {} AND origin = {} AND lost_in = {} AND {} = {}",
-                       is_named(name), link_->literal(counter.format), counter.home.origin,
-                       counter.lost_in, link_->serial_tables_created(), basis.home.created);
+    return fmt::format(
+        "{} AND format = {} AND origin = {} AND lost_in = {} AND {} = {} AND {} = {}",
+        is_named(name), link_->literal(counter.format), counter.home.origin, counter.lost_in,
+        link_->serial_tables_created(), basis.home.created, link_->server().origin,
+        basis.home.origin);
   }
 
   // Keyed serials do not advance the column, so the highest may be in either table.

@@ -14,10 +14,7 @@ struct Clerk {
     format.period = serial::Period::endless;
     format.is_in_db = true;
     format.is_keyed = is_keyed;
-    desk.emplace(serial::Desk{must(backend->open_ledger()),
-                              must(serial::Marks::open(dir.path(), "db")),
-                              [](const std::string&) { return Result<bool>(false); }});
-    book.emplace("bill", format, *desk);
+    book = std::make_unique<serial::Book>("bill", format, desk);
     wait_until("the tables can be used", [&] { return static_cast<bool>(book->verify()); });
   }
 
@@ -34,8 +31,9 @@ struct Clerk {
   const StoreOptions options;
   const BackendPointer backend;
   serial::Format format;
-  std::optional<serial::Desk> desk;
-  std::optional<serial::Book> book;
+  serial::Desk desk{must(backend->open_ledger()), must(serial::Marks::open(dir.path(), "db")),
+                    [](const std::string&) { return Result<bool>(false); }};
+  std::unique_ptr<serial::Book> book;
 };
 
 }  // namespace
@@ -62,6 +60,24 @@ TEST_CASE("a busy book notices a loss at its next commit", "[sql]") {
   CHECK(must(busy.draw("c", "d")) == IdList{3, 4});
   for (const std::string& statement : loss) db.run(statement);
   CHECK(busy.draw("e", "f").failed_with(ErrorCode::store_behind));
+}
+
+TEST_CASE("a busy book notices that another name's reading has led to another server", "[sql]") {
+  SqlServer server({"--server-id=1"});
+  const Database db(server);
+  Clerk busy(db, /*is_keyed=*/false);
+  CHECK(must(busy.draw("", "")) == IdList{1, 2});
+  server.run({"SET GLOBAL server_id = 2"});
+  must(busy.desk.ledger->read("other", {}));
+  CHECK(busy.draw("", "").failed_with(ErrorCode::store_behind));
+}
+
+TEST_CASE("serials are committed on a server that chains transactions", "[sql]") {
+  SqlServer server({"--completion-type=CHAIN"});
+  Database db(server);
+  Clerk clerk(db, /*is_keyed=*/false);
+  CHECK(must(clerk.draw("", "")) == IdList{1, 2});
+  CHECK(db.number("SELECT last_serial FROM leaf_serial") == 2);
 }
 
 }  // namespace leafd::test

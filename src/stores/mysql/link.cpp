@@ -18,7 +18,7 @@ class MysqlLink final : public SqlLink {
   Result<Rows> transact(const std::vector<std::string>& writes, const std::string& query) override {
     std::vector<std::string> all{"BEGIN"};
     all.insert(all.end(), writes.begin(), writes.end());
-    all.insert(all.end(), {query, "COMMIT"});
+    all.insert(all.end(), {query, "COMMIT AND NO CHAIN NO RELEASE"});
     // Galera can abort a transaction without reporting that, so the rows must still be there after.
     const bool reads_again = session_.server().is_galera;
     if (reads_again) all.push_back(query);
