@@ -6,6 +6,7 @@ option(LEAFD_FUZZ "Build the fuzz targets, which need Clang" OFF)
 option(LEAFD_LINT "Gather all code into one file for clang-tidy" OFF)
 option(LEAFD_ONE_LIBRARY "Compile all libraries as one, which halves the cost of a full build" OFF)
 option(LEAFD_WERROR "Treat warnings as errors" OFF)
+set(LEAFD_TESTS_LEFT_OUT "^$" CACHE STRING "A regular expression for test files that this build does not run")
 set(LEAFD_TEST_RUNNER_DIR "" CACHE PATH "Another build, whose test program drives the programs of this one")
 
 set(CMAKE_CXX_STANDARD 20)

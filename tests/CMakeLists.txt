@@ -20,6 +20,7 @@ target_include_directories(test_support PUBLIC .)
 target_compile_options(test_support PRIVATE ${optimize_lightly})
 target_link_libraries(test_support PUBLIC leafd_api leafd_load Catch2::Catch2)
 target_compile_definitions(test_support PUBLIC
+  CATCH_CONFIG_FAST_COMPILE
   SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   PROGRAMS_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
   DRIVERS_DIR="${PROJECT_BINARY_DIR}/clients"
@@ -36,13 +37,17 @@ endif()
 
 set(own_files ${test_files} chaos/drill.cpp)
 set(runner_dir ${PROJECT_BINARY_DIR})
+set(other_files) # The groups leave out the tests of these files.
 if(LEAFD_TEST_RUNNER_DIR)
   # Tests that only drive the programs gain nothing from a sanitizer of their own. So the test program
   # of that other build runs them, against the programs of this build.
   set(runner_dir ${LEAFD_TEST_RUNNER_DIR})
   set(drives_programs "(^|/tests/)(e2e|chaos|clients)/[^/]*$|/leaf_load_test")
-  list(FILTER own_files EXCLUDE REGEX ${drives_programs})
+  set(other_files ${test_files})
+  list(FILTER own_files EXCLUDE REGEX "${drives_programs}|${LEAFD_TESTS_LEFT_OUT}")
   list(FILTER test_files INCLUDE REGEX ${drives_programs})
+  list(FILTER test_files EXCLUDE REGEX ${LEAFD_TESTS_LEFT_OUT})
+  list(REMOVE_ITEM other_files ${test_files})
 endif()
 add_executable(leafd_tests support/main.cpp ${own_files})
 target_link_libraries(leafd_tests PRIVATE test_support leafd::leafd)
@@ -71,12 +76,10 @@ function(add_test_group name shards tags)
   foreach(shard RANGE 1 ${shards})
     set(filter ${tags})
     set(turn 0)
-    if(LEAFD_TEST_RUNNER_DIR)
-      foreach(file IN LISTS own_files)
-        cmake_path(GET file STEM stem)
-        string(APPEND filter "~[#${stem}]")
-      endforeach()
-    endif()
+    foreach(file IN LISTS other_files)
+      cmake_path(GET file STEM stem)
+      string(APPEND filter "~[#${stem}]")
+    endforeach()
     foreach(file IN LISTS test_files)
       math(EXPR turn "${turn} % ${shards} + 1")
       cmake_path(GET file STEM stem)

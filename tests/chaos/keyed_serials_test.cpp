@@ -54,7 +54,7 @@ IdList in_rising_order(IdList serials) {
 }  // namespace
 
 TEST_CASE("keyed serials have no hole through kills and a change of year", "[sql]") {
-  constexpr int keys = 10'000;
+  const int keys = are_programs_sanitized() ? 2'500 : 10'000;
   constexpr int faults = 9;
   // The server stops the clock of a user without the privilege SUPER at this time.
   const auto clock_at = [](std::int64_t time) {

@@ -108,14 +108,17 @@ TEST_CASE("a clock floor applies to a code only if its IDs fit") {
 
 TEST_CASE("two nodes draw a whole domain with no repeat", "[sql]") {
   Database db;
-  db.add_tag("order", 10'000, GENERATE(0, 1));
+  const std::int64_t used = are_programs_sanitized() ? 800'000 : 0;
+  db.add_tag("order", 10'000, used == 0 ? GENERATE(0, 1) : used + 1);
   const CouponKey key;
   const Args flags = key.flags() + set({"db=" + db.url_text(), "segment.wait_ms=30000",
                                         "segment.refresh_seconds=1"});
   const std::array<Node, 2> nodes{Node(flags), Node(flags)};
+  std::array<IdList, 2> first_codes;  // So that neither node can use up the domain alone.
+  for (int i = 0; i < 2; ++i) first_codes.at(i) = nodes.at(i).get(coupon_route).ids();
   const std::vector<IdList> drawn = in_parallel(2, [&](int i) {
     HttpClient client(nodes.at(i).port());
-    IdList codes;
+    IdList codes = first_codes.at(i);
     for (int count = 10'000; count > 0;) {
       const Response reply = client.get(fmt::format("{}?count={}", coupon_route, count));
       if (reply.status == 409) count /= 10;
@@ -123,7 +126,7 @@ TEST_CASE("two nodes draw a whole domain with no repeat", "[sql]") {
     }
     return codes;
   });
-  CHECK(drawn[0].size() + drawn[1].size() == 1'000'000);
+  CHECK(drawn[0].size() + drawn[1].size() == static_cast<std::size_t>(1'000'000 - used));
   CHECK(count_duplicates(drawn) == 0);
 
   // Each node issues its IDs in rising order, so its codes must decode in that order.

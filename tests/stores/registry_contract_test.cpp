@@ -106,20 +106,22 @@ TEST_CASE("the ZooKeeper registry keeps the contract", "[zookeeper]") {
   });
 }
 
-TEST_CASE("1,025 starts reuse worker ids, each above its last holder", "[sql]") {
+TEST_CASE("more starts than there are worker ids reuse them, each above its last holder", "[sql]") {
   const Database db;
   const StoreOptions options;
   const BackendPointer backend = must(mysql::open_backend(db.url_text(), options));
   const RegistryPointer registry = must(backend->open_registry("snowflake"));
   std::map<std::int64_t, std::int64_t> last_issued_ms;
-  for (int start = 1; start <= 1025; ++start) {
-    LeaseKeeper keeper({}, *registry, Moment::now, start);
+  snowflake::Options keeping;
+  if (are_programs_sanitized()) keeping.layout.worker_bits = 6;
+  for (int start = 1; start <= keeping.layout.workers() + 1; ++start) {
+    LeaseKeeper keeper(keeping, *registry, Moment::now, start);
     must(keeper.renew(5000));
     const snowflake::Lease lease = must(keeper.lease());
     REQUIRE(lease.floor_ms >= last_issued_ms[lease.worker]);
     must(keeper.release(last_issued_ms[lease.worker] = lease.ceiling_ms - 1000));
   }
-  CHECK(last_issued_ms.rbegin()->first < 1024);
+  CHECK(last_issued_ms.rbegin()->first < keeping.layout.workers());
 }
 
 }  // namespace leafd::test

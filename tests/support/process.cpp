@@ -20,6 +20,14 @@ static std::string program_path(const std::string& name) {
 const std::string leafd_path = program_path("leafd");
 const std::string leaf_load_path = program_path("leaf-load");
 
+bool are_programs_sanitized() {
+#ifdef NDEBUG
+  return leafd_path != PROGRAMS_DIR "/leafd";
+#else
+  return true;
+#endif
+}
+
 Process::Process(const Args& command) {
   Args words = command;
   std::vector<char*> argv;

@@ -13,6 +13,8 @@ namespace leafd::test {
 // The programs under test. They are those of this build, unless TEST_PROGRAMS names another folder.
 extern const std::string leafd_path;
 extern const std::string leaf_load_path;
+// A sanitizer makes them many times slower, so the largest tests then do a part of their volume.
+bool are_programs_sanitized();
 
 using Args = std::vector<std::string>;
 
