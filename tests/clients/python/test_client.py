@@ -43,6 +43,9 @@ def test_a_fork_that_runs_no_hook_drops_the_buffer(node):
     client.take("order", 100)
     client.take("order", 100)  # This leaves IDs in the buffer.
     client.next("order")
+    # Without its own hook, the interpreter can hang in a child that was forked beside a thread.
+    while len(os.listdir("/proc/self/task")) > 1:
+        os.sched_yield()
     reading, writing = os.pipe()
     child = ctypes.PyDLL(None).fork()
     if child == 0:
