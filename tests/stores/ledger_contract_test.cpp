@@ -19,7 +19,7 @@ struct Clerk {
   }
 
   // Two callers at once. A caller who must try again gets 0.
-  Result<IdList> draw(const std::string& first, const std::string& second) {
+  Result<IdList> draw(const std::string& first, const std::string& second) const {
     IdList serials;
     for (const auto& outcome :
          TRY(book->draw(std::vector<serial::Book::Request>{{1, first}, {1, second}})))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import http.client
 import random
@@ -22,6 +23,29 @@ LARGEST_REPLY = 1 << 20
 
 # This has no seed, which the workers of a pre-forking server would share.
 _jitter = random.SystemRandom()
+
+_is_exiting = False
+_starting: set[threading.Thread] = set()
+
+
+def _start_unless_exiting(thread: threading.Thread) -> None:
+    """Python 3.11 can crash if a thread is just starting when the interpreter ends."""
+    _starting.add(thread)
+    try:
+        if not _is_exiting:
+            thread.start()
+    finally:
+        _starting.discard(thread)
+
+
+@atexit.register
+def _stop_starting_threads() -> None:
+    global _is_exiting
+    _is_exiting = True
+    # The wait is bounded, because a forked child may have inherited a start that never ends.
+    ends = time.monotonic() + 1
+    while _starting and time.monotonic() < ends:
+        time.sleep(0.001)
 
 
 class Node:
@@ -77,7 +101,7 @@ def _time_limit(connection: http.client.HTTPConnection, seconds: float) -> Itera
             socket.socket.shutdown(wire, socket.SHUT_RDWR)
 
     timer = threading.Timer(ends - time.monotonic(), cut)
-    timer.start()
+    _start_unless_exiting(timer)
     try:
         yield
     finally:
