@@ -43,7 +43,7 @@ need_packages() {
 # shellcheck disable=SC2034 # They are for the scripts that source this file.
 {
   build_packages=(g++:g++ cmake:cmake ninja-build:ninja libboost-dev libcctz-dev libcli11-dev libhiredis-dev
-    libmysqlcppconn-dev libspdlog-dev libsqlite3-dev libssl-dev libzookeeper-mt-dev nlohmann-json3-dev
+    libmysqlcppconn-dev libpq-dev libspdlog-dev libsqlite3-dev libssl-dev libzookeeper-mt-dev nlohmann-json3-dev
     prometheus-cpp-dev tzdata)
   mariadb_packages=(mariadb-server-core:mariadbd mariadb-client-core:mariadb)
   test_packages=("${build_packages[@]}" "${mariadb_packages[@]}" catch2 openssl:openssl curl:curl

@@ -40,7 +40,8 @@ void declare_flags(CLI::App& cli, Flags& flags) {
   cli.add_option("--config", flags.config, "Settings as JSON with comments, or a leaf.properties")
       ->type_name("FILE");
   add("--listen", "listen", "HOST:PORT", "Where to serve (127.0.0.1:8080)");
-  add("--db", "db", "URL", "mysql://user:password@host:port/database (a local SQLite file)");
+  add("--db", "db", "URL",
+      "mysql://user:password@host:port/database, or postgresql://... (a local SQLite file)");
   add("--state-dir", "state_dir", "DIR", "This node's own files (~/.local/state/leafd)");
   add("--threads", "threads", "N", "Network threads (one per core, up to 4)");
   add("--set", "", "KEY=VALUE", "Any setting of docs/settings.md; may be repeated");
@@ -119,7 +120,7 @@ void declare_commands(CLI::App& cli, Flags& flags, Action& chosen) {
     command->add_option("--step", given.step, "The least size of a range")->type_name("N");
     command->add_option("--max-id", given.max_id, "The next ID to reserve; it only goes up")
         ->type_name("N");
-    command->add_option("--above", given.above, "Start above every key in this MySQL column")
+    command->add_option("--above", given.above, "Start above every key in this column")
         ->type_name("[DATABASE.]TABLE.COLUMN");
     command->add_option("--max-step", given.max_step, "The greatest size of a range")
         ->type_name("N|none");

@@ -96,7 +96,8 @@ std::vector<std::string> remarks_on(const KeyColumn& column, const TagRow& row) 
   std::vector<std::string> remarks;
   if (column.is_auto_increment) {
     remarks.emplace_back(
-        "Warning: the column still has AUTO_INCREMENT, so an insert without a key can take "
+        "Warning: the column still has AUTO_INCREMENT or a default, so an insert without a key can "
+        "take "
         "an ID that leafd hands out too. Remove that attribute, and set --above again.");
   }
   if (column.highest_key < highest_id(row.options)) {

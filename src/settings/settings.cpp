@@ -168,8 +168,9 @@ Status check_segment_source(Settings& s) {
   if (s.source != SegmentSource::stub && !s.stub_servers.empty())
     return bad_setting("stub.servers needs segment.source=stub");
   if (s.stores.table != StoreOptions().table &&
-      (s.source != SegmentSource::leaf_alloc || !has_scheme(s.db, "mysql")))
-    return bad_setting("segment.table needs segment.source=leaf_alloc and a mysql:// URL in db");
+      (s.source != SegmentSource::leaf_alloc || has_scheme(s.db, "sqlite")))
+    return bad_setting(
+        "segment.table needs segment.source=leaf_alloc and a mysql:// or postgresql:// URL in db");
   if (s.source == SegmentSource::off && !s.codes.empty())
     return bad_setting("code.formats needs tags, so segment.source cannot be off");
   if (s.segment.strict_order && s.stub_servers.size() > 1)

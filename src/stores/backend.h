@@ -24,7 +24,8 @@ struct CounterLocation {
 
 // The key column of an application's own table, which is to get its values from a tag from now on.
 struct KeyColumn {
-  // This is above every existing key, and above every value that AUTO_INCREMENT has used.
+  // This is above every existing key, and above every value that AUTO_INCREMENT or a sequence has
+  // used.
   std::int64_t first_free = 1;
   bool is_auto_increment = false;
   std::string type;
@@ -69,7 +70,8 @@ class Backend {
   // TABLE.COLUMN or DATABASE.TABLE.COLUMN.
   virtual Result<KeyColumn> read_key_column(std::string_view /*column*/) {
     return bad_setting(
-        "--above needs a mysql:// URL in db; read the highest key, and use --max-id");
+        "--above needs a mysql:// or postgresql:// URL in db; read the highest key, and use "
+        "--max-id");
   }
 
   // Codes, whose fingerprints are kept beside the counters of their tags.

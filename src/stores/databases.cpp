@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "stores/mysql/backend.h"
+#include "stores/postgresql/backend.h"
 #include "stores/sqlite/backend.h"
 
 namespace leafd {
@@ -7,7 +8,7 @@ namespace {
 
 struct DatabaseKind {
   std::string_view scheme;
-  std::string_view form;  // How to write the URL, for error messages.
+  std::string_view form;  // How to write the URL, for error messages. An alias has none.
   Result<BackendPointer> (*open)(std::string_view url, const StoreOptions& options);
 };
 
@@ -15,6 +16,8 @@ struct DatabaseKind {
 constexpr DatabaseKind database_kinds[] = {
     {"sqlite", "sqlite:FILE", sqlite::open_backend},
     {"mysql", mysql_url_form, mysql::open_backend},
+    {"postgresql", postgresql::url_form, postgresql::open_backend},
+    {"postgres", "", postgresql::open_backend},
 };
 
 }  // namespace
@@ -23,7 +26,7 @@ Result<BackendPointer> open_database(std::string_view url, const StoreOptions& o
   std::vector<std::string_view> forms;
   for (const DatabaseKind& kind : database_kinds) {
     if (kind.scheme == cut(url, ':').first) return kind.open(url, options);
-    forms.push_back(kind.form);
+    if (!kind.form.empty()) forms.push_back(kind.form);
   }
   return bad_setting(
       fmt::format("the URL has an unknown scheme; write {}", fmt::join(forms, ", or ")));

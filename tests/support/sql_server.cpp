@@ -54,7 +54,7 @@ Args client_command(const std::string& program, const MysqlUrl& url) {
 }
 
 void wait_until_settled(const MysqlUrl& url) {
-  const auto store = mysql::leaf_alloc_stores(std::make_shared<mysql::PrimaryFinder>(url))();
+  const auto store = mysql::leaf_alloc_stores({url})();
   must(list_when_settled(*store));
 }
 

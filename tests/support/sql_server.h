@@ -2,7 +2,6 @@
 
 #include <deque>
 
-#include "stores/mysql/primary_finder.h"
 #include "stores/mysql/session.h"
 #include "support/loopback.h"
 #include "support/process.h"
@@ -62,9 +61,7 @@ class Database {
   explicit Database(SqlServer& server = SqlServer::shared());
 
   const MysqlUrl& url() const { return session_.url(); }
-  std::shared_ptr<mysql::PrimaryFinder> primary() const {
-    return std::make_shared<mysql::PrimaryFinder>(url());
-  }
+  mysql::Primary primary() const { return {url()}; }
   // For --db. With a port, it leads through the proxy there.
   std::string url_text(std::uint16_t port = 0) const;
 

@@ -1,3 +1,3 @@
 add_compile_options(${optimize_lightly})
 find_library(MYSQL_CONNECTOR mysqlcppconn REQUIRED)
-leafd_library(PUBLIC leafd_schemes PRIVATE ${MYSQL_CONNECTOR})
+leafd_library(PUBLIC leafd_sql PRIVATE ${MYSQL_CONNECTOR})

@@ -1,33 +1,14 @@
 #include "stores/mysql/backend.h"
 
-#include "base/log.h"
 #include "base/text.h"
 #include "stores/mysql/key_column.h"
 #include "stores/mysql/link.h"
-#include "stores/mysql/primary_finder.h"
 #include "stores/mysql/schema.h"
 #include "stores/mysql/stub_store.h"
-#include "stores/sql_backend.h"
+#include "stores/sql/backend.h"
 
 namespace leafd::mysql {
 namespace {
-
-// Runs statements for SqlRegistry. If the registry's tables are missing, the error is `disabled`,
-// because such a database is not broken: it only has the time-based schemes turned off.
-Result<Rows> run_on_registry(const std::shared_ptr<Session>& session,
-                             const std::vector<std::string>& statements) {
-  Result<Rows> rows = session->run(statements);
-  if (!rows.needs_operator()) return rows;
-
-  const Result<Rows> tables =
-      session->run({"SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() "
-                    "AND table_name IN ('leaf_layout', 'leaf_worker')"});
-  if (!tables || tables->size() == 2) return rows;
-  return Error{ErrorCode::disabled,
-               "{} shows no tables leaf_layout and leaf_worker; run `leafd init-db`, "
-               "and give the user the grants in docs/stores.md",
-               describe(session->url())};
-}
 
 class MysqlBackend final : public SqlBackend {
  public:
@@ -62,10 +43,10 @@ class MysqlBackend final : public SqlBackend {
   }
 
   Result<TagStoreFactory> open_counters() override {
-    TRY(watch_primary());
     if (ticket_servers_)
-      return stub_stores(primary_, options_.stub, options_.default_step, ticket_servers_, place_);
-    return leaf_alloc_stores(primary_, {options_.table, options_.workers / 2});
+      return stub_stores(TRY(primary()), options_.stub, options_.default_step, ticket_servers_,
+                         place_);
+    return leaf_alloc_stores(TRY(primary()), {options_.table, options_.workers / 2});
   }
 
   std::string how_to_set_step(const std::string& tag, std::int64_t step) const override {
@@ -75,24 +56,12 @@ class MysqlBackend final : public SqlBackend {
   }
 
   Result<KeyColumn> read_key_column(std::string_view column) override {
-    TRY(watch_primary());
-    Session session(primary_);
+    Session session(TRY(primary()));
     return mysql::read_key_column(session, column);
   }
 
-  Result<RegistryPointer> open_registry(const std::string& scheme) override {
-    TRY(watch_primary());
-    const SqlRegistry::Dialect dialect{fmt::format("{} DIV 1000", server_unix_us), "INSERT IGNORE",
-                                       "SELECT ROW_COUNT()"};
-    return RegistryPointer(std::make_unique<SqlRegistry>(
-        scheme, dialect, std::bind_front(run_on_registry, std::make_shared<Session>(primary_))));
-  }
-
  private:
-  Result<SqlLinkPointer> open_link() override {
-    TRY(watch_primary());
-    return mysql::open_link(primary_);
-  }
+  Result<SqlLinkPointer> open_link() override { return mysql::open_link(TRY(primary())); }
 
   bool has_usual_table() const { return options_.table == StoreOptions().table; }
 
@@ -109,22 +78,15 @@ class MysqlBackend final : public SqlBackend {
     return location;
   }
 
-  // Creates the PrimaryFinder on first use, from the host roles saved in the state directory.
-  Status watch_primary() {
-    if (primary_) return {};
-    const std::filesystem::path path = options_.state_dir / verdict_file_name(url_);
-    const Verdict earlier = TRY(url_.hosts.size() > 1 ? read_verdict(path) : Verdict());
-    const auto save = [path, may_save = options_.owns_state_dir](const Verdict& verdict) {
-      if (const Status written = may_save ? write_verdict(path, verdict) : Status(); !written)
-        logger().error("{}; a restart forgets which host is the primary", written.error().detail);
-    };
-    primary_ = std::make_shared<PrimaryFinder>(url_, earlier, save);
-    return {};
+  // The finder is made on first use, because it starts threads.
+  Result<Primary> primary() {
+    if (!finder_) finder_ = TRY(PrimaryFinder::open(hosts_of(url_), options_));
+    return Primary{url_, finder_};
   }
 
   const MysqlUrl url_;
   const StoreOptions& options_;
-  std::shared_ptr<PrimaryFinder> primary_;
+  std::shared_ptr<PrimaryFinder> finder_;
   std::shared_ptr<TicketServers> ticket_servers_;  // Null unless this is a ticket server.
   std::size_t place_ = 0;
 };

@@ -25,6 +25,11 @@ struct CreationTimes {
   bool operator==(const CreationTimes&) const = default;
 };
 
+// A table is not used within this time of its creation. Creation times have a resolution of one
+// second, so after a little longer than that, a table that replaces it is sure to have a different
+// time. A time far in the future means that the clock was set back, and is no reason to wait.
+inline constexpr std::int64_t settling_us = 1'200'000;
+
 // The server's clock and the tables' creation times. They are cheap enough to read with every query
 // for tags and every reservation, and they reveal a table that has been created again.
 struct Glance {

@@ -116,7 +116,7 @@ class Examiner {
 
     if (session_.server().is_cluster)
       return note(Level::ok, "replication", "a cluster, whose failovers lose no commit");
-    if (session_.is_blind_to_replication()) {
+    if (session_.server().hides_replication) {
       note(Level::warning, "replication",
            "the user cannot tell a writable replica from a primary; grant it REPLICATION CLIENT, "
            "or SLAVE MONITOR on MariaDB");

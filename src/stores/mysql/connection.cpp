@@ -24,7 +24,7 @@ struct Meaning {
   std::vector<int> numbers;
   ErrorCode code;
   std::string_view remedy;
-  Connection::Fault fault = Connection::Fault::other;
+  SqlFault fault = SqlFault::other;
 };
 
 constexpr int tls_failure = 2026;
@@ -42,7 +42,7 @@ const std::vector<Meaning> meanings{
     {{1227},
      ErrorCode::access_denied,
      "give the user the grants in docs/stores.md",
-     Connection::Fault::no_privilege},
+     SqlFault::no_privilege},
     // The server requires TLS.
     {{3159}, ErrorCode::access_denied, "add ?ssl-ca=FILE to the URL"},
     {{tls_failure},
@@ -66,12 +66,12 @@ const std::vector<Meaning> meanings{
     {{1205},
      ErrorCode::row_locked,
      "end the transaction that holds the lock",
-     Connection::Fault::lock_timeout},
+     SqlFault::lock_timeout},
     // A deadlock, or a conflict with a commit on another member of the cluster.
     {{1180, 1213, 3101},
      ErrorCode::store_unavailable,
      "list a cluster's hosts in the same order on all nodes",
-     Connection::Fault::conflict},
+     SqlFault::conflict},
     // The server is read-only.
     {{1290}, ErrorCode::store_unavailable, "name the primary in `db`"},
 };
@@ -124,7 +124,7 @@ Connection::Connection(MysqlUrl url) : url_(std::move(url)) {}
 Connection::~Connection() = default;
 
 Result<std::vector<Rows>> Connection::send(const std::vector<std::string>& statements) {
-  last_fault_ = Fault::other;
+  last_fault_ = SqlFault::other;
   try {
     if (!connection_) connect();
     return exchange(statements);

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "stores/mysql/url.h"
-#include "stores/sql.h"
+#include "stores/sql/hosts.h"
 
 namespace sql {
 class Connection;
@@ -24,16 +24,13 @@ using leafd::Rows;
 // Connector/C++. Calls block. Its owner, usually a Session, may use it from one thread at a time.
 class Connection {
  public:
-  // The kinds of error that callers treat differently, for example by retrying.
-  enum class Fault { conflict, lock_timeout, no_privilege, other };
-
   explicit Connection(MysqlUrl url);
   ~Connection();
 
   // Sends the statements in one round trip, stops at the first error, and returns the rows of each.
   Result<std::vector<Rows>> send(const std::vector<std::string>& statements);
   // The kind of error that made the last send() fail.
-  Fault last_fault() const { return last_fault_; }
+  SqlFault last_fault() const { return last_fault_; }
 
   const MysqlUrl& url() const { return url_; }
 
@@ -43,7 +40,7 @@ class Connection {
 
   MysqlUrl url_;
   std::unique_ptr<sql::Connection> connection_;
-  Fault last_fault_ = Fault::other;
+  SqlFault last_fault_ = SqlFault::other;
 };
 
 // Quotes text as an SQL string. Statements that share a round trip cannot have bound parameters, so

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <atomic>
-
 #include "stores/mysql/checkup.h"
 #include "stores/mysql/row_changes.h"
 #include "stores/mysql/tag_query.h"
@@ -14,7 +12,7 @@ namespace {
 bool has_new_table(const Glance& glance) {
   const auto& [counters, options, stamps] = glance.created;
   return std::ranges::any_of(std::array{counters, options, stamps}, [&](std::int64_t created) {
-    return is_settling(created, glance.unix_us);
+    return std::abs(glance.unix_us - created * 1'000'000) < settling_us;
   });
 }
 
@@ -37,11 +35,11 @@ Range range_of(const Claim& claim, const ChangedRow& row) {
 
 class LeafAllocStore final : public TagStore {
  public:
-  LeafAllocStore(std::shared_ptr<PrimaryFinder> primary, const std::shared_ptr<Catalog>& catalog,
-                 std::shared_ptr<std::atomic<std::int64_t>> waits_left)
-      : session_(std::move(primary)),
+  LeafAllocStore(const Primary& primary, const std::shared_ptr<Catalog>& catalog,
+                 LockWaits lock_waits)
+      : session_(primary),
         catalog_(catalog),
-        waits_left_(std::move(waits_left)),
+        lock_waits_(std::move(lock_waits)),
         table_(identifier(catalog->table().name)),
         tags_(session_, catalog, "biz_tag, max_id, step") {}
 
@@ -128,15 +126,12 @@ class LeafAllocStore final : public TagStore {
     return fmt::format("EXPLAIN UPDATE {} SET max_id = 0 WHERE FALSE", table_);
   }
 
-  // Only a call for a single tag may wait for a locked row, so that one tag cannot delay others.
   PerTag<std::optional<ChangedRow>> commit(std::span<const RowChange> changes) {
-    const bool may_wait = --*waits_left_ >= 0 && changes.size() == 1;
-    if (!may_wait) ++*waits_left_;
-    std::vector<std::string> statements =
-        change_rows(changes, tags_.table(), may_wait ? OnLock::wait : OnLock::pass_over);
-    statements.push_back(catalog_->glance_statement());
-    Result<std::vector<Rows>> answers = session_.run_each(statements);
-    if (may_wait) ++*waits_left_;
+    Result<std::vector<Rows>> answers = lock_waits_.run(changes.size(), [&](OnLock on_lock) {
+      std::vector<std::string> statements = change_rows(changes, tags_.table(), on_lock);
+      statements.push_back(catalog_->glance_statement());
+      return session_.run_each(statements);
+    });
     if (!answers) return answers.error();
 
     note_view(Catalog::to_glance(answers->back()));
@@ -158,8 +153,7 @@ class LeafAllocStore final : public TagStore {
 
   Session session_;
   const std::shared_ptr<Catalog> catalog_;
-  // How many more calls may wait for a locked row. All instances share this count.
-  const std::shared_ptr<std::atomic<std::int64_t>> waits_left_;
+  const LockWaits lock_waits_;
   const std::string table_;  // Already quoted for SQL.
   TagQuery tags_;
   StoreView view_;
@@ -167,12 +161,10 @@ class LeafAllocStore final : public TagStore {
 
 }  // namespace
 
-TagStoreFactory leaf_alloc_stores(std::shared_ptr<PrimaryFinder> primary,
-                                  const LeafAllocOptions& options) {
-  return [primary = std::move(primary),
-          catalog = std::make_shared<Catalog>(leaf_alloc_table(options.table)),
-          waits_left = std::make_shared<std::atomic<std::int64_t>>(options.most_waiting_calls)] {
-    return std::make_shared<LeafAllocStore>(primary, catalog, waits_left);
+TagStoreFactory leaf_alloc_stores(const Primary& primary, const LeafAllocOptions& options) {
+  return [primary, catalog = std::make_shared<Catalog>(leaf_alloc_table(options.table)),
+          lock_waits = LockWaits(options.most_waiting_calls)] {
+    return std::make_shared<LeafAllocStore>(primary, catalog, lock_waits);
   };
 }
 

@@ -7,9 +7,7 @@ namespace leafd::mysql {
 
 struct LeafAllocOptions {
   std::string table = "leaf_alloc";
-  // How many calls at a time may wait for a locked row. Further calls skip such a row, so that some
-  // workers are always free for other tags.
-  std::int64_t most_waiting_calls = 2;
+  std::int64_t most_waiting_calls = 2;  // See LockWaits.
 };
 
 inline CounterTable leaf_alloc_table(std::string name) {
@@ -18,7 +16,6 @@ inline CounterTable leaf_alloc_table(std::string name) {
 
 // Returns a factory of stores that reserve ranges from Leaf's table `leaf_alloc`. They need only
 // the grants SELECT and UPDATE, plus INSERT to create tags.
-TagStoreFactory leaf_alloc_stores(std::shared_ptr<PrimaryFinder> primary,
-                                  const LeafAllocOptions& options = {});
+TagStoreFactory leaf_alloc_stores(const Primary& primary, const LeafAllocOptions& options = {});
 
 }  // namespace leafd::mysql

@@ -7,12 +7,20 @@ namespace {
 
 class MysqlLink final : public SqlLink {
  public:
-  explicit MysqlLink(std::shared_ptr<PrimaryFinder> primary) : session_(std::move(primary)) {}
+  explicit MysqlLink(const Primary& primary) : session_(primary) {}
 
   Result<std::vector<Rows>> run_each(const std::vector<std::string>& statements) override {
     std::vector<Rows> answers = TRY(session_.run_each(with_creation_time(statements)));
     answers.erase(answers.begin());
     return answers;
+  }
+
+  Result<std::int64_t> count_changes(const std::string& write) override {
+    return integer(TRY(session_.run({write, "SELECT ROW_COUNT()"})).at(0).at(0));
+  }
+
+  Result<bool> has_table(std::string_view name) override {
+    return !TRY(session_.run({select_creation_time(name)})).empty();
   }
 
   Result<Rows> transact(const std::vector<std::string>& writes, const std::string& query) override {
@@ -52,6 +60,9 @@ class MysqlLink final : public SqlLink {
   }
   std::string unix_ms() const override { return fmt::format("{} DIV 1000", server_unix_us); }
   std::string serial_tables_created() const override { return "@leafd_created"; }
+  std::string serial_tables_are_settling() const override {
+    return fmt::format("ABS({} - @leafd_created * 1000000) < {}", server_unix_us, settling_us);
+  }
 
  private:
   // A write must not read information_schema itself, because a replica that repeats the statement
@@ -69,8 +80,8 @@ class MysqlLink final : public SqlLink {
 
 }  // namespace
 
-SqlLinkPointer open_link(std::shared_ptr<PrimaryFinder> primary) {
-  return std::make_unique<MysqlLink>(std::move(primary));
+SqlLinkPointer open_link(const Primary& primary) {
+  return std::make_unique<MysqlLink>(primary);
 }
 
 }  // namespace leafd::mysql

@@ -30,14 +30,14 @@ Result<Role> Role::discover(Connection& connection) {
   // from rejoining its group.
   Result<std::vector<Rows>> answers = connection.send(role.checks_);
   if (!answers && role.kind_ == Kind::may_be_replica &&
-      connection.last_fault() == Connection::Fault::no_privilege) {
+      connection.last_fault() == SqlFault::no_privilege) {
     static std::once_flag told;
     std::call_once(told, [&] {
       logger().info("{} lacks the grant to see replication, so only read_only marks a replica",
                     role.server_);
     });
     role.kind_ = Kind::unchecked;
-    role.is_blind_ = true;
+    role.identity_.hides_replication = true;
     role.checks_.pop_back();
     answers = connection.send(role.checks_);
   }

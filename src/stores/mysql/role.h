@@ -2,23 +2,12 @@
 
 #include <span>
 
-#include "schemes/segment/range_store.h"
 #include "stores/mysql/connection.h"
 
 namespace leafd::mysql {
 
-// Identifies the server at the other end of a connection.
-struct ServerIdentity {
-  // All members of a cluster have the same origin, because a failover among them loses no commit.
-  Origin origin = no_origin;
-  Origin former_origin = no_origin;  // See StoreView.
-  bool is_cluster = false;
-  bool is_galera = false;
-  std::int64_t member = 0;  // Tells the members of a cluster apart. It is 0 outside one.
-};
-
 // Checks that the server at the other end of one connection is a writable primary, from which it is
-// safe to reserve. A Session owns one for its current connection. Not thread-safe.
+// safe to reserve. Each connection of a Session has one. Not thread-safe.
 class Role {
  public:
   // Finds out how the server is replicated, and sets the session variables that this requires.
@@ -32,8 +21,6 @@ class Role {
   Status judge(std::span<const Rows> answers) const;
 
   const ServerIdentity& identity() const { return identity_; }
-  // True if the database user lacks the grant to see whether the server is a replica.
-  bool is_blind() const { return is_blind_; }
 
  private:
   enum class Kind { unchecked, may_be_replica, group_member, galera_member };
@@ -45,7 +32,6 @@ class Role {
 
   std::string server_;
   Kind kind_ = Kind::unchecked;
-  bool is_blind_ = false;
   bool is_mariadb_ = false;
   std::string name_;  // The server's ids, port and host name, as the first check returns them.
   ServerIdentity identity_;

@@ -50,11 +50,7 @@ std::vector<Result<std::optional<ChangedRow>>> to_changed_rows(std::span<const R
     if (answer.empty()) continue;  // Each change has one statement that returns a row.
     const Row& row = answer.front();
     if (integer(row.at(0)) != 1) {
-      outcomes.emplace_back(
-          Error{ErrorCode::row_locked,
-                "another transaction holds the row of tag {}, or has just deleted it; "
-                "end that transaction",
-                in_quotes(changes[outcomes.size()].tag)});
+      outcomes.emplace_back(row_is_locked(changes[outcomes.size()].tag));
     } else if (integer(row.at(1)) == 1) {
       outcomes.emplace_back(std::optional(ChangedRow{integer(row.at(2)), integer(row.at(3))}));
     } else {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "stores/mysql/stamps.h"
+#include "stores/sql/row_locks.h"
 
 // Builds the statements that change the rows of several tags in one round trip, so that no lock is
 // held while a reply crosses the network. Except on Galera, they form one transaction.
@@ -14,9 +15,6 @@ struct RowChange {
   std::string condition;  // The row changes only if this SQL expression is true.
   std::optional<Lift::Renewal> renewal{};
 };
-
-// What to do about a row that another transaction has locked.
-enum class OnLock { wait, pass_over };
 
 std::vector<std::string> change_rows(std::span<const RowChange> changes, const StampedTable& table,
                                      OnLock on_lock);

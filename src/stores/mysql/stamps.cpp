@@ -5,44 +5,18 @@
 namespace leafd::mysql {
 namespace {
 
-constexpr std::int64_t stamp_version = 1;
-constexpr const char* stamp_columns =
-    "counter_table, biz_tag, format_version, origin, cluster_member, table_created, after_loss, "
-    "covered, renewal";
+const std::string stamp_table =
+    fmt::format("leaf_alloc_stamp (counter_table, biz_tag, {})", stamp_columns);
 
-std::string stamp_values(const std::string& tag, const Stamp& stamp, const StampedTable& table) {
-  return fmt::format("{}, {}, {}, {}, {}, {}, {}, {}, {}", literal(table.name), literal(tag),
-                     stamp_version, table.server.origin, table.server.member, table.created,
-                     stamp.after_loss, stamp.covered, stamp.renewal);
+std::string stamp_row(const std::string& tag, const Stamp& stamp, const StampedTable& table) {
+  return fmt::format("{}, {}, {}", literal(table.name), literal(tag), stamp_values(stamp, table));
 }
 
 }  // namespace
 
 std::string select_stamps(const std::string& table_name) {
-  return "SELECT biz_tag, format_version, origin, cluster_member, table_created, after_loss, "
-         "covered, renewal FROM leaf_alloc_stamp WHERE counter_table = " +
-         literal(table_name);
-}
-
-Result<Stamp> to_stamp(const Row& row, const StampedTable& table) {
-  if (integer(row.at(1)) > stamp_version) {
-    return Error{ErrorCode::unknown_format,
-                 "a newer leafd has written leaf_alloc_stamp; upgrade this one"};
-  }
-  Stamp stamp{.match = Stamp::Match::current,
-              .after_loss = integer(row.at(5)) != 0,
-              .renewal = integer(row.at(7)),
-              .covered = integer(row.at(6))};
-  if (integer(row.at(2)) != table.server.origin) {
-    stamp.match = Stamp::Match::other_server;
-  } else if (integer(row.at(3)) != table.server.member) {
-    // Each member created its copy of the table at a different time, so the times cannot be
-    // compared.
-    stamp.match = Stamp::Match::other_member;
-  } else if (integer(row.at(4)) != table.created) {
-    stamp.match = Stamp::Match::other_table;
-  }
-  return stamp;
+  return fmt::format("SELECT biz_tag, {} FROM leaf_alloc_stamp WHERE counter_table = {}",
+                     stamp_columns, literal(table_name));
 }
 
 std::vector<std::string> write_first_stamps(std::span<const TagRow> rows,
@@ -51,13 +25,13 @@ std::vector<std::string> write_first_stamps(std::span<const TagRow> rows,
   std::vector<std::string> taken_over;
   for (const TagRow& row : rows) {
     if (row.stamp.match == Stamp::Match::missing)
-      new_rows.push_back(stamp_values(row.name, {}, table));
+      new_rows.push_back(stamp_row(row.name, {}, table));
     if (row.stamp.match == Stamp::Match::other_member) taken_over.push_back(row.name);
   }
   std::vector<std::string> statements;
   if (!new_rows.empty()) {
-    statements.push_back(fmt::format("INSERT IGNORE INTO leaf_alloc_stamp ({}) VALUES ({})",
-                                     stamp_columns, fmt::join(new_rows, "), (")));
+    statements.push_back(
+        fmt::format("INSERT IGNORE INTO {} VALUES ({})", stamp_table, fmt::join(new_rows, "), (")));
   }
   if (!taken_over.empty()) {
     statements.push_back(fmt::format(
@@ -78,9 +52,9 @@ std::string renew_stamp(const std::string& tag, const Lift::Renewal& renewal,
     changes.push_back(
         fmt::format("{0} = IF(renewal = {1}, VALUES({0}), {0})", column, renewal.replaces));
   }
-  return fmt::format(
-      "INSERT INTO leaf_alloc_stamp ({}) SELECT {} FROM DUAL WHERE {} ON DUPLICATE KEY UPDATE {}",
-      stamp_columns, stamp_values(tag, renewal.stamp, table), condition, fmt::join(changes, ", "));
+  return fmt::format("INSERT INTO {} SELECT {} FROM DUAL WHERE {} ON DUPLICATE KEY UPDATE {}",
+                     stamp_table, stamp_row(tag, renewal.stamp, table), condition,
+                     fmt::join(changes, ", "));
 }
 
 }  // namespace leafd::mysql

@@ -1,23 +1,13 @@
 #pragma once
 
-#include "stores/mysql/role.h"
+#include "stores/mysql/connection.h"
+#include "stores/sql/stamp.h"
 
-// Builds the statements for the table leaf_alloc_stamp, and parses its rows. docs/guarantees.md
-// explains what a stamp is for.
+// Builds the statements for the table leaf_alloc_stamp.
 namespace leafd::mysql {
 
-// Identifies one copy of a counter table in the way that a stamp does: by its name, its server and
-// its creation time.
-struct StampedTable {
-  std::string name;
-  ServerIdentity server;
-  std::int64_t created = 0;
-};
-
-// Returns a SELECT whose first column is the tag. The caller may append " AND <condition>".
+// Returns a SELECT of the tag and `stamp_columns`. The caller may append " AND <condition>".
 std::string select_stamps(const std::string& table_name);
-// Parses one of its rows, and compares the stamp with `table`.
-Result<Stamp> to_stamp(const Row& row, const StampedTable& table);
 
 // Returns the statements that stamp the rows for which Stamp::is_unwritten() is true. They do not
 // overwrite a stamp that another node has written for this table in the meantime.

@@ -12,10 +12,9 @@ namespace {
 // counter, and each tag's row holds the last ID that the tag was given.
 class StubStore final : public TagStore {
  public:
-  StubStore(std::shared_ptr<PrimaryFinder> finder, std::size_t place,
-            std::shared_ptr<TicketServers> servers, const std::shared_ptr<Catalog>& catalog,
-            std::int64_t step)
-      : session_(std::move(finder)),
+  StubStore(const Primary& primary, std::size_t place, std::shared_ptr<TicketServers> servers,
+            const std::shared_ptr<Catalog>& catalog, std::int64_t step)
+      : session_(primary),
         place_(place),
         servers_(std::move(servers)),
         catalog_(catalog),
@@ -185,10 +184,9 @@ class StubStore final : public TagStore {
 
 }  // namespace
 
-TagStoreFactory stub_stores(std::shared_ptr<PrimaryFinder> primary, const StubTable& table,
-                            std::int64_t step, std::shared_ptr<TicketServers> servers,
-                            std::size_t place) {
-  return [primary = std::move(primary), servers = std::move(servers), place, step,
+TagStoreFactory stub_stores(const Primary& primary, const StubTable& table, std::int64_t step,
+                            std::shared_ptr<TicketServers> servers, std::size_t place) {
+  return [primary, servers = std::move(servers), place, step,
           catalog = std::make_shared<Catalog>(to_counter_table(table))] {
     return std::make_shared<StubStore>(primary, place, servers, catalog, step);
   };

@@ -14,7 +14,7 @@ inline CounterTable to_counter_table(const StubTable& table) {
 // single tickets from that table with REPLACE INTO. The table has no step column, so every tag uses
 // `step`. If there are several ticket servers, `place` is this one's index in `servers`.
 TagStoreFactory stub_stores(
-    std::shared_ptr<PrimaryFinder> primary, const StubTable& table, std::int64_t step,
+    const Primary& primary, const StubTable& table, std::int64_t step,
     std::shared_ptr<TicketServers> servers = std::make_shared<TicketServers>(),
     std::size_t place = 0);
 

@@ -26,14 +26,7 @@ Result<std::vector<TagRow>> TagQuery::list() {
 
 Result<std::vector<std::optional<TagRow>>> TagQuery::find(std::span<const std::string> tags) {
   if (tags.empty()) return {};
-  const std::vector<TagRow> rows = TRY(read(tags));
-  std::vector<std::optional<TagRow>> found(tags.size());
-  for (std::size_t i = 0; i < tags.size(); ++i) {
-    const auto row =
-        tags.size() == 1 ? rows.begin() : std::ranges::find(rows, tags[i], &TagRow::name);
-    if (row != rows.end()) found[i] = *row;
-  }
-  return found;
+  return rows_by_tag(tags, TRY(read(tags)));
 }
 
 // This takes one round trip, unless the tables have changed since the layout was last read.
@@ -88,17 +81,12 @@ Result<std::vector<TagRow>> TagQuery::combine(const std::vector<Rows>& answers) 
   std::vector<TagRow> tags;
   tags.reserve(answers.at(0).size());
   for (const Row& row : answers.at(0)) {
-    const bool is_ambiguous = integer(row.at(4)) > 1;
-    TagRow& tag = tags.emplace_back(TagRow{.name = row.at(0).value_or(""),
-                                           .max_id = is_ambiguous ? -1 : integer(row.at(1)),
-                                           .step = integer(row.at(2)),
-                                           .updated = integer(row.at(3)),
-                                           .is_ambiguous = is_ambiguous});
+    TagRow& tag = tags.emplace_back(to_tag_row(row));
     if (const auto own = options.find(tag.name); own != options.end())
       tag.options = to_options(std::span(*own->second).subspan(1));
     if (layout_.has_stamps) tag.stamp.match = Stamp::Match::missing;
     if (const auto own = stamps.find(tag.name); own != stamps.end()) {
-      tag.stamp = TRY(to_stamp(*own->second, table_));
+      tag.stamp = TRY(to_stamp(std::span(*own->second).subspan(1), table_));
     }
   }
   return tags;
@@ -110,7 +98,7 @@ Status TagQuery::write_options(const std::string& tag, const TagOptions& options
                  "leaf_tag_option lacks the columns clock_floor and safety_gap; run `leafd "
                  "init-db`, which adds them"};
   }
-  return session_.execute(replace_options(literal(tag), options));
+  return session_.execute("REPLACE INTO " + options_row(literal(tag), options));
 }
 
 }  // namespace leafd::mysql

@@ -1,3 +1,3 @@
 add_compile_options(${optimize_lightly})
 find_package(SQLite3 3.35 REQUIRED)
-leafd_library(PUBLIC leafd_schemes PRIVATE SQLite::SQLite3)
+leafd_library(PUBLIC leafd_sql PRIVATE SQLite::SQLite3)

@@ -1,7 +1,7 @@
 #include "stores/sqlite/backend.h"
 
 #include "base/state_dir.h"
-#include "stores/sql_backend.h"
+#include "stores/sql/backend.h"
 #include "stores/sqlite/link.h"
 #include "stores/sqlite/sqlite_store.h"
 
@@ -24,9 +24,9 @@ class SqliteBackend final : public SqlBackend {
 
   CounterLocation counter_location() const override {
     const std::filesystem::path file = std::filesystem::absolute(file_).lexically_normal();
-    return {fmt::format(
-                "the SQLite file {}, which is for one node only; for more, use --db mysql://...",
-                in_quotes(file.string())),
+    return {fmt::format("the SQLite file {}, which is for one node only; for more, use --db "
+                        "mysql://... or postgresql://...",
+                        in_quotes(file.string())),
             {{"sqlite", file.filename()}, {file.parent_path()}}};
   }
   Result<TagStoreFactory> open_counters() override { return open_stores(TRY(database())); }
@@ -36,18 +36,6 @@ class SqliteBackend final : public SqlBackend {
 
   std::string describe_registry() const override {
     return "the SQLite file, which is for one node only";
-  }
-  Result<RegistryPointer> open_registry(const std::string& scheme) override {
-    const SqlRegistry::Dialect dialect{clock_unix_ms, "INSERT OR IGNORE", "SELECT changes()"};
-    const auto run = [this](const std::vector<std::string>& statements) -> Result<Rows> {
-      const std::shared_ptr<Database> db = TRY(database());
-      Rows rows;
-      // No other thread's write may come between a statement and the count of its changes.
-      const auto turn = db->take_turn();
-      for (const std::string& statement : statements) rows = TRY(db->query(statement));
-      return rows;
-    };
-    return RegistryPointer(std::make_unique<SqlRegistry>(scheme, dialect, run));
   }
 
  private:

@@ -5,7 +5,7 @@
 #include <memory>
 #include <mutex>
 
-#include "stores/sql.h"
+#include "stores/sql/rows.h"
 
 struct sqlite3;
 
@@ -27,9 +27,6 @@ class Database {
   // Runs the queries of `work` in one transaction, which is rolled back if `work` fails. Other
   // threads wait until it ends.
   Status transact(const std::function<Status()>& work);
-
-  // Keeps other threads from using the connection for as long as the result lives.
-  std::unique_lock<std::recursive_mutex> take_turn() { return std::unique_lock(mutex_); }
 
   // Fails if the file is locked, or if the last transaction failed and writing still does not work,
   // as on a full disk.

@@ -18,6 +18,16 @@ class SqliteLink final : public SqlLink {
     return query_each(*TRY(database_()), statements);
   }
 
+  Result<std::int64_t> count_changes(const std::string& write) override {
+    return integer(TRY(transact({write}, "SELECT changes()")).at(0).at(0));
+  }
+
+  Result<bool> has_table(std::string_view name) override {
+    return !TRY(run_each({"SELECT 1 FROM sqlite_master WHERE name = " + literal(name)}))
+                .front()
+                .empty();
+  }
+
   Result<Rows> transact(const std::vector<std::string>& writes, const std::string& query) override {
     const std::shared_ptr<Database> db = TRY(database_());
     Rows rows;
@@ -50,6 +60,7 @@ class SqliteLink final : public SqlLink {
   }
   std::string unix_ms() const override { return clock_unix_ms; }
   std::string serial_tables_created() const override { return "0"; }
+  std::string serial_tables_are_settling() const override { return "0"; }
 
  private:
   const SharedDatabase database_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "stores/sql_link.h"
+#include "stores/sql/link.h"
 #include "stores/sqlite/database.h"
 
 namespace leafd::sqlite {

@@ -81,7 +81,7 @@ class SqliteStore final : public TagStore {
 
   Status set_options(const std::string& tag, const TagOptions& options) override {
     if (needs_newer_columns(options)) TRY(add_option_columns(*db_));
-    return db_->query(replace_options("?1", options), tag).status();
+    return db_->query("REPLACE INTO " + options_row("?1", options), tag).status();
   }
 
   std::vector<Finding> examine() override {

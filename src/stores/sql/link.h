@@ -1,11 +1,12 @@
 #pragma once
 
-#include "stores/sql.h"
+#include "stores/sql/rows.h"
 
 namespace leafd {
 
-// One connection to an SQL database, and that database's dialect. The tables of serials and codes
-// are written once against it. Calls block, and only one thread at a time may use an instance.
+// One connection to an SQL database, and that database's dialect. The tables of worker ids, serials
+// and codes are written once against it. Calls block, and only one thread at a time may use an
+// instance.
 class SqlLink {
  public:
   virtual ~SqlLink() = default;
@@ -13,6 +14,9 @@ class SqlLink {
   // Runs and commits each statement, and returns the rows of each. It connects again if need be, so
   // the statements must be safe to run twice.
   virtual Result<std::vector<Rows>> run_each(const std::vector<std::string>& statements) = 0;
+  // Like run_each() for one write. It returns the number of rows that the write has changed.
+  virtual Result<std::int64_t> count_changes(const std::string& write) = 0;
+  virtual Result<bool> has_table(std::string_view name) = 0;
 
   // These two never connect again, so they reach the server that gave the last answer, or fail.
   // This one runs `writes` and then `query` in one transaction, and returns the rows that the query
@@ -39,9 +43,11 @@ class SqlLink {
   virtual std::string greatest(std::string_view first, std::string_view second) const = 0;
   // An expression for the database's clock.
   virtual std::string unix_ms() const = 0;
-  // An expression for when the last of the tables of serials was created, in Unix seconds. It is 0
-  // if the database does not know.
+  // An expression for a number that changes when a table of serials is created again, such as the
+  // time of that. It is 0 if the database does not know.
   virtual std::string serial_tables_created() const = 0;
+  // A condition which holds while a dump may still be loading into those tables.
+  virtual std::string serial_tables_are_settling() const = 0;
 };
 
 using SqlLinkPointer = std::unique_ptr<SqlLink>;

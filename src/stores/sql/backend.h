@@ -1,15 +1,19 @@
 #pragma once
 
 #include "stores/backend.h"
-#include "stores/sql_fingerprints.h"
-#include "stores/sql_ledger.h"
+#include "stores/sql/fingerprints.h"
+#include "stores/sql/ledger.h"
+#include "stores/sql/registry.h"
 
 namespace leafd {
 
-// The base of the backends for SQL databases. It keeps serials and the fingerprints of codes, given
-// only a connection and its dialect.
+// The base of the backends for SQL databases. It keeps worker ids, serials and the fingerprints of
+// codes, given only a connection and its dialect.
 class SqlBackend : public Backend {
  public:
+  Result<RegistryPointer> open_registry(const std::string& scheme) final {
+    return RegistryPointer(std::make_unique<SqlRegistry>(scheme, name(), TRY(open_link())));
+  }
   Result<serial::LedgerPointer> open_ledger() final {
     return serial::LedgerPointer(std::make_unique<SqlLedger>(TRY(open_link())));
   }

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <filesystem>
 #include <set>
 
-#include "stores/mysql/url.h"
+#include "base/url.h"
 
 // What a node has learned about the hosts of one URL, and the file in the state directory that
 // keeps this across restarts. docs/deployment.md describes the format.
-namespace leafd::mysql {
+namespace leafd {
 
 struct Verdict {
   std::string primary;             // The host that the node chose last, if any.
@@ -16,10 +17,10 @@ struct Verdict {
 };
 
 // The name does not depend on the order of the hosts in the URL.
-std::string verdict_file_name(const MysqlUrl& url);
+std::string verdict_file_name(const std::vector<HostPort>& addresses, std::string_view database);
 
 // Returns empty roles if the file does not exist.
 Result<Verdict> read_verdict(const std::filesystem::path& path);
 Status write_verdict(const std::filesystem::path& path, const Verdict& verdict);
 
-}  // namespace leafd::mysql
+}  // namespace leafd

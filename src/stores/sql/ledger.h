@@ -1,7 +1,7 @@
 #pragma once
 
 #include "schemes/serial/ledger.h"
-#include "stores/sql_link.h"
+#include "stores/sql/link.h"
 
 namespace leafd {
 
@@ -13,21 +13,25 @@ class SqlLedger final : public serial::Ledger {
 
   Result<serial::Reading> read(const std::string& name,
                                std::span<const std::string> keys) override {
+    // The tables are identified last, because on PostgreSQL the reads keep them from being
+    // replaced.
     std::vector<std::string> statements{
-        fmt::format("SELECT {}, {}", link_->unix_ms(), link_->serial_tables_created()),
         fmt::format("SELECT format_version, format, {}, origin, cluster_member, table_created, "
                     "lost_in FROM leaf_serial WHERE {}",
                     last_serial(name), is_named(name))};
     if (!keys.empty()) statements.push_back(select_serials(name, keys));
+    statements.push_back(fmt::format("SELECT {}, {}, {}", link_->unix_ms(),
+                                     link_->serial_tables_created(),
+                                     link_->serial_tables_are_settling()));
     const std::vector<Rows> answers = TRY(link_->run_each(statements));
 
+    const Row& glance = answers.back().at(0);
     serial::Reading reading;
-    reading.unix_ms = integer(answers.at(0).at(0).at(0));
-    reading.home = {link_->server().origin, link_->server().member,
-                    integer(answers.at(0).at(0).at(1))};
-    reading.is_settling = is_settling(reading.home.created, reading.unix_ms * 1000);
-    if (!keys.empty()) reading.serials = to_serials(answers.back());
-    for (const Row& row : answers.at(1)) {
+    reading.unix_ms = integer(glance.at(0));
+    reading.home = {link_->server().origin, link_->server().member, integer(glance.at(1))};
+    reading.is_settling = integer(glance.at(2)) == 1;
+    if (!keys.empty()) reading.serials = to_serials(answers.at(1));
+    for (const Row& row : answers.front()) {
       if (integer(row.at(0)) != version)
         return Error{ErrorCode::unknown_format, "leaf_serial has an unknown format; upgrade leafd"};
       reading.counter = {row.at(1).value_or(""),

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "schemes/code/fingerprints.h"
-#include "stores/sql_link.h"
+#include "stores/sql/link.h"
 
 namespace leafd {
 

@@ -1,22 +1,22 @@
-#include "stores/mysql/verdict_file.h"
+#include "stores/sql/verdict_file.h"
 
 #include <fmt/format.h>
 
 #include "base/journal.h"
 #include "base/text.h"
 
-namespace leafd::mysql {
+namespace leafd {
 namespace {
 
 constexpr const char* verdict_version = "version 1";
 
 }  // namespace
 
-std::string verdict_file_name(const MysqlUrl& url) {
+std::string verdict_file_name(const std::vector<HostPort>& addresses, std::string_view database) {
   std::set<std::string> hosts;
-  for (const HostPort& host : url.hosts) hosts.insert(to_string(host));
+  for (const HostPort& host : addresses) hosts.insert(to_string(host));
   return fmt::format("primary-{:08x}",
-                     checksum(fmt::format("{}/{}", fmt::join(hosts, ","), url.database)));
+                     checksum(fmt::format("{}/{}", fmt::join(hosts, ","), database)));
 }
 
 Result<Verdict> read_verdict(const std::filesystem::path& path) {
@@ -32,4 +32,4 @@ Status write_verdict(const std::filesystem::path& path, const Verdict& verdict) 
   return journal::replace(path, records);
 }
 
-}  // namespace leafd::mysql
+}  // namespace leafd

@@ -1,25 +1,40 @@
-#include "stores/mysql/primary_finder.h"
+#include "stores/sql/primary_finder.h"
 
 #include <algorithm>
 
 #include "base/log.h"
+#include "stores/sql/session.h"
 
-namespace leafd::mysql {
+namespace leafd {
 
-PrimaryFinder::PrimaryFinder(MysqlUrl url, const Verdict& earlier,
+Result<std::shared_ptr<PrimaryFinder>> PrimaryFinder::open(const SqlHosts& hosts,
+                                                           const StoreOptions& options) {
+  const std::filesystem::path path =
+      options.state_dir / verdict_file_name(hosts.addresses, hosts.database);
+  const Verdict earlier = TRY(hosts.addresses.size() > 1 ? read_verdict(path) : Verdict());
+  const auto save = [path, may_save = options.owns_state_dir](const Verdict& verdict) {
+    if (const Status written = may_save ? write_verdict(path, verdict) : Status(); !written)
+      logger().error("{}; a restart forgets which host is the primary", written.error().detail);
+  };
+  return std::make_shared<PrimaryFinder>(hosts, earlier, save);
+}
+
+PrimaryFinder::PrimaryFinder(SqlHosts hosts, const Verdict& earlier,
                              std::function<void(const Verdict&)> on_change)
-    : url_(std::move(url)),
+    : named_(std::move(hosts)),
       on_change_(std::move(on_change)),
-      hosts_(url_.hosts.size()),
+      hosts_(named_.addresses.size()),
       published_(earlier) {
-  if (url_.hosts.size() == 1) return;
-  for (std::size_t host = 0; host < url_.hosts.size(); ++host) {
-    const std::string name = to_string(url_.hosts[host]);
+  if (named_.addresses.size() == 1) return;
+  for (std::size_t host = 0; host < named_.addresses.size(); ++host) {
+    const std::string name = name_of(host);
     hosts_[host].is_rival = earlier.rivals.contains(name);
     if (name == earlier.primary) last_chosen_ = host;
   }
-  for (std::size_t host = 0; host < url_.hosts.size(); ++host) {
-    const auto session = std::make_shared<Session>(on_host(url_, url_.hosts[host]));
+  for (std::size_t host = 0; host < named_.addresses.size(); ++host) {
+    SqlHosts alone = named_;
+    alone.addresses = {named_.addresses[host]};
+    const auto session = std::make_shared<SqlSession>(std::make_shared<PrimaryFinder>(alone));
     watchers_.emplace_back([this, host, session] { return ask_for_role(host, *session); })
         .run_by(Clock::now());
   }
@@ -30,7 +45,7 @@ PrimaryFinder::~PrimaryFinder() {
 }
 
 Result<HostPort> PrimaryFinder::primary() {
-  if (url_.hosts.size() == 1) return url_.hosts.front();
+  if (named_.addresses.size() == 1) return named_.addresses.front();
   std::unique_lock lock(mutex_);
   reported_.wait(lock, [&] { return std::ranges::all_of(hosts_, &Host::has_reported); });
   // We stay with a primary for as long as it is usable, so a former primary that restarts as
@@ -38,10 +53,10 @@ Result<HostPort> PrimaryFinder::primary() {
   if (!chosen_) {
     const std::size_t choice = TRY(choose());
     last_chosen_ = chosen_ = choice;
-    logger().info("the primary is {}", to_string(url_.hosts[*chosen_]));
+    logger().info("the primary is {}", name_of(*chosen_));
     publish_verdict();
   }
-  return url_.hosts[*chosen_];
+  return named_.addresses[*chosen_];
 }
 
 // Picks the first usable host, so that all nodes write to the same member of a multi-primary
@@ -56,25 +71,25 @@ Result<std::size_t> PrimaryFinder::choose() const {
       none.detail += ". " + report.error().detail;
     } else if (hosts_[host].is_rival) {
       none.detail += fmt::format(
-          ". {} was writable beside the primary; if it is the primary now, turn its read_only on "
+          ". {} was writable beside the primary; if it is the primary now, turn its {} on "
           "for a second",
-          to_string(url_.hosts[host]));
+          name_of(host), named_.read_only_setting);
     } else if (!first) {
       first = host;
     } else if (!are_one_cluster(*first, host)) {
       return Error{ErrorCode::store_unavailable,
                    "both {} and {} are writable, and are not one cluster; set "
-                   "read_only on the one that is not the primary",
-                   to_string(url_.hosts[*first]), to_string(url_.hosts[host])};
+                   "{} on the one that is not the primary",
+                   name_of(*first), name_of(host), named_.read_only_setting};
     }
   }
   if (!first) return none;
   return *first;
 }
 
-Time PrimaryFinder::ask_for_role(std::size_t host, Session& session) {
+Time PrimaryFinder::ask_for_role(std::size_t host, SqlSession& session) {
   const Time asked = Clock::now();
-  const Status fit = session.execute("DO 0");
+  const Status fit = session.execute("SELECT 1");
   const std::lock_guard lock(mutex_);
   note(host, fit ? Result(session.server()) : fit.error(), asked);
   publish_verdict();
@@ -101,8 +116,8 @@ void PrimaryFinder::note(std::size_t host, Result<ServerIdentity> report, Time a
     if (other == host || hosts_[other].writable_since > asked || are_one_cluster(host, other))
       continue;
     if (std::exchange(hosts_[other].is_rival, true)) continue;
-    logger().error("{} is writable beside the primary {}; set read_only on it",
-                   to_string(url_.hosts[other]), to_string(url_.hosts[host]));
+    logger().error("{} is writable beside the primary {}; set {} on it", name_of(other),
+                   name_of(host), named_.read_only_setting);
   }
 }
 
@@ -112,11 +127,11 @@ bool PrimaryFinder::are_one_cluster(std::size_t first, std::size_t second) const
 }
 
 void PrimaryFinder::publish_verdict() {
-  Verdict verdict{.primary = last_chosen_ ? to_string(url_.hosts[*last_chosen_]) : ""};
+  Verdict verdict{.primary = last_chosen_ ? name_of(*last_chosen_) : ""};
   for (std::size_t host = 0; host < hosts_.size(); ++host) {
-    if (hosts_[host].is_rival) verdict.rivals.insert(to_string(url_.hosts[host]));
+    if (hosts_[host].is_rival) verdict.rivals.insert(name_of(host));
   }
   if (std::exchange(published_, verdict) != verdict && on_change_) on_change_(verdict);
 }
 
-}  // namespace leafd::mysql
+}  // namespace leafd

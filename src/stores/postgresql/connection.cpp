@@ -1,0 +1,211 @@
+#include "stores/postgresql/connection.h"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <postgresql/libpq-fe.h>
+
+#include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/replace.hpp>
+
+#include "base/text.h"
+
+namespace leafd::postgresql {
+namespace {
+
+// Maps an error to leafd's error code and a remedy. A sign is a part of the message: the SQLSTATE,
+// or words for the errors of libpq and PgBouncer, which have no SQLSTATE of their own.
+struct Meaning {
+  std::vector<std::string_view> signs;
+  ErrorCode code;
+  std::string_view remedy;
+  SqlFault fault = SqlFault::other;
+};
+
+const std::vector<Meaning> meanings{
+    {{"28P01: ", "28000: ", "no password supplied", "authentication failed"},
+     ErrorCode::access_denied,
+     "check the user and password in `db` or db_password_file, the role's VALID UNTIL, and "
+     "pg_hba.conf"},
+    {{"42501: "}, ErrorCode::access_denied, "give the user the grants in docs/stores.md"},
+    // An unknown database, schema or table.
+    {{"3D000: ", "3F000: ", "42P01: ", "no such database"},
+     ErrorCode::bad_schema,
+     "check the name; if it never existed, create it with `leafd init-db`"},
+    // An unknown column, or one of an unexpected type.
+    {{"42703: ", "42804: ", "42883: "},
+     ErrorCode::bad_schema,
+     "compare the table with sql/postgresql.sql"},
+    {{"22003: "}, ErrorCode::exhausted, "the ID column is full: widen it, or move to a new tag"},
+    // Text does not fit the column's length or the database's encoding.
+    {{"22001: ", "22021: ", "22P05: "},
+     ErrorCode::unknown_tag,
+     "the table cannot hold a tag of this name"},
+    {{"55P03: "},
+     ErrorCode::row_locked,
+     "end the transaction that holds the lock",
+     SqlFault::lock_timeout},
+    {{"40001: ", "40P01: "}, ErrorCode::store_unavailable, "retry", SqlFault::conflict},
+    {{"25006: "}, ErrorCode::not_primary, "name the primary in `db`"},
+    {{"53300: "},
+     ErrorCode::store_unavailable,
+     "raise the server's or the role's limit on connections, or lower segment.workers"},
+    {{"certificate", "private key", "does not support SSL", "channel binding"},
+     ErrorCode::access_denied,
+     "check the URL's parameters for TLS"},
+    {{" value: \"", "unsupported startup parameter"},
+     ErrorCode::bad_setting,
+     "check the URL's parameters"},
+};
+
+Meaning meaning_of(std::string_view message) {
+  const auto is_there = [&](std::string_view sign) { return boost::contains(message, sign); };
+  for (const Meaning& meaning : meanings) {
+    if (std::ranges::any_of(meaning.signs, is_there)) return meaning;
+  }
+  return {{}, ErrorCode::store_unavailable, "check that the database is up and can be reached"};
+}
+
+std::string field_of(const PGresult& result, int row, int column) {
+  constexpr Oid boolean_type = 16;
+  constexpr Oid bytea_type = 17;
+  const char* text = PQgetvalue(&result, row, column);
+  if (PQftype(&result, column) == boolean_type) return *text == 't' ? "1" : "0";
+  if (PQftype(&result, column) != bytea_type) return text;
+  std::size_t size = 0;
+  const std::unique_ptr<unsigned char, void (*)(void*)> bytes(
+      PQunescapeBytea(reinterpret_cast<const unsigned char*>(text), &size), PQfreemem);
+  return {bytes.get(), bytes.get() + size};
+}
+
+Rows rows_of(const PGresult& result) {
+  Rows rows(PQntuples(&result), Row(PQnfields(&result)));
+  for (int row = 0; row < PQntuples(&result); ++row) {
+    for (int column = 0; column < PQnfields(&result); ++column) {
+      if (PQgetisnull(&result, row, column) == 0) rows[row][column] = field_of(result, row, column);
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
+Connection::Connection(DatabaseUrl url) : url_(std::move(url)), connection_(nullptr, PQfinish) {}
+
+Result<std::vector<Rows>> Connection::send(const std::vector<std::string>& statements) {
+  if (!connection_) TRY(connect());
+  PGconn* const link = connection_.get();
+  if (PQsendQuery(link, fmt::to_string(fmt::join(statements, "; ")).c_str()) == 0)
+    return failure(PQerrorMessage(link));
+
+  std::vector<Rows> answers;
+  while (true) {
+    TRY(wait_for_result());
+    const std::unique_ptr<PGresult, void (*)(PGresult*)> result(PQgetResult(link), PQclear);
+    if (!result) break;
+    const ExecStatusType status = PQresultStatus(result.get());
+    if (status != PGRES_TUPLES_OK && status != PGRES_COMMAND_OK)
+      return failure(PQresultErrorMessage(result.get()));
+    answers.push_back(rows_of(*result));
+  }
+  if (is_unreplicated_) return failure("the commit has not reached the synchronous standby");
+  return answers;
+}
+
+// libpq's blocking calls would wait for a frozen server for good, so this class polls.
+Status Connection::wait_for_result() {
+  PGconn* const link = connection_.get();
+  for (int unsent = PQflush(link); unsent != 0 || PQisBusy(link) != 0; unsent = PQflush(link)) {
+    if (unsent >= 0) TRY(wait_for(unsent > 0 ? POLLIN | POLLOUT : POLLIN));
+    if (unsent < 0 || PQconsumeInput(link) == 0) return failure(PQerrorMessage(link));
+  }
+  return {};
+}
+
+Status Connection::wait_for(short events) {
+  pollfd socket{.fd = PQsocket(connection_.get()), .events = events, .revents = 0};
+  if (::poll(&socket, 1, static_cast<int>(url_.timeout / 1ms)) > 0) return {};
+  return failure("no answer within db_timeout_seconds");
+}
+
+Status Connection::connect() {
+  std::map<std::string, std::string> parameters{
+      {"host", url_.hosts.front().host},
+      {"port", std::to_string(url_.hosts.front().port)},
+      {"user", url_.user},
+      {"password", url_.password.get()},
+      {"dbname", url_.database},
+      {"client_encoding", "UTF8"},
+      {"fallback_application_name", "leafd"},
+      {"target_session_attrs", "any"},  // PrimaryFinder chooses the host.
+  };
+  parameters.insert(url_.parameters.begin(), url_.parameters.end());
+  std::vector<const char*> names;
+  std::vector<const char*> values;
+  for (const auto& [name, value] : parameters) {
+    names.push_back(name.c_str());
+    values.push_back(value.c_str());
+  }
+  names.push_back(nullptr);
+  values.push_back(nullptr);
+
+  connection_.reset(PQconnectStartParams(names.data(), values.data(), /*expand_dbname=*/0));
+  PGconn* const link = connection_.get();
+  PQsetNoticeReceiver(link, on_notice, this);
+  PQsetErrorVerbosity(link, PQERRORS_VERBOSE);  // This puts the SQLSTATE into every message.
+  auto step = PQstatus(link) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
+  for (; step != PGRES_POLLING_OK; step = PQconnectPoll(link)) {
+    if (step == PGRES_POLLING_FAILED) return failure(PQerrorMessage(link));
+    TRY(wait_for(step == PGRES_POLLING_READING ? POLLIN : POLLOUT));
+  }
+  return PQsetnonblocking(link, 1) == 0 ? Status() : failure(PQerrorMessage(link));
+}
+
+// Someone else can cancel our commit too, and the server then only warns.
+void Connection::on_notice(void* connection, const pg_result* notice) {
+  const char* function = PQresultErrorField(notice, PG_DIAG_SOURCE_FUNCTION);
+  if (function != nullptr && std::string_view(function) == "SyncRepWaitForLSN")
+    static_cast<Connection*>(connection)->is_unreplicated_ = true;
+}
+
+Error Connection::failure(std::string_view message) {
+  // The other lines show the statement, whose users' text must not be taken for a sign.
+  const std::string_view first_line = cut(message, '\n').first;
+  const Meaning meaning = meaning_of(first_line);
+  last_fault_ = meaning.fault;
+  return {meaning.code, "{} failed with {}; {}", describe(url_), in_quotes(first_line),
+          meaning.remedy};
+}
+
+std::string literal(std::string_view text) {
+  std::string quoted = "E'";
+  for (const unsigned char byte : text) {
+    const bool is_plain = byte >= ' ' && byte <= '~' && byte != '\'' && byte != '\\';
+    quoted += is_plain ? std::string(1, static_cast<char>(byte)) : fmt::format("\\x{:02x}", byte);
+  }
+  return quoted + "'";
+}
+
+std::string identifier(std::string_view name) {
+  return fmt::format(R"("{}")", boost::replace_all_copy(std::string(name), R"(")", R"("")"));
+}
+
+std::string table_oids(const std::vector<std::string>& names) {
+  std::vector<std::string> oids;
+  oids.reserve(names.size());
+  for (const std::string& name : names)
+    oids.push_back(fmt::format("to_regclass({})", literal(identifier(name))));
+  return fmt::to_string(fmt::join(oids, ", "));
+}
+
+std::string unix_us_of(std::string_view time) {
+  return fmt::format("(extract(epoch FROM {}) * 1000000)::bigint", time);
+}
+
+std::optional<std::int64_t> highest_integer(std::string_view type) {
+  if (type == "bigint") return int64_max;
+  if (type == "integer") return std::numeric_limits<std::int32_t>::max();
+  if (type == "smallint") return std::numeric_limits<std::int16_t>::max();
+  return std::nullopt;
+}
+
+}  // namespace leafd::postgresql

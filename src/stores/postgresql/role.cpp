@@ -1,0 +1,103 @@
+#include "stores/postgresql/role.h"
+
+#include "base/text.h"
+
+namespace leafd::postgresql {
+namespace {
+
+// The system identifier is shared by all physical copies of a cluster. The timeline changes with a
+// promotion or a point-in-time recovery. It is read from the name of the log file, because the
+// control file learns of it only at the next checkpoint.
+constexpr const char* server_name =
+    "CASE WHEN NOT pg_is_in_recovery() THEN (SELECT system_identifier FROM pg_control_system()) || "
+    "' ' || left(pg_walfile_name(pg_current_wal_lsn()), 8) END";
+
+// The lock timeout keeps a locked row from blocking a worker for long. It is below the usual
+// deadlock_timeout, so that in a deadlock with a restore, we give way. With synchronous_commit off,
+// a crash would lose confirmed commits.
+constexpr const char* safe_settings =
+    "SELECT set_config('lock_timeout', '900ms', TRUE), CASE current_setting('synchronous_commit') "
+    "WHEN 'off' THEN set_config('synchronous_commit', 'on', TRUE) END";
+
+std::string select_role(const std::string& counter_table) {
+  const std::string tables =
+      table_oids({counter_table, "leaf_alloc_stamp", "leaf_tag_option", "leaf_layout",
+                  "leaf_worker", "leaf_code", "leaf_serial", "leaf_serial_key"});
+  return fmt::format(
+      "SELECT {0}, {1}, current_setting('transaction_read_only')::boolean, "
+      "EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid IN ({2})), "
+      "(SELECT min(oid::regclass::text) FROM pg_class WHERE oid IN ({2}) AND relpersistence = 'u')",
+      server_name, unix_us_of("pg_postmaster_start_time()"), tables);
+}
+
+class RoleCheckedConnection final : public CheckedConnection {
+ public:
+  RoleCheckedConnection(const DatabaseUrl& url, const std::string& counter_table)
+      : url_(url), select_role_(select_role(counter_table)), connection_(url) {}
+
+  Result<std::vector<Rows>> send(const std::vector<std::string>& statements) override {
+    std::vector<std::string> all{"BEGIN ISOLATION LEVEL READ COMMITTED", safe_settings,
+                                 select_role_};
+    const auto checks = std::ssize(all);
+    all.insert(all.end(), statements.begin(), statements.end());
+    all.emplace_back("COMMIT");
+    std::vector<Rows> answers = TRY(connection_.send(all));
+    TRY(judge(answers.at(checks - 1).at(0)));
+    answers.pop_back();
+    answers.erase(answers.begin(), answers.begin() + checks);
+    return answers;
+  }
+
+  SqlFault last_fault() const override { return connection_.last_fault(); }
+  ServerIdentity server() const override { return server_; }
+
+ private:
+  Status judge(const Row& role) {
+    if (!role.at(0)) return unfit("is a standby; name the primary in `db`");
+    if (role.at(2) == "1") return unfit("is read-only; name the primary in `db`");
+    if (role.at(3) == "1" && !url_.allow_replica) {
+      return unfit(
+          "gets leafd's tables by logical replication; name the primary in `db`, or set "
+          "db_allow_replica if only this server is ever written to");
+    }
+    if (const std::optional<std::string>& unlogged = role.at(4)) {
+      return Error{
+          ErrorCode::unsafe_store,
+          "a table of {} is unlogged, so a crash would empty it; run ALTER TABLE {} SET LOGGED",
+          describe(url_), *unlogged};
+    }
+    const Origin former = server_.origin;
+    server_ = {.origin = checksum(role.at(0).value_or("")), .started = integer(role.at(1))};
+    if (former == no_origin || former == server_.origin) return {};
+    return unfit("has become another server behind the same connection; retry");
+  }
+
+  Error unfit(std::string_view reason) const {
+    return {ErrorCode::not_primary, "{} {}", describe(url_), reason};
+  }
+
+  const DatabaseUrl url_;
+  const std::string select_role_;
+  Connection connection_;
+  ServerIdentity server_;
+};
+
+}  // namespace
+
+SqlHosts hosts_of(const DatabaseUrl& url, const std::string& counter_table) {
+  return {url.hosts, url.database, url.timeout, "default_transaction_read_only",
+          [url, counter_table](const HostPort& host) {
+            return std::make_unique<RoleCheckedConnection>(on_host(url, host), counter_table);
+          }};
+}
+
+// The database's OID tells a copy that CREATE DATABASE ... TEMPLATE has made from its original.
+std::string copy_number(const std::vector<std::string>& tables) {
+  const std::string text = fmt::format(
+      "SELECT concat_ws(' ', {}, (SELECT oid FROM pg_database WHERE datname = current_database()), "
+      "string_agg(oid || '.' || relfilenode, ' ' ORDER BY oid)) FROM pg_class WHERE oid IN ({})",
+      server_name, table_oids(tables));
+  return fmt::format("(SELECT ('x' || encode(sha256(({})::bytea), 'hex'))::bit(60)::bigint)", text);
+}
+
+}  // namespace leafd::postgresql

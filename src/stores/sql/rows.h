@@ -1,0 +1,92 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "schemes/segment/tag_row.h"
+
+namespace leafd {
+
+// Types and statements that the SQL stores share.
+
+// A row of a result, as text. NULL is an empty optional.
+using Row = std::vector<std::optional<std::string>>;
+using Rows = std::vector<Row>;
+
+// Returns -1 for NULL, and for anything else that is not a signed 64-bit integer.
+inline std::int64_t integer(const std::optional<std::string>& column) {
+  return parse_integer(column.value_or("")).value_or(-1);
+}
+
+inline Error lacks_column(std::string_view table, std::string_view column) {
+  return {ErrorCode::bad_schema,
+          "the table {} has no column {}, or the user may not read it; if it has another name "
+          "there, rename it",
+          in_quotes(table), in_quotes(column)};
+}
+
+inline Error unfit_counter(std::string_view table, std::string_view column, std::string_view type) {
+  return {ErrorCode::bad_schema,
+          "the column {} of {} is of type {}, in which IDs cannot be counted exactly; alter it to "
+          "BIGINT",
+          in_quotes(column), in_quotes(table), type};
+}
+
+// Parses the columns name, max_id, step, time of the last update, and number of rows with that
+// name.
+inline TagRow to_tag_row(const Row& row) {
+  const bool is_ambiguous = integer(row.at(4)) > 1;
+  return {.name = row.at(0).value_or(""),
+          .max_id = is_ambiguous ? -1 : integer(row.at(1)),
+          .step = integer(row.at(2)),
+          .updated = integer(row.at(3)),
+          .is_ambiguous = is_ambiguous};
+}
+
+// Answers RangeStore::find() from the rows that a query for `tags` has returned.
+inline std::vector<std::optional<TagRow>> rows_by_tag(std::span<const std::string> tags,
+                                                      const std::vector<TagRow>& rows) {
+  std::vector<std::optional<TagRow>> found(tags.size());
+  for (std::size_t i = 0; i < tags.size(); ++i) {
+    const auto row =
+        tags.size() == 1 ? rows.begin() : std::ranges::find(rows, tags[i], &TagRow::name);
+    if (row != rows.end()) found[i] = *row;
+  }
+  return found;
+}
+
+// Whether `options` needs the columns clock_floor and safety_gap, which leaf_tag_option lacks if an
+// older leafd created it.
+inline bool needs_newer_columns(const TagOptions& options) {
+  return options.clock_floor || options.safety_gap;
+}
+
+// Returns what follows INSERT INTO to store all options of a tag. `tag` is an SQL expression for
+// the tag's name, such as a literal or a placeholder.
+inline std::string options_row(std::string_view tag, const TagOptions& options) {
+  const auto column = [](const auto& value) { return value ? fmt::to_string(*value) : "NULL"; };
+  const bool has_all = needs_newer_columns(options);
+  return fmt::format(
+      "leaf_tag_option (biz_tag, max_step, strict_order, id_limit{}) VALUES ({}, {}, "
+      "{}, {}{})",
+      has_all ? ", clock_floor, safety_gap" : "", tag, column(options.max_step),
+      column(options.strict_order), column(options.id_limit),
+      has_all ? fmt::format(", {}, {}", column(options.clock_floor), column(options.safety_gap))
+              : "");
+}
+
+// Returns the statement that sets a tag's step, for an operator to paste. The meaning of quotes and
+// backslashes depends on the client and on sql_mode. So if the name contains one of those, or a
+// control character, the statement uses `as_hex`, which is the same name as a hex literal.
+inline std::string step_statement(std::string_view table, const std::string& tag,
+                                  const std::string& as_hex, std::int64_t step) {
+  const auto is_special = [](unsigned char c) {
+    return c < ' ' || c == '\'' || c == '\\' || c == '\x7f';
+  };
+  return fmt::format("UPDATE {} SET step = {} WHERE biz_tag = {};", table, step,
+                     std::ranges::any_of(tag, is_special) ? as_hex : "'" + tag + "'");
+}
+
+}  // namespace leafd

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "stores/sql/primary_finder.h"
+
+namespace leafd {
+
+// Runs statements on the current primary, and reconnects when that changes. Each store instance and
+// each link has a session of its own. Calls block, and one thread at a time may make them.
+class SqlSession {
+ public:
+  // Sessions that share a finder agree on the primary, and share the threads that poll the hosts.
+  explicit SqlSession(std::shared_ptr<PrimaryFinder> finder) : finder_(std::move(finder)) {}
+
+  // Like CheckedConnection::send(). The statements must be safe to run twice: they are sent again
+  // after a deadlock or a cluster conflict, and when the connection turns out to have died while
+  // idle.
+  Result<std::vector<Rows>> run_each(const std::vector<std::string>& statements);
+  // Like run_each(), but returns only the rows of the last statement.
+  Result<Rows> run(const std::vector<std::string>& statements);
+  Status execute(const std::string& statement);
+  // Like run_each(), but only on the connection that gave the last answer, and only once.
+  Result<std::vector<Rows>> run_once(const std::vector<std::string>& statements);
+
+  // The server that gave the last answer.
+  const ServerIdentity& server() const { return server_; }
+  // How often an answer has come from a new connection, or from a server that has restarted.
+  std::int64_t connections() const { return connections_; }
+
+ private:
+  Result<std::vector<Rows>> attempt(const std::vector<std::string>& statements);
+
+  std::shared_ptr<PrimaryFinder> finder_;
+  HostPort host_;
+  std::unique_ptr<CheckedConnection> connection_;
+  bool has_answered_ = false;  // This is about the present connection.
+  ServerIdentity server_;
+  std::int64_t connections_ = 0;
+};
+
+}  // namespace leafd
