@@ -26,6 +26,7 @@ struct StoreOptions {
   std::optional<Password> password;  // From db_password_file.
   std::chrono::seconds timeout{3};
   bool allow_replica = false;
+  bool single_statements = false;
   std::string ssl_ca;
   bool require_tls = false;
 

@@ -1,5 +1,6 @@
 #include "stores/mysql/catalog.h"
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/predicate.hpp>
 
 #include "base/log.h"
@@ -25,18 +26,28 @@ bool allows(const Rows& column, std::string_view privilege) {
   return !column.empty() && boost::contains(column.front().at(2).value_or(""), privilege);
 }
 
-std::int64_t highest_counter_in(const Rows& column) {
-  if (column.empty()) return int64_max;
-  return highest_integer(column.front().at(0).value_or(""), column.front().at(1).value_or(""))
-      .value_or(int64_max);
+// The columns of a stub table are named by settings, and the server's error for a missing one leads
+// there.
+Result<std::int64_t> highest_counter_in(const Rows& columns, const CounterTable& table) {
+  std::map<std::string, Row> by_name;
+  for (const Row& column : columns)
+    by_name[boost::to_lower_copy(column.at(0).value_or(""))] = column;
+  for (const char* name : {"biz_tag", "max_id", "step"}) {
+    if (!table.is_stub && !by_name.contains(name)) return lacks_column(table.name, name);
+  }
+  const auto counter = by_name.find(boost::to_lower_copy(table.counter_column));
+  if (counter == by_name.end()) return int64_max;
+  const std::string type = counter->second.at(2).value_or("");
+  const std::optional<std::int64_t> highest =
+      highest_integer(counter->second.at(1).value_or(""), type);
+  return highest ? Result(*highest) : unfit_counter(table.name, table.counter_column, type);
 }
 
 Error missing_table(Session& session, const CounterTable& table) {
   TRY(check_no_lookalike(session, table));
   return {ErrorCode::bad_schema,
-          "{} shows no table {}; check {}, and give the user the grants in "
-          "docs/stores.md. If the table "
-          "never existed, create it with `leafd init-db`",
+          "{} shows no table {}; check {}, and give the user the grants in docs/stores.md. If the "
+          "table never existed, create it with `leafd init-db`",
           describe(session.url()), in_quotes(table.name), table.setting};
 }
 
@@ -66,23 +77,25 @@ Layout Catalog::layout() const {
 Result<Layout> Catalog::survey(Session& session) {
   const std::vector<Rows> answers = TRY(session.run_each({
       glance_statement(),
-      describe_column(table_.name, table_.counter_column),
+      select_about("column_name, data_type, column_type", "columns", table_.name),
       describe_column("leaf_tag_option", "biz_tag"),
       describe_column("leaf_tag_option", "safety_gap"),
       describe_column("leaf_alloc_stamp", "renewal"),
       describe_column(table_.name, "update_time"),
   }));
+  const CreationTimes created = to_glance(answers.at(0)).created;
+  if (created.counters < 0 || answers.at(1).empty()) return missing_table(session, table_);
+
   const Rows& stamps = answers.at(4);
   const Layout layout{
-      .created = to_glance(answers.at(0)).created,
-      .highest_counter = highest_counter_in(answers.at(1)),
+      .created = created,
+      .highest_counter = TRY(highest_counter_in(answers.at(1), table_)),
       .has_update_time = !table_.is_stub && !answers.at(5).empty(),
       .has_options = !answers.at(2).empty(),
       .has_protection_options = !answers.at(3).empty(),
       .has_stamps = !table_.is_stub && allows(stamps, "select") && allows(stamps, "insert") &&
                     allows(stamps, "update"),
   };
-  if (layout.created.counters < 0) return missing_table(session, table_);
 
   const std::lock_guard lock(mutex_);
   TRY(check_nothing_lost(layout, session.url()));
@@ -97,9 +110,9 @@ Status Catalog::check_nothing_lost(const Layout& layout, const MysqlUrl& url) co
   const bool lost_stamps = layout_.has_stamps && !layout.has_stamps;
   if (!lost_options && !lost_stamps) return {};
   return Error{ErrorCode::store_unavailable,
-               "the table {} has vanished from {}, or the user has lost its grants on "
-               "it. Unless a dump is being loaded, bring it back or run `leafd "
-               "init-db`; or restart this node to go on without it",
+               "the table {} has vanished from {}, or the user has lost its grants on it. Unless a "
+               "dump is being loaded, bring it back or run `leafd init-db`; or restart this node "
+               "to go on without it",
                lost_options ? "leaf_tag_option" : "leaf_alloc_stamp", describe(url)};
 }
 
@@ -107,9 +120,9 @@ Status check_no_lookalike(Session& session, const CounterTable& table) {
   const std::vector<Rows> answers = TRY(session.run_each({
       select_about("1", "tables", table.name),
       // Grouping by the binary name keeps apart tables whose names differ only in case.
-      "SELECT MIN(table_name), SUM(column_name IN ('biz_tag', 'max_id', 'step')) "
-      "FROM information_schema.columns WHERE table_schema = DATABASE() "
-      "GROUP BY CAST(table_name AS BINARY)",
+      "SELECT MIN(table_name), SUM(column_name IN ('biz_tag', 'max_id', 'step')) FROM "
+      "information_schema.columns WHERE table_schema = DATABASE() GROUP BY CAST(table_name AS "
+      "BINARY)",
   }));
   if (!answers.front().empty()) return {};
   std::optional<std::string> lookalike;
@@ -123,8 +136,8 @@ Status check_no_lookalike(Session& session, const CounterTable& table) {
   }
   if (!lookalike) return {};
   return Error{ErrorCode::bad_schema,
-               "{} has no table {}, but it has {}; set {} to that name. A second table would "
-               "start every tag again: if you mean that, create it from its file in sql/",
+               "{} has no table {}, but it has {}; set {} to that name. A second table would start "
+               "every tag again: if you mean that, create it from its file in sql/",
                describe(session.url()),
                in_quotes(table.name),
                in_quotes(*lookalike),

@@ -54,8 +54,7 @@ inline constexpr const char* no_options_advice =
     "if one should, run `leafd init-db` and grant SELECT on it";
 inline constexpr const char* no_stamps_advice =
     "leaf_alloc_stamp is missing or not writable, so a node that has lost its state directory "
-    "cannot "
-    "notice a restore; run `leafd init-db` and grant SELECT, INSERT and UPDATE on it";
+    "cannot notice a restore; run `leafd init-db` and grant SELECT, INSERT and UPDATE on it";
 
 // Caches the Layout of one database. The store instances of all threads share ownership of one
 // catalog. Thread-safe.
@@ -65,11 +64,11 @@ class Catalog {
 
   const CounterTable& table() const { return table_; }
 
-  // The statement that reads ServerTimes, and the function that parses its result.
+  // The statement that reads a Glance, and the function that parses its result.
   std::string glance_statement() const;
   static Glance to_glance(const Rows& rows);
 
-  // Returns the result of the last successful read_layout(). It is out of date once the creation
+  // Returns the result of the last successful survey(). It is out of date once the creation
   // times have changed.
   Layout layout() const;
   // Reads the layout from the server, and caches it. Fails if the counter table is missing. It also

@@ -54,19 +54,26 @@ class Examiner {
     const std::string of_table =
         "WHERE table_schema = DATABASE() AND table_name = " + literal(table_.name);
     const auto answers = ask(
-        "schema", {
-                      "SELECT engine FROM information_schema.tables " + of_table,
-                      fmt::format("SELECT data_type FROM information_schema.columns "
-                                  "{} AND column_name = {}",
-                                  of_table, literal(table_.counter_column)),
-                      fmt::format("SELECT 1 FROM information_schema.statistics {} AND non_unique = "
-                                  "0 GROUP BY index_name HAVING MIN(column_name = {})",
-                                  of_table, literal(table_.tag_column)),
-                  });
+        "schema",
+        {
+            "SELECT engine FROM information_schema.tables " + of_table,
+            fmt::format("SELECT data_type FROM information_schema.columns {} AND column_name = {}",
+                        of_table, literal(table_.counter_column)),
+            fmt::format("SELECT 1 FROM information_schema.statistics {} AND non_unique = 0 GROUP "
+                        "BY index_name HAVING MIN(column_name = {})",
+                        of_table, literal(table_.tag_column)),
+        });
     // If the table or its counter column is missing, the probes have already reported that.
     if (!answers || answers->at(0).empty() || answers->at(1).empty()) return;
 
     const std::string table = identifier(table_.name);
+    const std::optional<std::string>& engine = answers->at(0).at(0).at(0);
+    if (!engine) {
+      return note(Level::warning, "schema",
+                  fmt::format("{} is a view, so its keys and engine cannot be checked, and stamps "
+                              "do not reveal a restore; if you can, set {} to the table behind it",
+                              table, table_.setting));
+    }
     const std::string type = answers->at(1).at(0).at(0).value_or("");
     if (answers->at(2).empty()) {
       note(Level::failure, "schema",
@@ -80,13 +87,12 @@ class Examiner {
       note(Level::ok, "schema", "tags have a unique key and a BIGINT counter");
     }
 
-    if (const std::string engine = answers->at(0).at(0).at(0).value_or("a view");
-        engine == "InnoDB") {
-      note(Level::ok, "engine", engine);
+    if (engine == "InnoDB") {
+      note(Level::ok, "engine", *engine);
     } else {
       note(Level::warning, "engine",
            fmt::format("{} can lose reservations in a crash; run ALTER TABLE {} ENGINE = InnoDB",
-                       engine, table));
+                       *engine, table));
     }
   }
 
@@ -118,8 +124,8 @@ class Examiner {
       return note(Level::ok, "replication", "a cluster, whose failovers lose no commit");
     if (session_.server().hides_replication) {
       note(Level::warning, "replication",
-           "the user cannot tell a writable replica from a primary; grant it REPLICATION CLIENT, "
-           "or SLAVE MONITOR on MariaDB");
+           "the user cannot tell a writable replica from a primary; if the server has such "
+           "replicas, grant it REPLICATION CLIENT, or SLAVE MONITOR on MariaDB");
     }
     if (!has_binlog) return note(Level::ok, "replication", "none: the server has no binary log");
     if (!answers->at(1).empty() && answers->at(1).at(0).at(1) == "ON") {

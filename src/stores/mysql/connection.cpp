@@ -23,7 +23,7 @@ namespace {
 struct Meaning {
   std::vector<int> numbers;
   ErrorCode code;
-  std::string_view remedy;
+  std::string remedy;
   SqlFault fault = SqlFault::other;
 };
 
@@ -34,6 +34,22 @@ const std::vector<Meaning> meanings{
     {{1045, 1130, 1698},
      ErrorCode::access_denied,
      "check the user and password in `db` or db_password_file"},
+    {{1820, 1862},
+     ErrorCode::access_denied,
+     "the password has expired; set a new one with ALTER USER"},
+    // It was locked by an operator, or after too many wrong passwords.
+    {{3118, 3955, 4150, 4151},
+     ErrorCode::access_denied,
+     "the account is locked; run ALTER USER ... ACCOUNT UNLOCK"},
+    // The server or the account has reached a limit.
+    {{1040, 1203, 1226},
+     ErrorCode::store_unavailable,
+     "raise max_connections or the account's limits, or lower segment.workers"},
+    // The server, or a proxy, does not know a statement.
+    {{1064, 1105, 1235},
+     ErrorCode::store_unavailable,
+     "see whether docs/databases.md lists this server or proxy",
+     SqlFault::unsupported},
     // No grant on the database, the table or the column.
     {{1044, 1142, 1143},
      ErrorCode::access_denied,
@@ -47,7 +63,8 @@ const std::vector<Meaning> meanings{
     {{3159}, ErrorCode::access_denied, "add ?ssl-ca=FILE to the URL"},
     {{tls_failure},
      ErrorCode::access_denied,
-     "the server needs a certificate for this host name, signed by the ssl-ca file"},
+     fmt::format("the server needs a certificate for this host name, signed by the ssl-ca file. {}",
+                 no_weaker_tls)},
     // An unknown database or table.
     {{1049, 1146},
      ErrorCode::bad_schema,
@@ -59,7 +76,7 @@ const std::vector<Meaning> meanings{
      ErrorCode::exhausted,
      "the ID column is full: widen it, or move to a new tag"},
     // Text does not fit the column's collation, character set or length.
-    {{1267, 1270, 1271, 1366, 1406, 3988},
+    {{1267, 1270, 1271, 1366, 1406, 3854, 3988},
      ErrorCode::unknown_tag,
      "the table cannot hold a tag of this name"},
     // A wait for a lock has timed out.
@@ -127,7 +144,7 @@ Result<std::vector<Rows>> Connection::send(const std::vector<std::string>& state
   last_fault_ = SqlFault::other;
   try {
     if (!connection_) connect();
-    return exchange(statements);
+    return url_.single_statements ? exchange_singly(statements) : exchange(statements);
   } catch (const sql::SQLException& failure) {
     const Meaning meaning = meaning_of(failure);
     last_fault_ = meaning.fault;
@@ -165,9 +182,29 @@ void Connection::connect() {
   // Without strict mode, a counter that overflows is silently clamped. Without autocommit, a
   // reservation would be rolled back after its IDs were served. The short lock timeouts keep a
   // locked row from blocking a worker thread for long.
-  exchange(
-      {"SET SESSION sql_mode = 'STRICT_ALL_TABLES', autocommit = 1, "
-       "innodb_lock_wait_timeout = 1, lock_wait_timeout = 1"});
+  const std::string set_up =
+      "SET SESSION sql_mode = 'STRICT_ALL_TABLES', autocommit = 1, innodb_lock_wait_timeout = 1, "
+      "lock_wait_timeout = 1";
+  try {
+    if (!url_.single_statements) exchange({set_up, "SELECT 1"});
+  } catch (const sql::SQLException& failure) {
+    if (meaning_of(failure).fault != SqlFault::unsupported) throw;
+    url_.single_statements = true;
+  }
+  // Locks are now held between round trips. The timeout frees those of a node that has frozen.
+  if (url_.single_statements) exchange({set_up + ", wait_timeout = 30"});
+}
+
+std::vector<Rows> Connection::exchange_singly(const std::vector<std::string>& statements) {
+  std::vector<Rows> results;
+  results.reserve(statements.size());
+  exchange({begin_transaction});
+  for (const std::string& statement : statements) {
+    const bool is_merged = statement == begin_transaction || statement == commit_transaction;
+    results.push_back(is_merged ? Rows() : exchange({statement}).front());
+  }
+  exchange({"COMMIT"});
+  return results;
 }
 
 std::vector<Rows> Connection::exchange(const std::vector<std::string>& statements) {
@@ -200,6 +237,11 @@ std::string identifier(std::string_view name) {
 std::optional<std::int64_t> highest_integer(std::string_view data_type,
                                             std::string_view column_type) {
   if (data_type == "bigint") return int64_max;
+  if (data_type == "decimal" && boost::contains(column_type, ",0)")) {
+    const std::int64_t digits =
+        parse_integer(cut(cut(column_type, '(').second, ',').first).value_or(1);
+    return parse_integer(std::string(digits, '9')).value_or(int64_max);
+  }
   const std::map<std::string_view, int> widths{
       {"tinyint", 8}, {"smallint", 16}, {"mediumint", 24}, {"int", 32}};
   const auto width = widths.find(data_type);

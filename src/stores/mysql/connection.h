@@ -27,7 +27,9 @@ class Connection {
   explicit Connection(MysqlUrl url);
   ~Connection();
 
-  // Sends the statements in one round trip, stops at the first error, and returns the rows of each.
+  // Sends the statements, stops at the first error, and returns the rows of each. That takes one
+  // round trip, unless the server or db_single_statements calls for one statement at a time. They
+  // then form one transaction, which keeps a proxy from sending some of them to a replica.
   Result<std::vector<Rows>> send(const std::vector<std::string>& statements);
   // The kind of error that made the last send() fail.
   SqlFault last_fault() const { return last_fault_; }
@@ -37,11 +39,16 @@ class Connection {
  private:
   void connect();
   std::vector<Rows> exchange(const std::vector<std::string>& statements);
+  std::vector<Rows> exchange_singly(const std::vector<std::string>& statements);
 
   MysqlUrl url_;
   std::unique_ptr<sql::Connection> connection_;
   SqlFault last_fault_ = SqlFault::other;
 };
+
+// Use these around a transaction, so that Connection::send() can merge it into a larger one.
+inline constexpr const char* begin_transaction = "START TRANSACTION";
+inline constexpr const char* commit_transaction = "COMMIT AND NO CHAIN NO RELEASE";
 
 // Quotes text as an SQL string. Statements that share a round trip cannot have bound parameters, so
 // the text is written as a hex literal, which rules out SQL injection.
@@ -54,8 +61,9 @@ std::string identifier(std::string_view name);             // Quotes a table or 
 inline constexpr const char* server_unix_us =
     "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))";
 
-// Returns the highest value that a column can hold, capped at 2^63 - 1, or nullopt if it is not an
-// integer column. The arguments are the fields of those names in information_schema.columns.
+// Returns the highest value that a column can hold, capped at 2^63 - 1, or nullopt if it does not
+// hold exactly the whole numbers up to that. The arguments are the fields of those names in
+// information_schema.columns.
 std::optional<std::int64_t> highest_integer(std::string_view data_type,
                                             std::string_view column_type);
 

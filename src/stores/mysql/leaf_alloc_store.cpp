@@ -63,8 +63,8 @@ class LeafAllocStore final : public TagStore {
   Status add(const TagRow& row) override {
     // INSERT IGNORE would silently truncate a name that is too long.
     return session_.execute(
-        fmt::format("INSERT INTO {} (biz_tag, max_id, step) VALUES ({}, {}, {}) "
-                    "ON DUPLICATE KEY UPDATE step = step",
+        fmt::format("INSERT INTO {} (biz_tag, max_id, step) VALUES ({}, {}, {}) ON DUPLICATE KEY "
+                    "UPDATE step = step",
                     table_, literal(row.name), row.max_id, row.step));
   }
 

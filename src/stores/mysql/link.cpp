@@ -24,14 +24,14 @@ class MysqlLink final : public SqlLink {
   }
 
   Result<Rows> transact(const std::vector<std::string>& writes, const std::string& query) override {
-    std::vector<std::string> all{"BEGIN"};
+    std::vector<std::string> all{begin_transaction};
     all.insert(all.end(), writes.begin(), writes.end());
-    all.insert(all.end(), {query, "COMMIT AND NO CHAIN NO RELEASE"});
+    all.insert(all.end(), {query, commit_transaction});
     // Galera can abort a transaction without reporting that, so the rows must still be there after.
     const bool reads_again = session_.server().is_galera;
     if (reads_again) all.push_back(query);
-    std::vector<Rows> answers = TRY(session_.run_once(with_creation_time(all)));
-    Rows rows = std::move(answers.at(writes.size() + 2));
+    std::vector<Rows> answers = TRY(write_once(all));
+    Rows rows = std::move(answers.at(writes.size() + 1));
     if (reads_again)
       std::erase_if(rows,
                     [&](const Row& row) { return std::ranges::count(answers.back(), row) == 0; });
@@ -41,10 +41,10 @@ class MysqlLink final : public SqlLink {
   Result<std::optional<std::int64_t>> assign(std::string_view table, std::string_view column,
                                              std::string_view value,
                                              std::string_view condition) override {
-    const std::vector<Rows> answers = TRY(session_.run_once(
-        with_creation_time({fmt::format("UPDATE {} SET {} = LAST_INSERT_ID({}) WHERE {}", table,
-                                        column, value, condition),
-                            "SELECT ROW_COUNT(), LAST_INSERT_ID()"})));
+    const std::vector<Rows> answers =
+        TRY(write_once({fmt::format("UPDATE {} SET {} = LAST_INSERT_ID({}) WHERE {}", table, column,
+                                    value, condition),
+                        "SELECT ROW_COUNT(), LAST_INSERT_ID()"}));
     const Row& row = answers.back().at(0);
     return integer(row.at(0)) == 1 ? std::optional(integer(row.at(1))) : std::nullopt;
   }
@@ -52,7 +52,7 @@ class MysqlLink final : public SqlLink {
   Server server() const override { return {session_.server().origin, session_.server().member}; }
 
   std::string literal(std::string_view text) const override { return mysql::literal(text); }
-  std::string insert_if_new(std::string_view rows) const override {
+  std::string insert_if_new(std::string_view rows, std::string_view /*key*/) const override {
     return fmt::format("INSERT IGNORE INTO {}", rows);
   }
   std::string greatest(std::string_view first, std::string_view second) const override {
@@ -65,6 +65,16 @@ class MysqlLink final : public SqlLink {
   }
 
  private:
+  Result<std::vector<Rows>> write_once(const std::vector<std::string>& statements) {
+    std::vector<std::string> all = with_creation_time(statements);
+    // If the statements go one at a time, a restore could come between them. This keeps the tables
+    // in place until their transaction ends.
+    all.insert(all.begin(), "SELECT 1 FROM leaf_serial, leaf_serial_key LIMIT 0");
+    std::vector<Rows> answers = TRY(session_.run_once(all));
+    answers.erase(answers.begin(), answers.begin() + 2);
+    return answers;
+  }
+
   // A write must not read information_schema itself, because a replica that repeats the statement
   // would get another answer. The value of a variable is replicated.
   static std::vector<std::string> with_creation_time(std::vector<std::string> statements) {

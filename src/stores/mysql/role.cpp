@@ -12,9 +12,8 @@ namespace {
 // A member that is cut off from the majority still reports itself as ONLINE, so this also checks
 // that it can reach more than half of the group.
 constexpr const char* is_in_group =
-    "SELECT SUM(member_id = @@server_uuid AND member_state = 'ONLINE') "
-    "AND SUM(member_state <> 'UNREACHABLE') * 2 > COUNT(*) "
-    "FROM performance_schema.replication_group_members";
+    "SELECT SUM(member_id = @@server_uuid AND member_state = 'ONLINE') AND SUM(member_state <> "
+    "'UNREACHABLE') * 2 > COUNT(*) FROM performance_schema.replication_group_members";
 
 constexpr const char* galera_status =
     "SHOW GLOBAL STATUS WHERE Variable_name IN ('wsrep_ready', 'wsrep_cluster_state_uuid')";
@@ -29,12 +28,18 @@ Result<Role> Role::discover(Connection& connection) {
   // The checks run once before any write, because a write to a stale member would keep that member
   // from rejoining its group.
   Result<std::vector<Rows>> answers = connection.send(role.checks_);
-  if (!answers && role.kind_ == Kind::may_be_replica &&
-      connection.last_fault() == SqlFault::no_privilege) {
+  const SqlFault fault = connection.last_fault();
+  if (role.kind_ == Kind::may_be_replica &&
+      (fault == SqlFault::no_privilege || fault == SqlFault::unsupported)) {
     static std::once_flag told;
     std::call_once(told, [&] {
-      logger().info("{} lacks the grant to see replication, so only read_only marks a replica",
-                    role.server_);
+      if (fault == SqlFault::no_privilege) {
+        logger().info("{} lacks the grant to see replication, so only read_only marks a replica",
+                      role.server_);
+      } else {
+        logger().warn("{} cannot show its replication, so only read_only marks a replica",
+                      role.server_);
+      }
     });
     role.kind_ = Kind::unchecked;
     role.identity_.hides_replication = true;
@@ -49,16 +54,19 @@ Result<Role> Role::discover(Connection& connection) {
 Status Role::learn(Connection& connection) {
   const auto shown = TRY(connection.send({show_variables(
       {"server_id", "server_uuid", "port", "hostname", "group_replication_group_name", "wsrep_on",
-       "wsrep_cluster_name", "replica_net_timeout", "version"})}));
+       "wsrep_provider", "wsrep_cluster_name", "innodb_read_only", "replica_net_timeout",
+       "version"})}));
   Variables variables = to_variables(shown.front());
   is_mariadb_ = variables["version"].find("MariaDB") != std::string::npos;
 
   const std::string server =
       fmt::format("{} {} {}", variables["server_id"], variables["server_uuid"], variables["port"]);
   name_ = server + ' ' + variables["hostname"];
-  checks_ = {
-      fmt::format("SELECT @@read_only, CONCAT_WS(' ', @@GLOBAL.server_id, {}, @@port, @@hostname)",
-                  variables["server_uuid"].empty() ? "''" : "@@server_uuid")};
+  // An Aurora reader has only innodb_read_only on.
+  checks_ = {fmt::format(
+      "SELECT @@read_only, CONCAT_WS(' ', @@GLOBAL.server_id, {}, @@port, @@hostname), {}",
+      variables["server_uuid"].empty() ? "''" : "@@server_uuid",
+      variables.contains("innodb_read_only") ? "@@innodb_read_only" : "0")};
 
   // In a cluster, reads must wait for earlier commits. A stale read would show a counter below the
   // node's mark, which looks like a loss.
@@ -70,8 +78,13 @@ Status Role::learn(Connection& connection) {
         connection.send({"/*!80014 SET SESSION group_replication_consistency = 'BEFORE' */"});
     return set.status();
   }
-  if (variables["wsrep_on"] == "ON") {
-    identity_.former_origin = checksum(variables["wsrep_cluster_name"]);
+  // Percona XtraDB Cluster has no global wsrep_on, so an older leafd took a member for a lone
+  // server.
+  const std::string& provider = variables["wsrep_provider"];
+  const bool is_percona =
+      !variables.contains("wsrep_on") && !provider.empty() && provider != "none";
+  if (is_percona || variables["wsrep_on"] == "ON") {
+    identity_.former_origin = checksum(is_percona ? server : variables["wsrep_cluster_name"]);
     return learn_galera(connection);
   }
   // The origin leaves out the host name, because a container gets a new one at each start.
@@ -102,7 +115,7 @@ Status Role::judge(std::span<const Rows> answers) const {
   const Error replaced = unfit("has become another server behind the same connection; retry");
   if (answers[0].at(0).at(1) != name_) return replaced;
   const auto& read_only = answers[0].at(0).at(0);
-  if (read_only != "0" && read_only != "OFF")
+  if ((read_only != "0" && read_only != "OFF") || answers[0].at(0).at(2) != "0")
     return unfit("is read-only; name the primary in `db`");
   if (kind_ == Kind::unchecked) return {};
 
@@ -119,8 +132,8 @@ Status Role::judge(std::span<const Rows> answers) const {
   if (kind_ == Kind::may_be_replica &&
       std::ranges::any_of(rows, std::bind_front(&Role::is_replicating, this))) {
     return unfit(
-        "is a replica; name the primary in `db`, or set db_allow_replica if only this "
-        "server is ever written to");
+        "is a replica; name the primary in `db`, or set db_allow_replica if only this server is "
+        "ever written to");
   }
   return {};
 }

@@ -15,7 +15,7 @@ std::vector<std::string> change_rows(std::span<const RowChange> changes, const S
   // If a write on another member aborts a transaction between two statements of one round trip,
   // Galera reports no error, and the COMMIT succeeds. So on Galera, each statement commits by
   // itself.
-  if (!table.server.is_galera) statements.emplace_back("START TRANSACTION");
+  if (!table.server.is_galera) statements.emplace_back(begin_transaction);
   std::vector<std::string> renewals;
   for (std::size_t i = 0; i < changes.size(); ++i) {
     const auto& [tag, counter, condition, renewal] = changes[i];
@@ -24,8 +24,8 @@ std::vector<std::string> change_rows(std::span<const RowChange> changes, const S
       // An UPDATE cannot skip a locked row, so a SELECT tries to lock it first. Servers that are
       // too old for SKIP LOCKED wait instead.
       statements.push_back(
-          fmt::format("SELECT COUNT(*) INTO @free{} FROM {} WHERE biz_tag = {} FOR UPDATE "
-                      "/*!80001 SKIP LOCKED */ /*M!100600 SKIP LOCKED */",
+          fmt::format("SELECT COUNT(*) INTO @free{} FROM {} WHERE biz_tag = {} FOR UPDATE /*!80001 "
+                      "SKIP LOCKED */ /*M!100600 SKIP LOCKED */",
                       i, name, literal(tag)));
     }
     // LAST_INSERT_ID(max_id) saves the old value in the same statement that changes it, so the
@@ -39,7 +39,7 @@ std::vector<std::string> change_rows(std::span<const RowChange> changes, const S
   // Stamps are renewed after the counters. If the counter table has no transactions, a crash must
   // not leave a renewed stamp with a counter that was not lifted.
   statements.insert(statements.end(), renewals.begin(), renewals.end());
-  statements.emplace_back("COMMIT AND NO CHAIN NO RELEASE");
+  statements.emplace_back(commit_transaction);
   return statements;
 }
 

@@ -35,8 +35,8 @@ std::vector<std::string> write_first_stamps(std::span<const TagRow> rows,
   }
   if (!taken_over.empty()) {
     statements.push_back(fmt::format(
-        "UPDATE leaf_alloc_stamp SET cluster_member = {0}, table_created = {1} WHERE "
-        "counter_table = {2} AND biz_tag IN ({3}) AND origin = {4} AND cluster_member <> {0}",
+        "UPDATE leaf_alloc_stamp SET cluster_member = {0}, table_created = {1} WHERE counter_table "
+        "= {2} AND biz_tag IN ({3}) AND origin = {4} AND cluster_member <> {0}",
         table.server.member, table.created, literal(table.name), literals(taken_over),
         table.server.origin));
   }

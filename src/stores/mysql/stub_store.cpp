@@ -110,12 +110,13 @@ class StubStore final : public TagStore {
 
  private:
   // Runs the statements under a table lock, which keeps other programs from taking tickets inside
-  // our range. Locking and unlocking share one round trip, so a frozen leafd cannot hold the lock.
+  // our range. Locking and unlocking share one round trip if the server allows that, so a frozen
+  // leafd cannot hold the lock.
   Result<std::vector<Rows>> run_locked(std::vector<std::string> statements) {
     statements.insert(statements.begin(),
                       {"SET SESSION autocommit = 0", fmt::format("LOCK TABLES {} WRITE", table_)});
-    statements.insert(statements.end(), {"COMMIT AND NO CHAIN NO RELEASE", "UNLOCK TABLES",
-                                         "SET SESSION autocommit = 1"});
+    statements.insert(statements.end(),
+                      {commit_transaction, "UNLOCK TABLES", "SET SESSION autocommit = 1"});
     return session_.run_each(statements);
   }
 
@@ -132,8 +133,8 @@ class StubStore final : public TagStore {
                         name_, name, id_, claim.lowest - 1),
             fmt::format("REPLACE INTO {} ({}) SELECT {} FROM DUAL WHERE @known", table_, name_,
                         name),
-            fmt::format("SET @first = LAST_INSERT_ID(), "
-                        "@last = LAST_INSERT_ID() + {} * @@auto_increment_increment",
+            fmt::format("SET @first = LAST_INSERT_ID(), @last = LAST_INSERT_ID() + {} * "
+                        "@@auto_increment_increment",
                         claim.count - 1),
             fmt::format("REPLACE INTO {} ({}, {}) SELECT @last, {} FROM DUAL WHERE @first", table_,
                         id_, name_, name),
@@ -157,13 +158,13 @@ class StubStore final : public TagStore {
   Status inspect() {
     const Rows rows =
         TRY(session_.run({show_variables({"auto_increment_increment", "auto_increment_offset",
-                                          "wsrep_on", "group_replication_single_primary_mode"})}));
+                                          "group_replication_single_primary_mode"})}));
     Variables variables = to_variables(rows);
-    if (variables["wsrep_on"] == "ON" ||
+    if (session_.server().is_galera ||
         variables["group_replication_single_primary_mode"] == "OFF") {
       return Error{ErrorCode::unsafe_store,
-                   "{} is in a multi-primary cluster, where a table lock does not "
-                   "stop other servers; use segment.source=leaf_alloc",
+                   "{} is in a multi-primary cluster, where a table lock does not stop other "
+                   "servers; use segment.source=leaf_alloc",
                    describe(session_.url())};
     }
     return note_class({.increment = integer(variables["auto_increment_increment"]),

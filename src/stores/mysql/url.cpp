@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/predicate.hpp>
+
 #include "base/text.h"
 
 namespace leafd {
@@ -16,23 +18,33 @@ Result<MysqlUrl> parse_mysql_url(std::string_view text, const StoreOptions& opti
   if (parts->scheme != "mysql") return malformed("it is not a mysql:// URL");
   if (parts->user.empty()) return malformed("the URL has no user");
   if (parts->path.empty()) return malformed("the URL has no database");
-  // Other options are refused and not ignored, because one of them might ask for TLS.
-  const auto [option, ssl_ca] = cut(parts->query, '=');
-  if (!parts->query.empty() &&
-      (option != "ssl-ca" || ssl_ca.empty() || ssl_ca.find('&') != ssl_ca.npos))
-    return malformed("the URL has an option other than ssl-ca=FILE");
+  std::string_view ssl_ca;
+  bool needs_tls = options.require_tls;
+  for (const std::string_view option : split(parts->query, '&')) {
+    const auto [name, value] = cut(option, '=');
+    if (name == "ssl-ca" && !value.empty()) {
+      ssl_ca = value;
+    } else if (name == "ssl-mode" && boost::iequals(value, "VERIFY_IDENTITY")) {
+      needs_tls = true;
+    } else if (name == "ssl-mode") {
+      return bad_setting(fmt::format("the only ssl-mode is VERIFY_IDENTITY. {}", no_weaker_tls));
+    } else {
+      // Other options are refused and not ignored, because one of them might ask for TLS.
+      return malformed("the URL has an option other than ssl-ca=FILE");
+    }
+  }
 
-  MysqlUrl url{parts->user, parts->password, parts->hosts,         "",
-               "",          options.timeout, options.allow_replica};
+  MysqlUrl url{parts->user, parts->password, parts->hosts,          "",
+               "",          options.timeout, options.allow_replica, options.single_statements};
   if (!percent_decode(parts->path, url.database) || !percent_decode(ssl_ca, url.ssl_ca))
     return malformed("a % in the URL must be written %25");
   if (options.password && (parts->password.empty() || !keeps_own_password))
     url.password = *options.password;
   if (url.ssl_ca.empty()) url.ssl_ca = options.ssl_ca;
-  if (!url.ssl_ca.empty() || !options.require_tls) return url;
+  if (!url.ssl_ca.empty() || !needs_tls) return url;
   return bad_setting(
-      "TLS is asked for, by db_require_tls or the JDBC URL, and leafd always verifies the "
-      "server; set db_ssl_ca to the PEM file of the authority that signed its certificate");
+      "TLS is asked for, by db_require_tls or the URL, and leafd always verifies the server; set "
+      "db_ssl_ca to the PEM file of the authority that signed its certificate");
 }
 
 MysqlUrl on_host(MysqlUrl url, const HostPort& host) {

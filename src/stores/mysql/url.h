@@ -14,12 +14,18 @@ struct MysqlUrl {
   std::string ssl_ca;               // If set, TLS is required, and this CA must verify the server.
   std::chrono::seconds timeout{3};  // For each connect, read and write.
   bool allow_replica = false;
+  bool single_statements = false;
 
   bool operator==(const MysqlUrl&) const = default;
 };
 
 inline constexpr std::string_view mysql_url_form =
     "mysql://user:password@host:port/database with an optional ?ssl-ca=FILE";
+
+inline constexpr std::string_view no_weaker_tls =
+    "The driver cannot verify a server's authority without its host name, as VERIFY_CA would. If "
+    "the certificate does not name the host, as those of Cloud SQL and of a new MySQL do not, "
+    "connect through a local TLS proxy, such as the Cloud SQL Auth Proxy";
 
 // Parses the URL, and fills in the other fields from `options`. A password in `options` overrides
 // the one in the URL, unless `keeps_own_password` is set and the URL has one. Errors never quote

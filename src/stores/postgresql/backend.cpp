@@ -32,8 +32,9 @@ class PostgresqlBackend final : public SqlBackend {
     const std::string tables =
         boost::replace_first_copy(std::string(embedded::postgresql_sql), "EXISTS leaf_alloc",
                                   "EXISTS " + identifier(options_.table));
-    TRY(session.run(
-        {tables, std::string(embedded::leaf_layout_sql), std::string(embedded::leaf_worker_sql)}));
+    const std::string in_schema = TRY(choose_schema(session));
+    TRY(session.run({in_schema, tables, std::string(embedded::leaf_layout_sql),
+                     std::string(embedded::leaf_worker_sql)}));
     return name() + " has its tables";
   }
 
@@ -61,6 +62,20 @@ class PostgresqlBackend final : public SqlBackend {
 
   std::string table_in_sql() const {
     return options_.table == StoreOptions().table ? options_.table : identifier(options_.table);
+  }
+
+  // Returns a statement after which tables are created beside those that exist. In an earlier
+  // schema of the search path, new and empty tables would hide those.
+  Result<std::string> choose_schema(SqlSession& session) const {
+    const Rows schemas = TRY(session.run(
+        {fmt::format("SELECT DISTINCT relnamespace::regnamespace FROM pg_class WHERE oid IN ({})",
+                     own_table_oids(options_.table))}));
+    if (schemas.size() > 1)
+      return Error{ErrorCode::bad_schema,
+                   "leafd's tables in {} are in several schemas; move them into one", name()};
+    // The server has quoted the name.
+    return schemas.empty() ? "SELECT 1"
+                           : "SET LOCAL search_path = " + schemas.front().at(0).value_or("");
   }
 
   // This cannot be done inside a transaction, or without a connection to some other database.

@@ -12,10 +12,9 @@ Layout Catalog::layout() const {
 
 std::vector<std::string> Catalog::survey_statements() const {
   return {
-      fmt::format(
-          "SELECT relname, relkind IN ('r', 'p'), EXISTS (SELECT FROM pg_index WHERE indrelid = "
-          "pg_class.oid AND indisunique) FROM pg_class WHERE oid IN ({})",
-          table_oids({table_, "leaf_tag_option", "leaf_alloc_stamp"})),
+      fmt::format("SELECT relname, relkind IN ('r', 'p'), EXISTS (SELECT FROM pg_index WHERE "
+                  "indrelid = pg_class.oid AND indisunique) FROM pg_class WHERE oid IN ({})",
+                  table_oids({table_, "leaf_tag_option", "leaf_alloc_stamp"})),
       fmt::format("SELECT attname, atttypid::regtype FROM pg_attribute WHERE attrelid = {} AND "
                   "attnum > 0 AND NOT attisdropped",
                   table_oids({table_})),
@@ -55,11 +54,10 @@ Result<Layout> Catalog::accept(std::span<const Rows> survey, SqlSession& session
   const Layout seen = layout_.value_or(layout);
   const bool lost_options = seen.has_options && !layout.has_options;
   if (lost_options || (seen.has_stamps && !layout.has_stamps)) {
-    return Error{
-        ErrorCode::store_unavailable,
-        "the table {} has vanished from {}. Unless a dump is being loaded, bring it back or "
-        "run `leafd init-db`; or restart this node to go on without it",
-        lost_options ? "leaf_tag_option" : "leaf_alloc_stamp", describe(url_)};
+    return Error{ErrorCode::store_unavailable,
+                 "the table {} has vanished from {}. Unless a dump is being loaded, bring it back "
+                 "or run `leafd init-db`; or restart this node to go on without it",
+                 lost_options ? "leaf_tag_option" : "leaf_alloc_stamp", describe(url_)};
   }
   if (!layout_ && !layout.has_options) logger().warn("{}", no_options_advice);
   if (!layout_ && !layout.has_stamps) logger().warn("{}", no_stamps_advice);
@@ -83,21 +81,19 @@ Status Catalog::check_no_lookalike(SqlSession& session) const {
   // well want a second table with the same columns.
   const Rows lookalikes = TRY(session.run(
       {fmt::format("SELECT relname, relnamespace::regnamespace FROM pg_class WHERE {} IS NULL AND "
-                   "relkind IN ('r', 'p') AND "
-                   "(lower(relname) = lower({}) OR {} AND 3 = (SELECT count(*) FROM pg_attribute "
-                   "WHERE attrelid = pg_class.oid "
-                   "AND lower(attname) IN ('biz_tag', 'max_id', 'step'))) ORDER BY relname",
+                   "relkind IN ('r', 'p') AND (lower(relname) = lower({}) OR {} AND 3 = (SELECT "
+                   "count(*) FROM pg_attribute WHERE attrelid = pg_class.oid AND lower(attname) IN "
+                   "('biz_tag', 'max_id', 'step'))) ORDER BY relname",
                    table_oids({table_}), literal(table_), table_ == "leaf_alloc")}));
   if (lookalikes.empty()) return {};
-  return Error{
-      ErrorCode::bad_schema,
-      "{} has no table {} in the user's search_path, but it has {} in the schema {}; set "
-      "segment.table or the search_path to match. A second table would start every tag again: "
-      "if you mean that, create it from sql/postgresql.sql",
-      describe(url_),
-      in_quotes(table_),
-      in_quotes(lookalikes.front().at(0).value_or("")),
-      lookalikes.front().at(1).value_or("")};
+  return Error{ErrorCode::bad_schema,
+               "{} has no table {} in the user's search_path, but it has {} in the schema {}; set "
+               "segment.table or the search_path to match. A second table would start every tag "
+               "again: if you mean that, create it from sql/postgresql.sql",
+               describe(url_),
+               in_quotes(table_),
+               in_quotes(lookalikes.front().at(0).value_or("")),
+               lookalikes.front().at(1).value_or("")};
 }
 
 }  // namespace leafd::postgresql

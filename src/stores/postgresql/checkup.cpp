@@ -37,14 +37,13 @@ Finding judge_replication(bool has_standbys, bool waits_for_them) {
 
 std::vector<Finding> examine(SqlSession& session, const Catalog& catalog,
                              const std::function<Status()>& list_tags) {
-  const Result<Rows> facts = session.run({fmt::format(
-      "SELECT EXISTS (SELECT FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = "
-      "indkey[0] "
-      "WHERE indrelid = {} AND indisunique AND indnkeyatts = 1 AND attname = 'biz_tag'), "
-      "current_setting('fsync')::boolean, EXISTS (TABLE pg_stat_replication), "
-      "current_setting('synchronous_standby_names') <> '' AND "
-      "current_setting('synchronous_commit') <> 'local'",
-      table_oids({catalog.table()}))});
+  const Result<Rows> facts = session.run(
+      {fmt::format("SELECT EXISTS (SELECT FROM pg_index JOIN pg_attribute ON attrelid = indrelid "
+                   "AND attnum = indkey[0] WHERE indrelid = {} AND indisunique AND indnkeyatts = 1 "
+                   "AND attname = 'biz_tag'), current_setting('fsync')::boolean, EXISTS (TABLE "
+                   "pg_stat_replication), current_setting('synchronous_standby_names') <> '' AND "
+                   "current_setting('synchronous_commit') <> 'local'",
+                   table_oids({catalog.table()}))});
   if (!facts) return {{Level::failure, "connection", facts.error().detail}};
   const auto holds = [&](std::size_t fact) { return facts->at(0).at(fact) == "1"; };
 

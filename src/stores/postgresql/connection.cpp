@@ -28,13 +28,19 @@ const std::vector<Meaning> meanings{
      "pg_hba.conf"},
     {{"42501: "}, ErrorCode::access_denied, "give the user the grants in docs/stores.md"},
     // An unknown database, schema or table.
-    {{"3D000: ", "3F000: ", "42P01: ", "no such database"},
+    {{"3D000: ", "3F000: ", "42P01: ", "no such database", "08P01: database \""},
      ErrorCode::bad_schema,
      "check the name; if it never existed, create it with `leafd init-db`"},
     // An unknown column, or one of an unexpected type.
     {{"42703: ", "42804: ", "42883: "},
      ErrorCode::bad_schema,
      "compare the table with sql/postgresql.sql"},
+    {{"42P10: "},
+     ErrorCode::store_unavailable,
+     "a table lacks its key; unless a dump is being loaded, add the one in sql/"},
+    {{"wal_level must be set"},
+     ErrorCode::unsafe_store,
+     "this server hides its timeline, so a failover could not be noticed"},
     {{"22003: "}, ErrorCode::exhausted, "the ID column is full: widen it, or move to a new tag"},
     // Text does not fit the column's length or the database's encoding.
     {{"22001: ", "22021: ", "22P05: "},
@@ -103,8 +109,10 @@ Result<std::vector<Rows>> Connection::send(const std::vector<std::string>& state
     const std::unique_ptr<PGresult, void (*)(PGresult*)> result(PQgetResult(link), PQclear);
     if (!result) break;
     const ExecStatusType status = PQresultStatus(result.get());
-    if (status != PGRES_TUPLES_OK && status != PGRES_COMMAND_OK)
-      return failure(PQresultErrorMessage(result.get()));
+    if (status != PGRES_TUPLES_OK && status != PGRES_COMMAND_OK) {
+      // The other lines show the statement, whose users' text must not be taken for a sign.
+      return failure(cut(PQresultErrorMessage(result.get()), '\n').first);
+    }
     answers.push_back(rows_of(*result));
   }
   if (is_unreplicated_) return failure("the commit has not reached the synchronous standby");
@@ -168,19 +176,24 @@ void Connection::on_notice(void* connection, const pg_result* notice) {
 }
 
 Error Connection::failure(std::string_view message) {
-  // The other lines show the statement, whose users' text must not be taken for a sign.
-  const std::string_view first_line = cut(message, '\n').first;
-  const Meaning meaning = meaning_of(first_line);
+  const Meaning meaning = meaning_of(message);
   last_fault_ = meaning.fault;
-  return {meaning.code, "{} failed with {}; {}", describe(url_), in_quotes(first_line),
-          meaning.remedy};
+  // A host with several addresses has a line for each. The others only point into the server's
+  // code.
+  std::vector<std::string_view> lines = split(message, '\n');
+  std::erase_if(lines, [](std::string_view line) {
+    return line.starts_with("LOCATION:") || line.starts_with('\t');
+  });
+  return {meaning.code, "{} failed with {}; {}", describe(url_),
+          in_quotes(fmt::to_string(fmt::join(lines, "; "))), meaning.remedy};
 }
 
 std::string literal(std::string_view text) {
   std::string quoted = "E'";
-  for (const unsigned char byte : text) {
-    const bool is_plain = byte >= ' ' && byte <= '~' && byte != '\'' && byte != '\\';
-    quoted += is_plain ? std::string(1, static_cast<char>(byte)) : fmt::format("\\x{:02x}", byte);
+  for (const char byte : text) {
+    const bool is_plain = static_cast<unsigned char>(byte) >= ' ' &&
+                          std::string_view("'\\;\x7f").find(byte) == std::string_view::npos;
+    quoted += is_plain ? std::string(1, byte) : "\\x" + to_hex({&byte, 1});
   }
   return quoted + "'";
 }

@@ -39,7 +39,7 @@ class Connection {
 };
 
 // Quotes text as an SQL string. Statements that share a round trip cannot have bound parameters, so
-// every byte that could end the string is written as an escape.
+// every byte that could end the string or the statement is written as an escape.
 std::string literal(std::string_view text);
 std::string identifier(std::string_view name);  // Quotes a table or column name.
 // Returns SQL for the OIDs of these tables, with commas between them. A missing table has NULL.

@@ -15,11 +15,10 @@ Result<KeyColumn> read_key_column(SqlSession& session, std::string_view name) {
   const std::string table =
       identifier(parts[0]) + (parts.size() == 3 ? "." + identifier(parts[1]) : "");
 
-  const Rows columns = TRY(session.run(
-      {fmt::format("SELECT atttypid::regtype, atthasdef OR attidentity <> '', "
-                   "pg_get_serial_sequence({0}, attname) "
-                   "FROM pg_attribute WHERE attrelid = to_regclass({0}) AND attname = {1}",
-                   literal(table), literal(parts.back()))}));
+  const Rows columns = TRY(session.run({fmt::format(
+      "SELECT atttypid::regtype, atthasdef OR attidentity <> '', pg_get_serial_sequence({0}, "
+      "attname) FROM pg_attribute WHERE attrelid = to_regclass({0}) AND attname = {1}",
+      literal(table), literal(parts.back()))}));
   if (columns.empty())
     return refusal("does not exist; its name must be in the case that the database stores");
   const Row& described = columns.front();

@@ -45,8 +45,10 @@ class PostgresqlLink final : public SqlLink {
   std::string literal(std::string_view text) const override {
     return fmt::format(R"(E'\\x{}'::bytea)", to_hex(text));
   }
-  std::string insert_if_new(std::string_view rows) const override {
-    return fmt::format("INSERT INTO {} ON CONFLICT DO NOTHING", rows);
+  // Naming the key makes it fail while a dump is loading. A row would keep the dump from adding
+  // that key.
+  std::string insert_if_new(std::string_view rows, std::string_view key) const override {
+    return fmt::format("INSERT INTO {} ON CONFLICT ({}) DO NOTHING", rows, key);
   }
   std::string greatest(std::string_view first, std::string_view second) const override {
     return fmt::format("GREATEST({}, {})", first, second);

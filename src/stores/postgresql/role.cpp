@@ -13,20 +13,20 @@ constexpr const char* server_name =
     "' ' || left(pg_walfile_name(pg_current_wal_lsn()), 8) END";
 
 // The lock timeout keeps a locked row from blocking a worker for long. It is below the usual
-// deadlock_timeout, so that in a deadlock with a restore, we give way. With synchronous_commit off,
-// a crash would lose confirmed commits.
+// deadlock_timeout, so that in a deadlock with a restore, we give way. Only a warning tells of a
+// commit that has missed its standby. With synchronous_commit off, a crash would lose confirmed
+// commits.
 constexpr const char* safe_settings =
-    "SELECT set_config('lock_timeout', '900ms', TRUE), CASE current_setting('synchronous_commit') "
-    "WHEN 'off' THEN set_config('synchronous_commit', 'on', TRUE) END";
+    "SELECT set_config('lock_timeout', '900ms', TRUE), set_config('client_min_messages', "
+    "'warning', TRUE), CASE current_setting('synchronous_commit') WHEN 'off' THEN "
+    "set_config('synchronous_commit', 'on', TRUE) END";
 
 std::string select_role(const std::string& counter_table) {
-  const std::string tables =
-      table_oids({counter_table, "leaf_alloc_stamp", "leaf_tag_option", "leaf_layout",
-                  "leaf_worker", "leaf_code", "leaf_serial", "leaf_serial_key"});
+  const std::string tables = own_table_oids(counter_table);
   return fmt::format(
-      "SELECT {0}, {1}, current_setting('transaction_read_only')::boolean, "
-      "EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid IN ({2})), "
-      "(SELECT min(oid::regclass::text) FROM pg_class WHERE oid IN ({2}) AND relpersistence = 'u')",
+      "SELECT {0}, {1}, current_setting('transaction_read_only')::boolean, EXISTS (SELECT FROM "
+      "pg_subscription_rel WHERE srrelid IN ({2})), (SELECT min(oid::regclass::text) FROM pg_class "
+      "WHERE oid IN ({2}) AND relpersistence = 'u')",
       server_name, unix_us_of("pg_postmaster_start_time()"), tables);
 }
 
@@ -89,6 +89,11 @@ SqlHosts hosts_of(const DatabaseUrl& url, const std::string& counter_table) {
           [url, counter_table](const HostPort& host) {
             return std::make_unique<RoleCheckedConnection>(on_host(url, host), counter_table);
           }};
+}
+
+std::string own_table_oids(const std::string& counter_table) {
+  return table_oids({counter_table, "leaf_alloc_stamp", "leaf_tag_option", "leaf_layout",
+                     "leaf_worker", "leaf_code", "leaf_serial", "leaf_serial_key"});
 }
 
 // The database's OID tells a copy that CREATE DATABASE ... TEMPLATE has made from its original.

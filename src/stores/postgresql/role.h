@@ -10,6 +10,9 @@ namespace leafd::postgresql {
 // could lose commits.
 SqlHosts hosts_of(const DatabaseUrl& url, const std::string& counter_table);
 
+// Returns table_oids() of all of leafd's tables.
+std::string own_table_oids(const std::string& counter_table);
+
 // Returns an SQL expression for a positive number that identifies this copy of the tables. It
 // changes with the server's timeline, and when a table is created again, truncated or rewritten.
 std::string copy_number(const std::vector<std::string>& tables);

@@ -11,10 +11,10 @@ class SqlFingerprints final : public code::FingerprintStore {
   explicit SqlFingerprints(SqlLinkPointer link) : link_(std::move(link)) {}
 
   Result<std::optional<std::string>> read(const std::string& tag) override {
-    const Rows rows = TRY(link_->run_each({"SELECT format_version, fingerprint FROM leaf_code "
-                                           "WHERE biz_tag = " +
-                                           link_->literal(tag)}))
-                          .front();
+    const Rows rows =
+        TRY(link_->run_each({"SELECT format_version, fingerprint FROM leaf_code WHERE biz_tag = " +
+                             link_->literal(tag)}))
+            .front();
     if (rows.empty()) return {};
     if (integer(rows.front().at(0)) == version) return rows.front().at(1);
     return Error{ErrorCode::unknown_format, "leaf_code has an unknown format; upgrade leafd"};
@@ -24,7 +24,7 @@ class SqlFingerprints final : public code::FingerprintStore {
     const std::string row =
         fmt::format("leaf_code (biz_tag, format_version, fingerprint) VALUES ({}, {}, {})",
                     link_->literal(tag), version, link_->literal(fingerprint));
-    return link_->run_each({link_->insert_if_new(row)}).status();
+    return link_->run_each({link_->insert_if_new(row, "biz_tag")}).status();
   }
 
  private:

@@ -5,8 +5,8 @@
 
 namespace leafd {
 
-// Keeps serials in the tables leaf_serial and leaf_serial_key. Every write takes one round trip, so
-// a node that freezes holds no lock.
+// Keeps serials in the tables leaf_serial and leaf_serial_key. Every write takes one round trip if
+// the server allows that, so a node that freezes holds no lock.
 class SqlLedger final : public serial::Ledger {
  public:
   explicit SqlLedger(SqlLinkPointer link) : link_(std::move(link)) {}
@@ -54,11 +54,13 @@ class SqlLedger final : public serial::Ledger {
                   link_->literal(format), link_->greatest("last_serial", std::to_string(last)),
                   home.origin, home.member, home.created, lost_in, is_unchanged(name, basis),
                   old->home.member, old->home.created)
-            : link_->insert_if_new(fmt::format(
-                  "leaf_serial (name, format_version, format, last_serial, origin, cluster_member, "
-                  "table_created, lost_in, turns) VALUES ({}, {}, {}, {}, {}, {}, {}, {}, 0)",
-                  link_->literal(name), version, link_->literal(format), last, home.origin,
-                  home.member, home.created, lost_in));
+            : link_->insert_if_new(
+                  fmt::format("leaf_serial (name, format_version, format, last_serial, origin, "
+                              "cluster_member, table_created, lost_in, turns) VALUES ({}, {}, {}, "
+                              "{}, {}, {}, {}, {}, 0)",
+                              link_->literal(name), version, link_->literal(format), last,
+                              home.origin, home.member, home.created, lost_in),
+                  "name");
     return link_->transact({write}, "SELECT 1").status();
   }
 
@@ -155,10 +157,9 @@ class SqlLedger final : public serial::Ledger {
           fmt::format("SELECT {} AS place, {} AS new_key", new_keys.size(), link_->literal(key)));
     }
     return fmt::format(
-        "INSERT INTO leaf_serial_key (name, serial_number, serial_key, issued_ms) "
-        "SELECT {}, {} + place, new_key, {} "
-        "FROM (SELECT {} AS highest FROM leaf_serial WHERE {}) AS counter, ({}) AS new_keys "
-        "WHERE {} AND NOT EXISTS ({})",
+        "INSERT INTO leaf_serial_key (name, serial_number, serial_key, issued_ms) SELECT {}, {} + "
+        "place, new_key, {} FROM (SELECT {} AS highest FROM leaf_serial WHERE {}) AS counter, ({}) "
+        "AS new_keys WHERE {} AND NOT EXISTS ({})",
         link_->literal(order.name), before(order, "highest"), order.basis.unix_ms,
         last_serial(order.name), is_unchanged(order.name, order.basis),
         fmt::join(rows, " UNION ALL "), fits(order, "highest"),

@@ -37,9 +37,10 @@ class SqlLink {
   };
   virtual Server server() const = 0;
 
-  // The dialect. `rows` is what follows INSERT INTO.
+  // The dialect. `rows` is what follows INSERT INTO, and `key` lists the columns of that table's
+  // key.
   virtual std::string literal(std::string_view text) const = 0;
-  virtual std::string insert_if_new(std::string_view rows) const = 0;
+  virtual std::string insert_if_new(std::string_view rows, std::string_view key) const = 0;
   virtual std::string greatest(std::string_view first, std::string_view second) const = 0;
   // An expression for the database's clock.
   virtual std::string unix_ms() const = 0;

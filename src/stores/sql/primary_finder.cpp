@@ -71,15 +71,15 @@ Result<std::size_t> PrimaryFinder::choose() const {
       none.detail += ". " + report.error().detail;
     } else if (hosts_[host].is_rival) {
       none.detail += fmt::format(
-          ". {} was writable beside the primary; if it is the primary now, turn its {} on "
-          "for a second",
+          ". {} was writable beside the primary; if it is the primary now, turn its {} on for a "
+          "second",
           name_of(host), named_.read_only_setting);
     } else if (!first) {
       first = host;
     } else if (!are_one_cluster(*first, host)) {
       return Error{ErrorCode::store_unavailable,
-                   "both {} and {} are writable, and are not one cluster; set "
-                   "{} on the one that is not the primary",
+                   "both {} and {} are writable, and are not one cluster; set {} on the one that "
+                   "is not the primary",
                    name_of(*first), name_of(host), named_.read_only_setting};
     }
   }

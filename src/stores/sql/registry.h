@@ -18,17 +18,16 @@ class SqlRegistry final : public snowflake::WorkerRegistry {
     const std::string row =
         fmt::format("leaf_layout (scheme, layout, format_version) VALUES ('{}', '{}', {})", scheme_,
                     layout, registry_version);
-    return explain(link_->count_changes(link_->insert_if_new(row))).status();
+    return explain(link_->count_changes(link_->insert_if_new(row, "scheme"))).status();
   }
 
   Result<snowflake::Roster> read() override {
-    const Rows rows =
-        TRY(explain(link_->run_each({fmt::format(
-                "SELECT layout, format_version, {}, worker_id, token, ceiling_ms, expires_ms, "
-                "clock_offset_ms FROM leaf_layout LEFT JOIN leaf_worker USING (scheme) WHERE "
-                "scheme = '{}'",
-                link_->unix_ms(), scheme_)})))
-            .front();
+    const Rows rows = TRY(explain(link_->run_each({fmt::format(
+                              "SELECT layout, format_version, {}, worker_id, token, ceiling_ms, "
+                              "expires_ms, clock_offset_ms FROM leaf_layout LEFT JOIN leaf_worker "
+                              "USING (scheme) WHERE scheme = '{}'",
+                              link_->unix_ms(), scheme_)})))
+                          .front();
     snowflake::Roster roster;
     for (const auto& row : rows) {
       const auto number = [&](std::size_t i) {
@@ -48,14 +47,16 @@ class SqlRegistry final : public snowflake::WorkerRegistry {
     const std::string write =
         old ? fmt::format(
                   "UPDATE leaf_worker SET token = {}, ceiling_ms = {}, expires_ms = {}, "
-                  "clock_offset_ms = {} "
-                  "WHERE scheme = '{}' AND worker_id = {} AND token = {} AND ceiling_ms = {}",
+                  "clock_offset_ms = {} WHERE scheme = '{}' AND worker_id = {} AND token = {} AND "
+                  "ceiling_ms = {}",
                   row.token, row.ceiling_ms, row.expires_ms, row.clock_offset_ms, scheme_, worker,
                   old->token, old->ceiling_ms)
-            : link_->insert_if_new(fmt::format(
-                  "leaf_worker (scheme, worker_id, token, ceiling_ms, expires_ms, "
-                  "clock_offset_ms) VALUES ('{}', {}, {}, {}, {}, {})",
-                  scheme_, worker, row.token, row.ceiling_ms, row.expires_ms, row.clock_offset_ms));
+            : link_->insert_if_new(
+                  fmt::format("leaf_worker (scheme, worker_id, token, ceiling_ms, expires_ms, "
+                              "clock_offset_ms) VALUES ('{}', {}, {}, {}, {}, {})",
+                              scheme_, worker, row.token, row.ceiling_ms, row.expires_ms,
+                              row.clock_offset_ms),
+                  "scheme, worker_id");
     return TRY(explain(link_->count_changes(write))) == 1;
   }
 
@@ -72,8 +73,8 @@ class SqlRegistry final : public snowflake::WorkerRegistry {
         has_layout && *has_layout ? link_->has_table("leaf_worker") : has_layout;
     if (!has_both || *has_both) return result;
     return Error{ErrorCode::disabled,
-                 "{} shows no tables leaf_layout and leaf_worker; run `leafd init-db`, "
-                 "and give the user the grants in docs/stores.md",
+                 "{} shows no tables leaf_layout and leaf_worker; run `leafd init-db`, and give "
+                 "the user the grants in docs/stores.md",
                  database_};
   }
 

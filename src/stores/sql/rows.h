@@ -69,8 +69,7 @@ inline std::string options_row(std::string_view tag, const TagOptions& options) 
   const auto column = [](const auto& value) { return value ? fmt::to_string(*value) : "NULL"; };
   const bool has_all = needs_newer_columns(options);
   return fmt::format(
-      "leaf_tag_option (biz_tag, max_step, strict_order, id_limit{}) VALUES ({}, {}, "
-      "{}, {}{})",
+      "leaf_tag_option (biz_tag, max_step, strict_order, id_limit{}) VALUES ({}, {}, {}, {}{})",
       has_all ? ", clock_floor, safety_gap" : "", tag, column(options.max_step),
       column(options.strict_order), column(options.id_limit),
       has_all ? fmt::format(", {}, {}", column(options.clock_floor), column(options.safety_gap))

@@ -52,7 +52,7 @@ class SqliteLink final : public SqlLink {
   Server server() const override { return {}; }
 
   std::string literal(std::string_view text) const override { return sqlite::literal(text); }
-  std::string insert_if_new(std::string_view rows) const override {
+  std::string insert_if_new(std::string_view rows, std::string_view /*key*/) const override {
     return fmt::format("INSERT OR IGNORE INTO {}", rows);
   }
   std::string greatest(std::string_view first, std::string_view second) const override {

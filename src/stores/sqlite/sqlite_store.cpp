@@ -17,10 +17,9 @@ const std::string counter = "CASE typeof(max_id) WHEN 'integer' THEN max_id END"
 // as NULL. Otherwise it has no effect.
 const std::string select_tags =
     "SELECT tag.biz_tag, " + counter +
-    ", step, strftime('%s', update_time), max_step, "
-    "strict_order, id_limit, clock_floor, safety_gap FROM leaf_alloc AS tag "
-    "LEFT JOIN leaf_tag_option AS option ON option.biz_tag = tag.biz_tag "
-    "NATURAL LEFT JOIN (SELECT NULL AS clock_floor, NULL AS safety_gap)";
+    ", step, strftime('%s', update_time), max_step, strict_order, id_limit, clock_floor, "
+    "safety_gap FROM leaf_alloc AS tag LEFT JOIN leaf_tag_option AS option ON option.biz_tag = "
+    "tag.biz_tag NATURAL LEFT JOIN (SELECT NULL AS clock_floor, NULL AS safety_gap)";
 
 TagRow to_tag(const Row& row) {
   return {.name = row.at(0).value_or(""),
