@@ -21,6 +21,8 @@ Target split_target(std::string_view target) {
     path.remove_prefix(std::min(path.size(), path.find('/', scheme + 3)));
   }
   if (path.empty()) path = "/";
+  // A caller whose base URL ends in a slash sends two, and Leaf serves that.
+  while (path.starts_with("//")) path.remove_prefix(1);
   if (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
   return {path, query};
 }
@@ -49,8 +51,7 @@ Result<DrawOptions> parse_draw_options(std::string_view query) {
   if (options.count < 1 ||
       options.count > (options.format == Format::ranges ? max_count_as_ranges : max_count)) {
     return bad_request(
-        fmt::format("count must be a whole number from 1 to {}, or to {} with "
-                    "format=ranges",
+        fmt::format("count must be a whole number from 1 to {}, or to {} with format=ranges",
                     max_count, max_count_as_ranges));
   }
   return options;

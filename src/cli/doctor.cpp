@@ -23,6 +23,11 @@ std::vector<Finding> access_findings(const Settings& settings) {
 }  // namespace
 
 Status doctor(Node& node) {
+  Checkup settings{"settings", {}};
+  for (const std::string& warning : node.settings().warnings)
+    settings.findings.push_back({Finding::Level::warning, "keys", warning});
+  if (!settings.findings.empty()) print_checkup(settings);
+
   bool has_examined = false;
   std::int64_t failures = 0;
   for (const SchemeKind& kind : scheme_catalog()) {

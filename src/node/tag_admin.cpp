@@ -85,8 +85,8 @@ Result<TagRow> wanted_row(const TagRow& before, const TagArguments& given, const
   const bool floored = TRY(has_clock_floor(row, false, settings.segment, store.view(), unix_us()));
   if (floored && column.highest_key < int64_max) {
     return bad_request(
-        fmt::format("the IDs of a clock floor do not fit a column of type {}; alter it to "
-                    "BIGINT first, or add --clock-floor false",
+        fmt::format("the IDs of a clock floor do not fit a column of type {}; alter it to BIGINT "
+                    "first, or add --clock-floor false",
                     column.type));
   }
   return row;
@@ -97,8 +97,7 @@ std::vector<std::string> remarks_on(const KeyColumn& column, const TagRow& row) 
   if (column.is_auto_increment) {
     remarks.emplace_back(
         "Warning: the column still has AUTO_INCREMENT or a default, so an insert without a key can "
-        "take "
-        "an ID that leafd hands out too. Remove that attribute, and set --above again.");
+        "take an ID that leafd hands out too. Remove that attribute, and set --above again.");
   }
   if (column.highest_key < highest_id(row.options)) {
     remarks.push_back(
@@ -211,8 +210,8 @@ Result<std::vector<std::int64_t>> reset_tag(Node& node, const std::string& tag) 
   }
   if (!forgotten.empty()) return forgotten;
   return Error{ErrorCode::unknown_tag,
-               "this node has no mark for tag {}; give this command the node's own "
-               "--config, --db and --state-dir",
+               "this node has no mark for tag {}; give this command the node's own --config, --db "
+               "and --state-dir",
                in_quotes(tag)};
 }
 

@@ -5,6 +5,7 @@
 #include <boost/algorithm/string/predicate.hpp>
 
 #include "base/text.h"
+#include "settings/edit_distance.h"
 #include "settings/properties.h"
 
 namespace leafd {
@@ -19,9 +20,39 @@ bool asks_for_tls(const std::string& option, std::string_view value) {
          !names("stored") && !(says("false") || says("no") || says("disabled") || says("disable"));
 }
 
-constexpr const char* address_key = "leaf.snowflake.zk.address";
+// Whether a JDBC option turns TLS off. Other options for TLS then have no effect, except sslMode.
+bool turns_tls_off(const std::string& option, std::string_view value) {
+  return (option == "usessl" || option == "sslmode") && !asks_for_tls(option, value);
+}
+
+// Leaf's server and its Spring starter have different keys for the same things.
+struct TwoKeys {
+  const char* of_server;
+  const char* of_starter;
+};
+constexpr TwoKeys url_keys{"leaf.jdbc.url", "leaf.segment.url"};
+constexpr TwoKeys user_keys{"leaf.jdbc.username", "leaf.segment.username"};
+constexpr TwoKeys password_keys{"leaf.jdbc.password", "leaf.segment.password"};
+constexpr TwoKeys address_keys{"leaf.snowflake.zk.address", "leaf.snowflake.address"};
 constexpr const char* name_key = "leaf.name";
 constexpr const char* port_key = "leaf.snowflake.port";
+
+// Whether an unknown key was probably meant for Leaf or for leafd, and not for another program.
+bool looks_misspelt(const std::string& key) {
+  std::vector<std::string_view> known = setting_keys();
+  known.insert(known.end(), {name_key, port_key, "leaf.segment.enable", "leaf.snowflake.enable"});
+  for (const TwoKeys& keys : {url_keys, user_keys, password_keys, address_keys})
+    known.insert(known.end(), {keys.of_server, keys.of_starter});
+  const std::string typed = boost::to_lower_copy(key);
+  const auto is_its_start = [&](const char* start) { return typed.starts_with(start); };
+  constexpr std::array own_starts{"auth.",      "code.", "db_",  "segment.", "serial.",
+                                  "snowflake.", "stub.", "tls.", "uid."};
+  return std::ranges::any_of(own_starts, is_its_start) ||
+         std::ranges::any_of(known, [&](std::string_view own) {
+           return typed == fmt::format("leaf.{}", own) ||
+                  edit_distance(typed, own) <= std::min<std::size_t>(own.size() / 3, 2);
+         });
+}
 
 std::string value_in(const Properties& properties, std::string_view key) {
   const auto entry = properties.find(key);
@@ -41,20 +72,30 @@ class LeafConfig {
   Result<std::vector<Assignment>> translate() {
     const bool has_segments = TRY(take_switch("leaf.segment.enable"));
     if (!has_segments) assign("segment.source", "off");
-    TRY(check_jdbc_placeholders());
-    const std::string url = take("leaf.jdbc.url");
-    user_ = take("leaf.jdbc.username");
-    password_ = take("leaf.jdbc.password");
+    const char* url_key = TRY(choose(url_keys));
+    const char* user_key = TRY(choose(user_keys));
+    const char* password_key = TRY(choose(password_keys));
+    TRY(check_jdbc_placeholders(url_key, user_key, password_key));
+    const std::string url = take(url_key);
+    user_ = take(user_key);
+    password_ = take(password_key);
     // Read the URL even if segments are off, so that turning them on later does not fall back to a
     // new SQLite file.
     if (const Status read = !has_segments && url.empty() ? Status() : read_jdbc_url(url); !read) {
-      return bad_setting(fmt::format("leaf.jdbc.url in {} {}", origin_, read.error().detail));
+      return bad_setting(fmt::format("{} in {} {}", url_key, origin_, read.error().detail));
     }
     take("leaf.jdbc.driver-class-name");
     TRY(read_snowflake_keys());
+    const std::vector<std::string_view> own_keys = setting_keys();
     for (const auto& [key, value] : properties_) {
-      // The message does not show the line, which may be a password that slipped onto its own line.
-      if (value.empty()) return bad_setting(origin_ + " has a line that is not KEY=VALUE");
+      const bool is_foreign = std::ranges::count(own_keys, key) == 0 && !looks_misspelt(key);
+      // No message shows a line without a value, which may be a password that slipped onto it.
+      if (value.empty() && (!is_foreign || key.find('.') == key.npos))
+        return bad_setting(origin_ + " has a line that is not KEY=VALUE");
+      if (is_foreign) {
+        assignments_.push_back({value.empty() ? "" : key, "", origin_, /*is_foreign=*/true});
+        continue;
+      }
       // The readers of these two check for placeholders themselves, and can accept one literally.
       const bool is_path = key == "snowflake.name" || key == "zookeeper";
       if (is_path || !has_placeholder(value)) {
@@ -70,6 +111,20 @@ class LeafConfig {
   std::string take(const char* key, const char* otherwise = "") {
     const auto entry = properties_.extract(key);
     return entry ? entry.mapped() : otherwise;
+  }
+
+  // Returns the key that the file uses, and drops the other.
+  Result<const char*> choose(const TwoKeys& keys) {
+    const std::string of_server = value_in(properties_, keys.of_server);
+    const std::string of_starter = value_in(properties_, keys.of_starter);
+    if (!of_server.empty() && !of_starter.empty() && of_server != of_starter) {
+      return bad_setting(
+          fmt::format("{} and {} in {} differ; remove the one that Leaf does not use",
+                      keys.of_server, keys.of_starter, origin_));
+    }
+    const bool is_starter = of_server.empty() && properties_.contains(keys.of_starter);
+    take(is_starter ? keys.of_server : keys.of_starter);
+    return is_starter ? keys.of_starter : keys.of_server;
   }
 
   bool is_overridden(std::string_view setting) const {
@@ -89,19 +144,20 @@ class LeafConfig {
   // does may have other variables than this process. The message omits the value, because a
   // placeholder's default may be a password.
   Error placeholder_in(std::string_view key, std::string_view setting = "") const {
-    return bad_setting(fmt::format(
-        "{} in {} holds a ${{...}} placeholder, which leafd does not expand; write the value that "
-        "it stands for{}",
-        key, origin_, setting.empty() ? "" : fmt::format(", or set {}", setting)));
+    return bad_setting(
+        fmt::format("{} in {} holds a ${{...}} placeholder, which leafd does not expand; write the "
+                    "value that it stands for{}",
+                    key, origin_, setting.empty() ? "" : fmt::format(", or set {}", setting)));
   }
 
-  Status check_jdbc_placeholders() const {
+  Status check_jdbc_placeholders(const char* url_key, const char* user_key,
+                                 const char* password_key) const {
     if (is_given("db")) return {};
-    for (const char* key : {"leaf.jdbc.url", "leaf.jdbc.username"}) {
+    for (const char* key : {url_key, user_key}) {
       if (holds_placeholder(key)) return placeholder_in(key, "db");
     }
-    if (holds_placeholder("leaf.jdbc.password") && !is_given("db_password_file"))
-      return placeholder_in("leaf.jdbc.password", "db_password_file");
+    if (holds_placeholder(password_key) && !is_given("db_password_file"))
+      return placeholder_in(password_key, "db_password_file");
     return {};
   }
 
@@ -117,6 +173,7 @@ class LeafConfig {
   // that Leaf's nodes are using.
   Status read_snowflake_keys() {
     const bool is_on = TRY(take_switch("leaf.snowflake.enable"));
+    const char* address_key = TRY(choose(address_keys));
     const bool has_ensemble = is_on && !value_in(properties_, address_key).empty();
     assign("snowflake.registry", has_ensemble ? "zookeeper" : "off");
     if (has_ensemble) {
@@ -148,12 +205,12 @@ class LeafConfig {
         is_name ? typed == java_value
                 : java_value.empty() || cut(typed, '/').second == cut(java_value, '/').second;
     if (agrees) return {};
-    return bad_setting(fmt::format(
-        "{} in {} looks like {}, but Java reads {}, because it takes the file for Latin-1 and "
-        "keeps spaces and a byte-order mark; nodes that differ in it repeat each other's IDs, so "
-        "set {} to the one that the running nodes use, {}",
-        key, origin_, in_quotes(typed), in_quotes(java_value), setting,
-        is_name ? "between two slashes" : "with a slash after it"));
+    return bad_setting(
+        fmt::format("{} in {} looks like {}, but Java reads {}, because it takes the file for "
+                    "Latin-1 and keeps spaces and a byte-order mark; nodes that differ in it "
+                    "repeat each other's IDs, so set {} to the one that the running nodes use, {}",
+                    key, origin_, in_quotes(typed), in_quotes(java_value), setting,
+                    is_name ? "between two slashes" : "with a slash after it"));
   }
 
   void assign(std::string key, std::string value) {
@@ -161,9 +218,12 @@ class LeafConfig {
   }
 
   Status read_jdbc_url(std::string_view url) {
-    if (!url.starts_with("jdbc:mysql://") && !url.starts_with("jdbc:mariadb://")) {
-      return bad_setting("must be jdbc:mysql://host:port/database");
-    }
+    // A mode, as in jdbc:mysql:loadbalance://, is ignored, because leafd finds the primary itself.
+    const std::string_view driver = cut(cut(url, ':').second, ':').first;
+    is_postgresql_ = driver == "postgresql";
+    if (!url.starts_with("jdbc:") || url.find("://") == url.npos ||
+        !(is_postgresql_ || driver == "mysql" || driver == "mariadb"))
+      return bad_setting("must be jdbc:mysql://host:port/database, or jdbc:postgresql://...");
     const auto [location, options] = cut(url.substr(url.find("//") + 2), '?');
     if (location.find_first_of("&;=") != location.npos)
       return bad_setting("needs a ? before options");
@@ -174,8 +234,13 @@ class LeafConfig {
       if (!percent_decode(trim(encoded), value)) value = trim(encoded);
       TRY(read_jdbc_option(boost::to_lower_copy(std::string(trim(name))), value));
     }
-    assign("db", fmt::format("mysql://{}:{}@{}", percent_encode(user_), percent_encode(password_),
-                             location));
+    std::vector<std::string> query;
+    for (const auto& [name, value] : parameters_)
+      query.push_back(name + "=" + percent_encode(trim(value)));
+    if (has_tls_mode_ || (has_tls_option_ && !is_tls_off_)) assign("db_require_tls", "true");
+    assign("db",
+           fmt::format("{}://{}:{}@{}?{}", is_postgresql_ ? driver : "mysql", percent_encode(user_),
+                       percent_encode(password_), location, fmt::join(query, "&")));
     return {};
   }
 
@@ -187,14 +252,30 @@ class LeafConfig {
     if (option != "password" &&
         asks_for_tls(boost::to_lower_copy(std::string(cut(value, ';').second)), ""))
       return bad_setting("has a TLS option after a ;, and needs an & there");
+    if (is_postgresql_ && pass_to_libpq(option, value)) return {};
     if (option == "serversslcert") assign("db_ssl_ca", value);
     if (option.starts_with("clientcertificate") || option.starts_with("keystore")) {
       return bad_setting(
           "names a client certificate, which leafd cannot present; use an account that needs none, "
           "and take the option out");
     }
-    if (asks_for_tls(option, value)) assign("db_require_tls", "true");
+    has_tls_option_ = has_tls_option_ || asks_for_tls(option, value);
+    has_tls_mode_ = has_tls_mode_ || (option == "sslmode" && asks_for_tls(option, value));
+    is_tls_off_ = is_tls_off_ || turns_tls_off(option, value);
     return {};
+  }
+
+  // Returns false if libpq has no parameter that means the same.
+  bool pass_to_libpq(const std::string& option, const std::string& value) {
+    constexpr std::array same_names{"sslcert", "sslkey", "sslmode", "sslpassword", "sslrootcert"};
+    if (option == "options" || option == "currentschema") {
+      parameters_["options"] += (option == "options" ? " " : " -csearch_path=") + value;
+    } else if (std::ranges::count(same_names, option) > 0) {
+      parameters_[option] = value;
+    } else {
+      return false;
+    }
+    return true;
   }
 
   Properties properties_;
@@ -203,6 +284,12 @@ class LeafConfig {
   const std::vector<Assignment>& overrides_;
   std::string user_;
   std::string password_;
+  // These five describe the JDBC URL.
+  bool is_postgresql_ = false;
+  bool has_tls_option_ = false;
+  bool has_tls_mode_ = false;
+  bool is_tls_off_ = false;
+  std::map<std::string, std::string> parameters_;
   std::vector<Assignment> assignments_;
 };
 

@@ -34,6 +34,7 @@ std::vector<Setting> settings_table(Settings& s) {
       {"db_password_file", text(s.db_password_file), Reload::applies_if_set},
       {"db_timeout_seconds", number(s.stores.timeout, 1, 600)},
       {"db_allow_replica", boolean(s.stores.allow_replica)},
+      {"db_single_statements", boolean(s.stores.single_statements)},
       {"db_ssl_ca", text(s.stores.ssl_ca)},
       {"db_require_tls", boolean(s.stores.require_tls)},
       {"state_dir", text(s.stores.state_dir)},
@@ -252,6 +253,12 @@ Result<Settings> make_settings(const std::vector<Assignment>& assignments) {
 
   const std::vector<Setting> known = settings_table(settings);
   for (const Assignment& given : assignments) {
+    if (given.is_foreign) {
+      settings.warnings.push_back(fmt::format(
+          "{} in {} is no setting of Leaf's or leafd's, and is ignored",
+          given.key.empty() ? "a key without a value" : in_quotes(given.key), given.origin));
+      continue;
+    }
     const auto setting = std::find_if(known.begin(), known.end(),
                                       [&](const Setting& row) { return row.key == given.key; });
     if (setting == known.end()) {

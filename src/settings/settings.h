@@ -49,6 +49,7 @@ struct Settings {
 
   // The text of each setting that was given, by its key. It may hold passwords.
   std::map<std::string, std::string> given;
+  std::vector<std::string> warnings;  // For the log and for `leafd doctor`.
 };
 
 // One value given to one key, and where: a file, a variable or a flag.
@@ -56,6 +57,7 @@ struct Assignment {
   std::string key;
   std::string value;
   std::string origin;
+  bool is_foreign = false;  // The key is for another program that shares the file.
 };
 
 std::vector<std::string_view> setting_keys();

@@ -85,7 +85,17 @@ std::vector<Finding> examine(const RedisUrl& url, Use use) {
   Result<Connection> connection = Connection::open(url);
   const Result<Server> server = connection ? inspect(*connection) : connection.error();
   if (!server) return {{Level::failure, "connection", server.error().detail}};
-  return judge(*server, url, use);
+  std::vector<Finding> findings = judge(*server, url, use);
+  for (const char* command : {"EVAL", "EVALSHA"}) {
+    const Result<Reply> reply =
+        connection->run({command, "return {}", "1", url.prefix + "history"});
+    if (reply || reply.error().detail.starts_with("NOSCRIPT")) continue;
+    findings.push_back({Level::failure, "scripts",
+                        fmt::format("Redis said {}; give the user the ACL in docs/redis.md",
+                                    in_quotes(reply.error().detail))});
+    break;
+  }
+  return findings;
 }
 
 }  // namespace leafd::redis
