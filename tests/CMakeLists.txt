@@ -1,5 +1,8 @@
 find_package(Catch2 REQUIRED)
 find_program(MARIADBD mariadbd PATHS /usr/sbin REQUIRED)
+find_program(PGBOUNCER pgbouncer PATHS /usr/sbin REQUIRED)
+file(GLOB debian_folders /usr/lib/postgresql/*/bin)
+find_path(POSTGRESQL_BIN initdb HINTS ${debian_folders} REQUIRED)
 
 add_library(test_support STATIC
   simulation/fake_database.cpp
@@ -14,6 +17,7 @@ add_library(test_support STATIC
   support/http_client.cpp
   support/loopback.cpp
   support/node.cpp
+  support/postgresql.cpp
   support/process.cpp
   support/sql_server.cpp)
 target_include_directories(test_support PUBLIC .)
@@ -25,7 +29,9 @@ target_compile_definitions(test_support PUBLIC
   PROGRAMS_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
   DRIVERS_DIR="${PROJECT_BINARY_DIR}/clients"
   LIBRARY_HOST_PATH="$<TARGET_FILE:library-host>"
-  MARIADBD_PATH="${MARIADBD}")
+  MARIADBD_PATH="${MARIADBD}"
+  PGBOUNCER_PATH="${PGBOUNCER}"
+  POSTGRESQL_BIN="${POSTGRESQL_BIN}")
 
 file(GLOB_RECURSE test_files CONFIGURE_DEPENDS *_test.cpp)
 list(TRANSFORM test_files REPLACE ".*/" "" OUTPUT_VARIABLE names)
@@ -96,6 +102,8 @@ endfunction()
 # The longest come first.
 if(LEAFD_TEST_RUNNER_DIR)
   add_test(NAME in-process COMMAND leafd_tests ~[simulation] --warn NoAssertions)
+  add_test(NAME in-process/postgresql COMMAND leafd_tests [pg] --warn NoAssertions)
+  set_tests_properties(in-process/postgresql PROPERTIES ENVIRONMENT TEST_SQL_SERVER=postgresql)
   add_test(NAME simulation COMMAND leafd_tests [simulation] --warn NoAssertions)
   set_tests_properties(in-process simulation PROPERTIES TIMEOUT 900)
 else()
@@ -106,9 +114,12 @@ add_test_group(mysql-chaos 1 "[chaos][mysql]" TEST_SQL_SERVER=mysql)
 add_test_group(mariadb 2 "[sql]")
 add_test_group(clients 1 "[clients]~[nginx]")
 add_test_group(chaos 1 "[chaos][mariadb]")
+add_test_group(postgresql-chaos 1 "[chaos][postgresql]" TEST_SQL_SERVER=postgresql)
+add_test_group(postgresql 1 "[pg]" TEST_SQL_SERVER=postgresql)
+add_test_group(pgbouncer 1 "[pg]~[direct]" TEST_SQL_SERVER=pgbouncer)
 add_test_group(soak 1 "[soak]")
 add_test_group(local 3
-  "~[sql]~[soak]~[chaos]~[simulation]~[nginx]~[haproxy]~[chromium]~[promtool]~[faketime]~[redis]~[zookeeper]~[clients]")
+  "~[sql]~[pg]~[soak]~[chaos]~[simulation]~[nginx]~[haproxy]~[chromium]~[promtool]~[faketime]~[redis]~[zookeeper]~[clients]")
 add_test_group(faketime 1 "[faketime]")
 add_test_group(redis 1 "[redis]")
 add_test_group(chromium 1 "[chromium]" TEST_NEEDS=chromium)

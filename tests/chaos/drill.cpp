@@ -16,6 +16,11 @@ int rounds(int weight) {
   return given == nullptr ? 1 : weight * static_cast<int>(must(parse_integer(given)));
 }
 
+unsigned chaos_seed() {
+  const char* given = std::getenv("CHAOS_SEED");
+  return given == nullptr ? 1 : static_cast<unsigned>(must(parse_integer(given)));
+}
+
 // leaf-load cuts its planned duration into 2,000 slices, so a longer plan blurs which fault an
 // error belongs to.
 static Duration longest_drill() {
@@ -26,11 +31,12 @@ Drill::Drill(std::string setup, const SqlServer& primary, const std::vector<std:
              const Args& settings)
     : setup_(std::move(setup)) {
   create_tables(primary.url("ids"));
-  primary.run({"USE ids", "CREATE TABLE heartbeat (id INT PRIMARY KEY, at CHAR(36))",
+  primary.run({"CREATE TABLE heartbeat (id INT PRIMARY KEY, at CHAR(36))",
                "INSERT INTO leaf_alloc (biz_tag, step) VALUES ('busy', 50000), ('buffered', "
                "100000), ('probe', 1)",
                "INSERT INTO leaf_tag_option (biz_tag, max_step, strict_order) VALUES ('busy', "
-               "50000, NULL), ('probe', NULL, TRUE)"});
+               "50000, NULL), ('probe', NULL, TRUE)"},
+              "ids");
   database_ = must(open_database(url_text(ports, "ids"), store_options_));
   tags_ = must(database_->open_counters())();
   Args urls;
@@ -57,7 +63,7 @@ void Drill::inject(const std::string& name, const std::function<void()>& fault,
   // this moment, no slice is shared between faults.
   std::this_thread::sleep_for(longest_drill() / 2000 + 125ms);
   const double began = std::chrono::duration<double>(Clock::now() - began_).count();
-  std::this_thread::sleep_for(200ms);
+  std::this_thread::sleep_for(200ms + random_() % 100 * 1ms);
   fault();
   const Time writable = Clock::now();
   for (const Node& node : nodes_) node.wait_for_status(segment_route + "probe", 200);
@@ -166,8 +172,9 @@ void check_conflicting_writers(const SqlServer& first, const std::vector<std::ui
   first.run({"INSERT INTO ids.leaf_alloc (biz_tag, step) VALUES ('order', 1)"});
   std::deque<Node> nodes;
   for (const std::uint16_t port : ports) {
-    nodes.emplace_back(set(
-        {"db=" + url_text({port}, "ids"), "segment.strict_order=true", "segment.wait_ms=30000"}));
+    nodes.emplace_back(
+        set({"db=" + url_text({port}, "ids"), "segment.strict_order=true", "segment.wait_ms=30000",
+             fmt::format("db_single_statements={}", port == ports.back())}));
   }
   const std::vector<IdList> drawn = in_parallel(static_cast<int>(nodes.size()), [&](int node) {
     IdList ids(500);

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <random>
 
 #include "stores/backend.h"
 #include "support/node.h"
@@ -11,6 +12,8 @@ namespace leafd::test {
 
 // How often each fault is repeated: CHAOS_ROUNDS times `weight`, or once.
 int rounds(int weight);
+// CHAOS_SEED, or 1. It chooses the dumps to restore, and the moments of the faults.
+unsigned chaos_seed();
 
 // Three nodes under leaf-load, which checks every ID, while a test injects faults.
 //
@@ -60,6 +63,7 @@ class Drill {
   std::shared_ptr<TagStore> tags_;
   std::deque<Node> nodes_;
   std::map<std::string, Process> loads_;
+  std::mt19937 random_{chaos_seed()};
   Time began_;
   std::vector<Fault> faults_;
   bool has_killed_nodes_ = false;  // In the fault under way.
@@ -68,7 +72,8 @@ class Drill {
 // Whether a write commits within a second.
 bool is_writable(const SqlServer& server);
 
-// Has a node on each member of a multi-primary cluster reserve from one row, all at once.
+// Has a node on each member of a multi-primary cluster reserve from one row, all at once. The last
+// node sends one statement at a time.
 void check_conflicting_writers(const SqlServer& first, const std::vector<std::uint16_t>& ports);
 
 }  // namespace leafd::test

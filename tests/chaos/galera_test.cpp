@@ -1,10 +1,13 @@
 #include "chaos/galera.h"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "base/journal.h"
 #include "base/text.h"
 #include "chaos/drill.h"
 #include "schemes/segment/mark_file.h"
 #include "support/catch.h"
+#include "support/fault_proxy.h"
 #include "support/restores.h"
 
 namespace leafd::test {
@@ -34,6 +37,19 @@ TEST_CASE("Galera, through the loss of a member", "[chaos][mariadb]") {
 TEST_CASE("Galera retries conflicts", "[chaos][mariadb]") {
   Galera galera(3);
   check_conflicting_writers(galera.member(0), galera.ports());
+}
+
+TEST_CASE("a member that has no global wsrep_on, as in Percona's cluster, counts as Galera",
+          "[chaos][mariadb]") {
+  Galera galera(1);
+  const Database db(galera.member(0));
+  FaultProxy proxy(galera.ports().at(0));
+  proxy.rewrite_requests([](const std::string& packet) {
+    return boost::replace_all_copy(packet, "'wsrep_on'", "'wsrep_no'");
+  });
+  CHECK_THAT(run_leafd({"doctor", "--db", db.url_text(proxy.port())}).output,
+             has("a cluster, whose failovers"));
+  CHECK(proxy.count("'wsrep_on'") > 0);
 }
 
 TEST_CASE("two Galera clusters of one name are told apart", "[chaos][mariadb]") {

@@ -106,6 +106,32 @@ TEST_CASE("keyed serials have no hole through kills and a change of year", "[sql
   CHECK(keyed_serial(nodes, "yearly", 0) == yearly[0]);
 }
 
+TEST_CASE("keyed serials have no hole through kills of PostgreSQL", "[pg]") {
+  constexpr int keys = 1500;
+  SqlServer server;
+  const Database db(server);
+  std::deque<Node> nodes;
+  for (int i = 0; i < 2; ++i) nodes.emplace_back(set({keyed_formats, "db=" + db.url_text()}));
+
+  // Two callers ask for each key at about the same time, from different nodes.
+  std::atomic<int> next_turn = 0;
+  std::array<IdList, 2> answers{IdList(keys), IdList(keys)};
+  auto callers = std::async(std::launch::async, in_parallel, 16, [&](int /*caller*/) {
+    for (int turn = next_turn++; turn < 2 * keys; turn = next_turn++)
+      answers.at(turn % 2)[turn / 2] = keyed_serial(nodes, "endless", turn / 2, turn % 2);
+    return IdList();
+  });
+  for (int fault = 1; fault <= 2; ++fault) {
+    wait_until("more keys are served", [&] { return next_turn > fault * keys / 2; });
+    server.kill();
+    server.start();
+  }
+  callers.get();
+  CHECK((answers[0] == answers[1]));
+  CHECK((in_rising_order(answers[0]) == ids_from(1, keys)));
+  CHECK((listed_serials(nodes[0], "endless", keys) == answers[0]));
+}
+
 TEST_CASE("keyed serials have no hole when nodes write to different members of Galera",
           "[chaos][mariadb]") {
   constexpr int keys = 1000;

@@ -7,7 +7,8 @@
 
 namespace leafd::test {
 
-TEST_CASE("one server, through crashes, freezes, cuts and restores", "[chaos][mariadb]") {
+TEST_CASE("one server, through crashes, freezes, cuts and restores",
+          "[chaos][mariadb][postgresql]") {
   SqlServer server;
   FaultProxy proxy(server.port());
   Drill drill("One server", server, {proxy.port()});
@@ -25,7 +26,7 @@ TEST_CASE("one server, through crashes, freezes, cuts and restores", "[chaos][ma
     drill.inject("Restart a node without state",
                  [&] { drill.restart_node(round, /*loses_state=*/true); });
     drill.inject("Cut connections, one after its commit", [&] {
-      proxy.lose_next_reply("LAST_INSERT_ID(max_id");
+      proxy.lose_next_reply(reservation_text);
       proxy.cut_connections();
     });
 
@@ -45,13 +46,13 @@ TEST_CASE("one server, through crashes, freezes, cuts and restores", "[chaos][ma
   drill.finish();
 }
 
-TEST_CASE("the clock floor alone, through restores of any age", "[chaos][mariadb]") {
+TEST_CASE("the clock floor alone, through restores of any age", "[chaos][mariadb][postgresql]") {
   SqlServer server;
   const MysqlUrl ids = server.url("ids");
   Drill drill("Clock floor, gap 0", server, {server.port()},
               {"segment.clock_floor=true", "segment.safety_gap=0"});
-  server.run({"UPDATE ids.leaf_alloc SET step = 1000000 WHERE biz_tag <> 'probe'"});
-  std::mt19937 random(1);
+  server.run({"UPDATE leaf_alloc SET step = 1000000 WHERE biz_tag <> 'probe'"}, "ids");
+  std::mt19937 random(chaos_seed());
   std::vector<std::string> dumps;
   const auto restore_any_dump = [&] { load_dump(ids, dumps.at(random() % dumps.size())); };
   for (int round = 0; round < rounds(20); ++round) {
@@ -63,7 +64,7 @@ TEST_CASE("the clock floor alone, through restores of any age", "[chaos][mariadb
   for (int round = 0; round < rounds(2); ++round) {
     drill.inject("Set all counters to 1, and restart all without state", [&] {
       drill.restart_all_without_state(
-          [&] { server.run({"UPDATE ids.leaf_alloc SET max_id = 1"}); });
+          [&] { server.run({"UPDATE leaf_alloc SET max_id = 1"}, "ids"); });
     });
   }
   drill.finish();

@@ -145,7 +145,7 @@ TEST_CASE("two nodes draw a whole domain with no repeat", "[sql]") {
              [&] { return nodes[0].metric(R"(leafd_tag_headroom_ids{tag="order"})") == 0; });
 }
 
-TEST_CASE("a node with another key or format is refused", "[sql]") {
+TEST_CASE("a node with another key or format is refused", "[sql][pg]") {
   Database db;
   db.add_tag("order", 100);
   const CouponKey key;
@@ -153,7 +153,8 @@ TEST_CASE("a node with another key or format is refused", "[sql]") {
   const Args on_db = set({"db=" + db.url_text(), "segment.refresh_seconds=1"});
   Node node(key.flags() + on_db);
   CHECK(node.get(coupon_route).body == "013130");
-  CHECK_THAT(db.dump(), has("length=6") && !has(coupon_key));
+  CHECK_THAT(must(db.run("SELECT fingerprint FROM leaf_code").at(0).at(0)),
+             has("length=6") && !has(coupon_key));
   CHECK_THAT(must(read_file(node.state_dir() + "/codes")), !has(coupon_key));
   CHECK_THAT(run_leafd(Args{"doctor"} + key.flags() + on_db).output,
              has("the recorded ones") && has("no room for its safety gap"));
@@ -191,7 +192,7 @@ TEST_CASE("a node with another key or format is refused", "[sql]") {
   }
 }
 
-TEST_CASE("a safety gap that would use up the domain is not skipped", "[sql]") {
+TEST_CASE("a safety gap that would use up the domain is not skipped", "[sql][pg]") {
   Database db;
   db.add_tag("order", 100);
   const CouponKey key;

@@ -57,7 +57,7 @@ TEST_CASE("tags are added, changed and listed in SQLite") {
   CHECK(run_leafd({"doctor", "--db", "sqlite:" + dir / "ids"}).exit_code == 0);
 }
 
-TEST_CASE("tags are added, changed and listed in leaf_alloc", "[sql]") {
+TEST_CASE("tags are added, changed and listed in leaf_alloc", "[sql][pg]") {
   check_tag_commands(Database().url_text());
 }
 

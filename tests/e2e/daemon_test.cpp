@@ -166,7 +166,7 @@ TEST_CASE("Leaf's own table needs only SELECT and UPDATE", "[sql]") {
   CHECK(node.draw("%F0%9F%98%80").problem() == "404 unknown_tag");
 }
 
-TEST_CASE("SIGTERM lets a waiting request finish", "[sql]") {
+TEST_CASE("SIGTERM lets a waiting request finish", "[sql][pg]") {
   auto [db, proxy, node] = Site({"segment.wait_ms=60000"});
   db.add_tag("order", 10);
   const HttpClient idle(node.port());

@@ -71,7 +71,7 @@ TEST_CASE("nodes that share counters may not each keep serials in a file of thei
   CHECK_THAT(node.output, has("a database that all nodes share"));
 }
 
-TEST_CASE("a key gets the same serial on every node", "[sql]") {
+TEST_CASE("a key gets the same serial on every node", "[sql][pg]") {
   const Database db;
   const Args flags = set({bills(keyed_bills), "db=" + db.url_text(), "segment.wait_ms=30000"});
   check_keyed_serials(Node(flags), Node(flags));
@@ -127,7 +127,7 @@ TEST_CASE("callers who arrive together share a commit", "[sql]") {
   CHECK(commits() - before <= 16);
 }
 
-TEST_CASE("after a restore, serials are refused until they are resumed", "[sql]") {
+TEST_CASE("after a restore, serials are refused until they are resumed", "[sql][pg]") {
   const bool is_keyed = GENERATE(true, false);
   const std::string restore = GENERATE("dump", "rows", "no row");
   CAPTURE(is_keyed, restore);
@@ -181,7 +181,7 @@ TEST_CASE("a node notices that its SQLite file has been put back") {
   CHECK(bill_for(node, "c").body == "B0003");
 }
 
-TEST_CASE("a node with another format for a serial is refused", "[sql]") {
+TEST_CASE("a node with another format for a serial is refused", "[sql][pg]") {
   const Database db;
   const Args on_db = set({"db=" + db.url_text()});
   const Node node(on_db + set({bills(keyed_bills)}));

@@ -37,12 +37,12 @@ TEST_CASE("a clock floor survives an emptied Redis and a lost state directory", 
   check_floor_survives(redis.flags({"segment.source=redis"}), [&] { redis.cli("FLUSHALL"); });
 }
 
-TEST_CASE("a clock floor survives an emptied table and a lost state directory", "[sql]") {
+TEST_CASE("a clock floor survives an emptied table and a lost state directory", "[sql][pg]") {
   Database db;
   check_floor_survives(set({"db=" + db.url_text()}), [&] { db.run("TRUNCATE leaf_alloc"); });
 }
 
-TEST_CASE("a floor that a node has seen outlasts its option, until that is false", "[sql]") {
+TEST_CASE("a floor that a node has seen outlasts its option, until that is false", "[sql][pg]") {
   Database db;
   REQUIRE(run_on(db, {"tag", "add", "order", "--step", "1", "--clock-floor", "true"}).exit_code ==
           0);

@@ -31,7 +31,7 @@ TEST_CASE("a counter that went back is lifted, also after kill -9 of the node", 
   CHECK_THAT(node.log(), has("leafd tag reset"));
 }
 
-TEST_CASE("a refresh learns other nodes' ranges, and lifts an idle tag", "[sql]") {
+TEST_CASE("a refresh learns other nodes' ranges, and lifts an idle tag", "[sql][pg]") {
   auto [db, proxy, node] = Site({"segment.refresh_seconds=1"});
   db.add_tag("order", 10, 5000);
   wait_until("it is listed", [&node = node] {
@@ -42,7 +42,7 @@ TEST_CASE("a refresh learns other nodes' ranges, and lifts an idle tag", "[sql]"
   CHECK(db.max_id("order") == 5000 + usual_gap);
 }
 
-TEST_CASE("busy nodes raise no false alarm", "[sql]") {
+TEST_CASE("busy nodes raise no false alarm", "[sql][pg]") {
   Database db;
   db.add_tag("order", 1);
   FaultProxy proxy(db.url().hosts.at(0).port);
@@ -58,7 +58,7 @@ TEST_CASE("busy nodes raise no false alarm", "[sql]") {
   CHECK(db.max_id("order") < usual_gap);
 }
 
-TEST_CASE("a mark from other hosts refuses its tag, until one of two remedies", "[sql]") {
+TEST_CASE("a mark from other hosts refuses its tag, until one of two remedies", "[sql][pg]") {
   auto [db, proxy, node] = Site({"segment.prefetch=false"});
   db.add_tag("order", 100);
   db.add_tag("other", 100);
@@ -120,7 +120,7 @@ TEST_CASE("a state file that was closed cleanly and then cut short is reported")
   CHECK_THAT(run_leafd({"--state-dir", node.state_dir()}).output, has(file) && has("damaged"));
 }
 
-TEST_CASE("nothing above id_limit is issued or reserved", "[sql]") {
+TEST_CASE("nothing above id_limit is issued or reserved", "[sql][pg]") {
   auto [db, proxy, node] = Site();
   db.run("INSERT INTO leaf_tag_option (biz_tag, id_limit) VALUES ('order', 2147483647)");
   db.add_tag("order", 1000, 2147483640);
@@ -131,7 +131,7 @@ TEST_CASE("nothing above id_limit is issued or reserved", "[sql]") {
   node.wait_for_status(segment_route + "order", 200);
 }
 
-TEST_CASE("a strict tag rises across three nodes", "[sql]") {
+TEST_CASE("a strict tag rises across three nodes", "[sql][pg]") {
   Database db;
   db.add_tag("order", 1000);
   const bool by_default = GENERATE(false, true);
@@ -164,12 +164,12 @@ TEST_CASE("a strict tag rises across three nodes", "[sql]") {
   CHECK(db.max_id("order") == 1201);
 }
 
-TEST_CASE("callers of a strict tag who wait together share a reservation", "[sql]") {
+TEST_CASE("callers of a strict tag who wait together share a reservation", "[sql][pg]") {
   auto [db, proxy, node] =
       Site({"segment.strict_order=true", "segment.wait_ms=60000", "db_timeout_seconds=60"});
   db.add_tag("order", 1000);
   CHECK(node.next_id("order") == 1);
-  const auto reservations = [&proxy = proxy] { return proxy.count("LAST_INSERT_ID(max_id"); };
+  const auto reservations = [&proxy = proxy] { return proxy.count(reservation_text); };
   REQUIRE(reservations() == 1);
 
   proxy.freeze(true);

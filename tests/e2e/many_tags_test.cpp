@@ -22,7 +22,7 @@ void add_tags(Database& db, int tags) {
 
 }  // namespace
 
-TEST_CASE("reservations that wait together share a commit", "[sql]") {
+TEST_CASE("reservations that wait together share a commit", "[sql][pg]") {
   Database db;
   add_tags(db, 1000);
   FaultProxy proxy(db.url().hosts.at(0).port);
@@ -32,11 +32,13 @@ TEST_CASE("reservations that wait together share a commit", "[sql]") {
   wait_until("all wait", [&] { return node.metric("leafd_waiting_requests") == 1000; });
   proxy.freeze(false);
   for (HttpClient& caller : callers) REQUIRE(caller.read().ids() == IdList{500});
-  CHECK(proxy.count("COMMIT") > 0);
-  CHECK(proxy.count("COMMIT") < 20);
+  // On PostgreSQL, only those that end a reservation are counted, because reads have one too.
+  const int commits = proxy.count(testing_postgresql() ? "::bigint; COMMIT" : "COMMIT");
+  CHECK(commits > 0);
+  CHECK(commits < 20);
 }
 
-TEST_CASE("one listing lifts all the idle tags that went back", "[sql]") {
+TEST_CASE("one listing lifts all the idle tags that went back", "[sql][pg]") {
   Database db;
   add_tags(db, 1200);
   Node node(on_demand(db.url_text(), {"segment.refresh_seconds=3600"}));

@@ -57,7 +57,7 @@ TEST_CASE("tags sort over all pages, and a search is trimmed") {
   CHECK(node.get("/api/tags?sort=size").problem() == "400 bad_request");
 }
 
-TEST_CASE("a tag whose last IDs are in the buffer says how many are left", "[sql]") {
+TEST_CASE("a tag whose last IDs are in the buffer says how many are left", "[sql][pg]") {
   Site site;
   site.db.run("INSERT INTO leaf_tag_option (biz_tag, id_limit) VALUES ('ticket', 100000)");
   site.db.add_tag("ticket", 100'000);
@@ -78,7 +78,7 @@ TEST_CASE("only so many tags get series of their own") {
   CHECK(node.metric(R"(leafd_ids_issued_total{scheme="segment"})") == 3);
 }
 
-TEST_CASE("an outage and a rewind show in the metrics", "[sql]") {
+TEST_CASE("an outage and a rewind show in the metrics", "[sql][pg]") {
   Site site({"segment.refresh_seconds=1", "segment.wait_ms=200"});
   site.db.add_tag("order", 10);
   site.node.wait_for_status(segment_route + "order", 200);
@@ -95,7 +95,7 @@ TEST_CASE("an outage and a rewind show in the metrics", "[sql]") {
   site.proxy.block_requests("");
 }
 
-TEST_CASE("a hostile tag stays text in the log, and in an UPDATE that works", "[sql]") {
+TEST_CASE("a hostile tag stays text in the log, and in an UPDATE that works", "[sql][pg]") {
   const std::string format = GENERATE("text", "json");
   Site site({"segment.adaptive=false", "log.level=debug", "log.format=" + format});
   site.db.add_tag("other", 10);

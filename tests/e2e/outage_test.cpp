@@ -5,7 +5,8 @@
 
 namespace leafd::test {
 
-TEST_CASE("a thousand callers at once all succeed on a small step and a slow database", "[sql]") {
+TEST_CASE("a thousand callers at once all succeed on a small step and a slow database",
+          "[sql][pg]") {
   Site site;
   site.db.add_tag("order", 100);
   site.proxy.delay(50ms);
@@ -16,7 +17,7 @@ TEST_CASE("a thousand callers at once all succeed on a small step and a slow dat
   CHECK(count_duplicates(drawn) == 0);
 }
 
-TEST_CASE("refills resume by themselves after a failure", "[sql]") {
+TEST_CASE("refills resume by themselves after a failure", "[sql][pg]") {
   Site site;
   site.db.add_tag("order", 100);
   CHECK(site.node.next_id("order") == 1);
@@ -28,7 +29,7 @@ TEST_CASE("refills resume by themselves after a failure", "[sql]") {
   wait_until("the standby is reserved", [&] { return site.db.max_id("order") > 101; });
 }
 
-TEST_CASE("a frozen database fails only its waiters, at their deadline", "[sql]") {
+TEST_CASE("a frozen database fails only its waiters, at their deadline", "[sql][pg]") {
   Site site({"db_timeout_seconds=600"});
   site.db.add_tag("warm", 1000);
   site.db.add_tag("cold", 1000);
@@ -44,14 +45,14 @@ TEST_CASE("a frozen database fails only its waiters, at their deadline", "[sql]"
   CHECK(site.node.next_id("cold") == 1);
 }
 
-TEST_CASE("a reply lost after the commit leaves a gap", "[sql]") {
+TEST_CASE("a reply lost after the commit leaves a gap", "[sql][pg]") {
   Site site;
   site.db.add_tag("order", 100);
   site.proxy.lose_next_reply("UPDATE");
   CHECK(site.node.next_id("order") == 101);
 }
 
-TEST_CASE("a node starts without its database, and serves as soon as that is back", "[sql]") {
+TEST_CASE("a node starts without its database, and serves as soon as that is back", "[sql][pg]") {
   Database db;
   db.add_tag("order", 100);
   SqlServer& server = SqlServer::shared();
@@ -124,12 +125,12 @@ TEST_CASE("an odd and even pair of ticket servers survives the loss of either", 
   CHECK(node.draw("odd-only").status == 200);
   CHECK(node.draw("neither").status == 404);
   odd.start();
-  even_db.run("RENAME TABLE sequence_id TO hidden");
+  even_db.rename_table("sequence_id", "hidden");
   const IdList without_even = node.draw("a?count=100000").ids();
   CHECK(without_even.back() % 2 == 1);
   CHECK(count_duplicates({{5, 7, 9}, without_odd, without_even}) == 0);
 
-  even_db.run("RENAME TABLE hidden TO sequence_id");
+  even_db.rename_table("hidden", "sequence_id");
   even_db.run("SET GLOBAL auto_increment_offset = 1");
   const Finished overlapping = run_leafd(flags);
   CHECK(overlapping.exit_code == 2);

@@ -77,7 +77,7 @@ TEST_CASE("--above names what is wrong with its column, and changes nothing", "[
   CHECK_THAT(run_leafd({"tag", "add", "order", "--above", "a.b"}).output, has("mysql://"));
 }
 
-TEST_CASE("recover writes only with --apply, once, and never on a false promise", "[sql]") {
+TEST_CASE("recover writes only with --apply, once, and never on a false promise", "[sql][pg]") {
   Database db;
   db.add_tag("order", 1000);
   db.run("INSERT INTO leaf_tag_option (biz_tag, id_limit) VALUES ('order', 9999)");
@@ -107,7 +107,7 @@ TEST_CASE("recover writes only with --apply, once, and never on a false promise"
   CHECK(draw().ids().at(0) == 2001);
 }
 
-TEST_CASE("recover goes by the options that a lost tag has kept", "[sql]") {
+TEST_CASE("recover goes by the options that a lost tag has kept", "[sql][pg]") {
   Database db;
   REQUIRE(run_on(db, {"tag", "add", "ticket", "--step=10", "--id-limit=9999", "--safety-gap=100"})
               .exit_code == 0);

@@ -13,6 +13,10 @@ TEST_CASE("the first ID is 1, as bare digits that no cache may keep") {
   CHECK_THAT(node.log(), has("one node only") && !has("leaf-segment-test"));
 }
 
+TEST_CASE("a base URL that ends in a slash does no harm") {
+  CHECK(Node().get("/" + sample_route).body == "1");
+}
+
 TEST_CASE("each format spans ranges") {
   const Node node(set({"segment.auto_create=true", "segment.default_step=3"}));
   CHECK(node.draw("a?count=1").body == "1\n");

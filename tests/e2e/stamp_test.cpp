@@ -24,7 +24,7 @@ struct RestoredTag {
 }  // namespace
 
 TEST_CASE_METHOD(RestoredTag, "nodes without state notice a reloaded dump, and skip one gap",
-                 "[sql]") {
+                 "[sql][pg]") {
   db.run("DELETE FROM leaf_alloc");
   db.load(dump);
   const Finished before = run_on(db, {"doctor"});
@@ -45,17 +45,19 @@ TEST_CASE_METHOD(RestoredTag, "nodes without state notice a reloaded dump, and s
   CHECK_THAT(after.output, has("WARN  history") && has("restored"));
 }
 
-TEST_CASE_METHOD(RestoredTag, "a node without state notices a move to another server", "[sql]") {
+TEST_CASE_METHOD(RestoredTag, "a node without state notices a move to another server",
+                 "[sql][pg]") {
   SqlServer other_server;
   const Database moved(other_server);
   moved.load(dump);
   const Node node(on_demand(moved.url_text()));
   CHECK(node.next_id("order") == 1001 + usual_gap);
-  CHECK_THAT(node.log(), has("another server"));
+  // The tests' PostgreSQL servers are all copies of one cluster, and so have one identity.
+  CHECK_THAT(node.log(), has(testing_postgresql() ? "was restored" : "another server"));
 }
 
 TEST_CASE_METHOD(RestoredTag, "a stamp does not hide a rewind from a node that knows more",
-                 "[sql]") {
+                 "[sql][pg]") {
   db.run("UPDATE leaf_alloc SET max_id = 4000001");
   Node witness(flags);
   CHECK(witness.next_id("order") == 4'000'001);
@@ -66,7 +68,7 @@ TEST_CASE_METHOD(RestoredTag, "a stamp does not hide a rewind from a node that k
   CHECK(witness.next_id("order") == 4'001'001 + usual_gap);
 }
 
-TEST_CASE_METHOD(RestoredTag, "a tag has a gap of its own, which must fit", "[sql]") {
+TEST_CASE_METHOD(RestoredTag, "a tag has a gap of its own, which must fit", "[sql][pg]") {
   REQUIRE(run_on(db, {"tag", "set", "order", "--id-limit", "9999"}).exit_code == 0);
   CHECK_THAT(run_on(db, {"doctor"}).output, has("WARN  protection") && has("no room"));
   db.load(db.dump());
@@ -105,14 +107,15 @@ TEST_CASE("a failover under a connection that survives is noticed at once", "[sq
   CHECK(node.next_id("order") == 2 + usual_gap);
 }
 
-TEST_CASE("a node refuses while a table of options or stamps that it has seen is gone", "[sql]") {
+TEST_CASE("a node refuses while a table of options or stamps that it has seen is gone",
+          "[sql][pg]") {
   const std::string table = GENERATE("leaf_tag_option", "leaf_alloc_stamp");
   Database db;
   db.add_tag("order", 1);
   const Args flags = on_demand(db.url_text(), {"segment.wait_ms=300"});
   const Node node(flags);
   node.wait_for_status(segment_route + "order", 200);
-  db.run("RENAME TABLE " + table + " TO hidden");
+  db.rename_table(table, "hidden");
   const Response refusal = node.draw("order");
   CHECK(refusal.status == 503);
   CHECK_THAT(refusal.body, has(table + " has vanished"));
@@ -120,12 +123,12 @@ TEST_CASE("a node refuses while a table of options or stamps that it has seen is
   const Node newcomer(flags);
   newcomer.wait_for_status(segment_route + "order", 200);
   CHECK_THAT(newcomer.log(), has("warning " + table + " is missing"));
-  db.run("RENAME TABLE hidden TO " + table);
+  db.rename_table("hidden", table);
   node.wait_for_status(segment_route + "order", 200);
   CHECK(db.max_id("order") < 100);
 }
 
-TEST_CASE("a rewind drops the buffered IDs that Leaf may have been given", "[sql]") {
+TEST_CASE("a rewind drops the buffered IDs that Leaf may have been given", "[sql][pg]") {
   Database db;
   db.add_tag("order", 1000);
   const Node node(on_demand(db.url_text(), {"segment.refresh_seconds=1"}));

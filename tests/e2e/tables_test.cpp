@@ -36,6 +36,42 @@ TEST_CASE("a tag with two rows is refused, and its rows are left alone", "[sql]"
   CHECK(db.number("SELECT SUM(max_id) FROM leaf_alloc WHERE biz_tag = 'order'") == 507);
 }
 
+TEST_CASE("a table of another shape is served exactly, or refused with the cause", "[sql]") {
+  const auto [change, cause] = GENERATE(table<std::string, std::string>({
+      {"MODIFY max_id DECIMAL(20, 0)", ""},
+      {"MODIFY max_id BIGINT UNSIGNED", ""},
+      {"MODIFY max_id VARCHAR(30)", R"("max_id" of "leaf_alloc" is of type varchar(30))"},
+      {"MODIFY max_id DOUBLE", "is of type double"},
+      {"MODIFY max_id DECIMAL(30, 2)", "is of type decimal(30,2)"},
+      {"CHANGE biz_tag `key` VARCHAR(128)", R"(has no column "biz_tag")"},
+  }));
+  Database db;
+  constexpr std::int64_t beyond_doubles = (std::int64_t{1} << 60) + 1;
+  db.add_tag("order", 3, beyond_doubles);
+  db.run("ALTER TABLE leaf_alloc " + change);
+  const Finished report = run_on(db, {"doctor"});
+  CHECK(report.exit_code == (cause.empty() ? 0 : 1));
+  if (cause.empty()) {
+    CHECK(Node(on_demand(db.url_text())).draw("order?count=5").ids() ==
+          ids_from(beyond_doubles, 5));
+    CHECK(db.max_id("order") == beyond_doubles + 6);
+  } else {
+    CHECK_THAT(report.output, has(cause) && !has("ADD UNIQUE"));
+    CHECK_THAT(run_on(db, {"serve"}).output, has(cause));
+  }
+}
+
+TEST_CASE("a view is served, and doctor says what it hides", "[sql]") {
+  Database db;
+  db.add_tag("order", 10, 500);
+  db.rename_table("leaf_alloc", "counters");
+  db.run("CREATE VIEW leaf_alloc AS SELECT * FROM counters");
+  CHECK(Node(on_demand(db.url_text())).next_id("order") == 500);
+  const Finished report = run_on(db, {"doctor"});
+  CHECK(report.exit_code == 0);
+  CHECK_THAT(report.output, has("is a view") && !has("ALTER TABLE"));
+}
+
 TEST_CASE("a node that has lost its db does not start its tags again on SQLite", "[sql]") {
   Database db;
   const Args creates = set({"segment.auto_create=true"});

@@ -121,7 +121,7 @@ TEST_CASE("leaf-load checks time-based IDs") {
             .exit_code == 0);
 }
 
-TEST_CASE("without its tables, the scheme is disabled until init-db", "[sql]") {
+TEST_CASE("without its tables, the scheme is disabled until init-db", "[sql][pg]") {
   Database db;
   db.run("DROP TABLE leaf_worker, leaf_layout");
   const Node node({"--db", db.url_text()});
@@ -138,7 +138,7 @@ TEST_CASE("without its tables, the scheme is disabled until init-db", "[sql]") {
   CHECK(Node(set({"snowflake.registry=off"})).get(uid_route).problem() == "404 disabled");
 }
 
-TEST_CASE("a node that is cut off stops before its successor starts", "[sql]") {
+TEST_CASE("a node that is cut off stops before its successor starts", "[sql][pg]") {
   const Args two_workers{"snowflake.layout=41/1/12@0", "snowflake.lease_ms=2000",
                          "segment.wait_ms=300", "db_timeout_seconds=1"};
   Site site(two_workers);

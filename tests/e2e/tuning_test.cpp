@@ -8,9 +8,10 @@
 namespace leafd::test {
 
 // Part of the statement that reads the rows of some tags.
-constexpr const char* row_lookup = "FROM `leaf_alloc` WHERE `biz_tag` IN";
+const std::string row_lookup =
+    testing_postgresql() ? "WHERE biz_tag IN" : "FROM `leaf_alloc` WHERE `biz_tag` IN";
 
-TEST_CASE("a batch spans steps, and a bad count uses no ID", "[sql]") {
+TEST_CASE("a batch spans steps, and a bad count uses no ID", "[sql][pg]") {
   Site site;
   site.db.add_tag("order", 10);
   CHECK(site.node.draw("order?count=25").ids() == ids_from(1, 25));
@@ -20,7 +21,7 @@ TEST_CASE("a batch spans steps, and a bad count uses no ID", "[sql]") {
   CHECK(site.node.next_id("order") == 26);
 }
 
-TEST_CASE("the next reservation follows a raised and a lowered step", "[sql]") {
+TEST_CASE("the next reservation follows a raised and a lowered step", "[sql][pg]") {
   Site site;
   site.db.add_tag("order", 100);
   std::int64_t next = site.node.next_id("order") + 1;
@@ -34,7 +35,7 @@ TEST_CASE("the next reservation follows a raised and a lowered step", "[sql]") {
   }
 }
 
-TEST_CASE("a raised step is fetched without a request, and outlasts the database", "[sql]") {
+TEST_CASE("a raised step is fetched without a request, and outlasts the database", "[sql][pg]") {
   Site site({"segment.refresh_seconds=1"});
   site.db.add_tag("order", 1000);
   site.db.add_tag("unused", 1000);
@@ -70,7 +71,7 @@ TEST_CASE("the guide to a sale leaves a node with IDs for the outage that it pla
   node.kill();
 }
 
-TEST_CASE("preloaded tags are reserved before the node is ready", "[sql]") {
+TEST_CASE("preloaded tags are reserved before the node is ready", "[sql][pg]") {
   const std::string names = GENERATE("order, missing ,bad,strict,", "*,missing",
                                      R"(["missing", "bad", "strict", "order"])");
   Database db;
@@ -94,7 +95,7 @@ TEST_CASE("preloaded tags are reserved before the node is ready", "[sql]") {
   CHECK_THAT(node.log(), !has("not waiting"));
 }
 
-TEST_CASE("a node that starts before its database preloads when that comes", "[sql]") {
+TEST_CASE("a node that starts before its database preloads when that comes", "[sql][pg]") {
   Database db;
   db.add_tag("order", 1000);
   FaultProxy proxy(db.url().hosts.at(0).port);
@@ -106,7 +107,7 @@ TEST_CASE("a node that starts before its database preloads when that comes", "[s
   CHECK(db.max_id("order") == 1001);
 }
 
-TEST_CASE("ranges grow from step up to the ceiling that is set", "[sql]") {
+TEST_CASE("ranges grow from step up to the ceiling that is set", "[sql][pg]") {
   const auto [setting, option, sizes] = GENERATE(table<std::string, std::string, IdList>({
       {"segment.max_step=500", "NULL", {100, 500, 500}},
       {"segment.max_step=50", "NULL", {100, 100, 100}},
@@ -131,21 +132,21 @@ TEST_CASE("a table of options may come later, in any character set", "[sql]") {
   db.add_tag("order", 1);
   db.run("INSERT INTO leaf_tag_option (biz_tag, id_limit) VALUES ('order', 1)");
   db.run("ALTER TABLE leaf_tag_option CONVERT TO CHARACTER SET latin1");
-  db.run("RENAME TABLE leaf_tag_option TO hidden");
+  db.rename_table("leaf_tag_option", "hidden");
   const Node node(on_demand(db.url_text()));
   CHECK(node.draw("order?count=2").ids() == IdList{1, 2});
-  db.run("RENAME TABLE hidden TO leaf_tag_option");
+  db.rename_table("hidden", "leaf_tag_option");
   CHECK(node.draw("order").problem() == "409 exhausted");
 }
 
-TEST_CASE("an inserted tag is served at once", "[sql]") {
+TEST_CASE("an inserted tag is served at once", "[sql][pg]") {
   Site site({"segment.refresh_seconds=3600"});
   CHECK(site.node.draw("order").problem() == "404 unknown_tag");
   site.db.add_tag("order", 10);
   CHECK(site.node.next_id("order") == 1);
 }
 
-TEST_CASE("a bad row is refused without a retry storm, and served once repaired", "[sql]") {
+TEST_CASE("a bad row is refused without a retry storm, and served once repaired", "[sql][pg]") {
   Site site;
   const auto [step, max_id] = GENERATE(table<int, int>({{0, 7}, {-10, 7}, {10, -7}}));
   site.db.add_tag("order", step, max_id);
@@ -160,7 +161,7 @@ TEST_CASE("a bad row is refused without a retry storm, and served once repaired"
   CHECK(site.node.next_id("order") == 8);
 }
 
-TEST_CASE("the last IDs below 2^63 are served, and then no more", "[sql]") {
+TEST_CASE("the last IDs below 2^63 are served, and then no more", "[sql][pg]") {
   Site site;
   site.db.add_tag("order", 1000, int64_max - 5);
   CHECK(site.node.draw("order?count=6").problem() == "409 exhausted");
@@ -169,7 +170,7 @@ TEST_CASE("the last IDs below 2^63 are served, and then no more", "[sql]") {
   CHECK(site.db.max_id("order") == int64_max);
 }
 
-TEST_CASE("a deleted tag is gone after a refresh, even if it was the last", "[sql]") {
+TEST_CASE("a deleted tag is gone after a refresh, even if it was the last", "[sql][pg]") {
   Site site({"segment.refresh_seconds=1"});
   site.db.add_tag("order", 1'000'000);
   CHECK(site.node.next_id("order") == 1);
@@ -177,11 +178,11 @@ TEST_CASE("a deleted tag is gone after a refresh, even if it was the last", "[sq
   site.node.wait_for_status(segment_route + "order", 404);
 }
 
-TEST_CASE("a refresh that fails evicts nothing", "[sql]") {
+TEST_CASE("a refresh that fails evicts nothing", "[sql][pg]") {
   Site site({"segment.refresh_seconds=1"});
   site.db.add_tag("order", 1000);
   CHECK(site.node.next_id("order") == 1);
-  site.db.run("RENAME TABLE leaf_alloc TO hidden");
+  site.db.rename_table("leaf_alloc", "hidden");
   site.node.wait_for_log("cannot list tags");
   CHECK(site.node.next_id("order") == 2);
 }
@@ -202,7 +203,7 @@ TEST_CASE("tags match byte for byte", "[sql]") {
   CHECK(site.node.next_id("%E8%AE%A2%E5%8D%95") == 300);
 }
 
-TEST_CASE("a flood of unknown tags makes few queries", "[sql]") {
+TEST_CASE("a flood of unknown tags makes few queries", "[sql][pg]") {
   Site site;
   HttpClient client(site.node.port());
   const Time began = Clock::now();

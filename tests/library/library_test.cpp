@@ -97,7 +97,7 @@ TEST_CASE_METHOD(Embedded, "tags, cursors and a daemon share no ID, and each thr
   CHECK(std::ranges::all_of(lists, rises));
 }
 
-TEST_CASE_METHOD(Embedded, "the library buffers no ID of a strict tag", "[sql]") {
+TEST_CASE_METHOD(Embedded, "the library buffers no ID of a strict tag", "[sql][pg]") {
   db.add_tag("ledger", 1000);
   db.run("INSERT INTO leaf_tag_option (biz_tag, strict_order) VALUES ('ledger', TRUE)");
   const Node daemon(Args{"--db", db.url_text()});
@@ -139,7 +139,8 @@ TEST_CASE_METHOD(Embedded, "the library serves its buffer in an outage, and then
   CHECK(orders.next() == 1001);
 }
 
-TEST_CASE_METHOD(Embedded, "a forked child cannot draw, and leaves its parent unharmed", "[sql]") {
+TEST_CASE_METHOD(Embedded, "a forked child cannot draw, and leaves its parent unharmed",
+                 "[sql][pg]") {
   db.add_tag("order", 100'000);
   std::optional<Tag> orders = ids.tag("order");
   std::optional<Cursor> cursor = orders->cursor();
@@ -162,7 +163,7 @@ TEST_CASE_METHOD(Embedded, "a forked child cannot draw, and leaves its parent un
   CHECK(count_duplicates({before, orders->take(500'000)}) == 0);
 }
 
-TEST_CASE("the library leaves its host's logger and signals alone", "[sql]") {
+TEST_CASE("the library leaves its host's logger and signals alone", "[sql][pg]") {
   Database db;
   db.add_tag("order", 1000);
   const TempDir state;

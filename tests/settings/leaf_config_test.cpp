@@ -4,6 +4,7 @@
 
 #include "settings/properties.h"
 #include "stores/mysql/url.h"
+#include "stores/postgresql/url.h"
 #include "support/catch.h"
 
 namespace leafd::test {
@@ -50,6 +51,55 @@ TEST_CASE("a leaf.properties gives the database, and may hold our own keys") {
   CHECK_THAT(from_leaf("leaf.segment.enable=true").error().detail, has("leaf.jdbc.url"));
   CHECK_THAT(from_leaf(jdbc_line + "\nleaf.jdbc.pasword=hush").error().detail,
              has("pasword") && !has("hush"));
+}
+
+TEST_CASE("the keys of Leaf's Spring starter are read") {
+  const std::string starter =
+      "leaf.segment.url=jdbc:mysql://db/"
+      "ids\nleaf.segment.username=leaf\nleaf.segment.password=hush\n"
+      "leaf.name=shop\nleaf.snowflake.address=zk\nleaf.snowflake.port=2181\nleaf.jdbc.url=\n";
+  const Settings settings = must(from_leaf(starter));
+  CHECK(describe(must(db_of(settings))) == "mysql://leaf@db:3306/ids");
+  CHECK(must(db_of(settings)).password == "hush");
+  CHECK(settings.zookeeper.hosts == "zk:2181");
+  CHECK(settings.warnings.empty());
+  CHECK_THAT(from_leaf(starter + "leaf.snowflake.zk.address=other").error().detail,
+             has("leaf.snowflake.address") && has("differ"));
+}
+
+TEST_CASE("another program's key is ignored with a warning, unless it looks like ours") {
+  const Settings settings = must(
+      from_leaf(jdbc_line + "\nserver.port=8081\nleaf.jdbc.maxActive=${MAX:hush}\nhush.hush="));
+  REQUIRE(settings.warnings.size() == 3);
+  CHECK_THAT(fmt::to_string(fmt::join(settings.warnings, " ")),
+             has("server.port") && has("maxActive") && !has("hush"));
+  CHECK(settings.listen.port == 8080);
+
+  const std::string key = GENERATE("leaf.nmae", "Leaf.Name", "segmnet.clock_floor", "segment.floor",
+                                   "leaf.segment.table", "lisen", "snowflake.datacenter", "tls.ca");
+  CHECK_THAT(from_leaf(jdbc_line + "\n" + key + "=1").error().detail, has(key));
+}
+
+TEST_CASE("a JDBC URL may have a mode, and options for TLS that is turned off") {
+  const std::string url =
+      GENERATE("jdbc:mysql:loadbalance://a,b/ids", "jdbc:mariadb:sequential://a,b/ids",
+               "jdbc:mysql://a,b/ids?useSSL=false&enabledTLSProtocols=TLSv1.2",
+               "jdbc:mysql://a,b/ids?tlsVersions=TLSv1.2&sslMode=DISABLED");
+  CHECK(describe(must(db_of(from_leaf(jdbc_line + "\nleaf.jdbc.url=" + url)))) ==
+        "mysql://leaf@a:3306,b:3306/ids");
+}
+
+TEST_CASE("a JDBC URL may name PostgreSQL") {
+  const auto url_for = [](const std::string& options) {
+    const Settings settings =
+        must(from_leaf(jdbc_line + "\nleaf.jdbc.url=jdbc:postgresql://db/ids?" + options));
+    return must(postgresql::parse_database_url(settings.db, settings.stores));
+  };
+  CHECK(describe(url_for("reWriteBatchedInserts=true")) == "postgresql://leaf@db:5432/ids");
+  CHECK(url_for("ssl=true").parameters.at("sslmode") == "verify-full");
+  CHECK(url_for("ssl=true&sslmode=require").parameters.at("sslmode") == "require");
+  CHECK(url_for("currentSchema=shop&options=-cx=1").parameters.at("options") ==
+        "-csearch_path=shop -cx=1");
 }
 
 TEST_CASE("a slip in a leaf.properties is refused, and shows no password") {

@@ -1,6 +1,7 @@
 #include "stores/mysql/url.h"
 
 #include "stores/backend.h"
+#include "stores/postgresql/url.h"
 #include "support/catch.h"
 
 namespace leafd::test {
@@ -15,11 +16,35 @@ TEST_CASE("a MySQL URL is read with its password as typed or encoded") {
         "mysql://me@a:3306,b:1/ids");
 }
 
+TEST_CASE("a MySQL URL takes the one ssl-mode that the driver can keep") {
+  const std::string url = "mysql://me@db/ids?ssl-mode=";
+  CHECK(must(parse_mysql_url(url + "VERIFY_IDENTITY&ssl-ca=ca.pem")).ssl_ca == "ca.pem");
+  CHECK_THAT(parse_mysql_url(url + "VERIFY_IDENTITY").error().detail, has("db_ssl_ca"));
+  CHECK_THAT(parse_mysql_url(url + "VERIFY_CA&ssl-ca=ca.pem").error().detail,
+             has("driver cannot") && has("proxy"));
+}
+
+TEST_CASE("a PostgreSQL URL takes libpq's parameters, and the settings for TLS") {
+  using Parameters = std::map<std::string, std::string>;
+  const auto url = must(postgresql::parse_database_url(
+      "postgres://me:p@ss@a,b:1/ids?sslmode=verify-ca&sslrootcert=/my%20ca"));
+  CHECK(describe(url) == "postgresql://me@a:5432,b:1/ids");
+  CHECK(url.parameters == Parameters{{"sslmode", "verify-ca"}, {"sslrootcert", "/my ca"}});
+
+  StoreOptions options;
+  options.ssl_ca = "ca.pem";
+  CHECK(must(postgresql::parse_database_url("postgres://me@a/ids", options)).parameters ==
+        Parameters{{"sslmode", "verify-full"}, {"sslrootcert", "ca.pem"}});
+  CHECK_FALSE(postgresql::parse_database_url("postgres://me@a/ids?sslmode=prefer", options));
+}
+
 TEST_CASE("a malformed URL is refused without being repeated") {
   const auto url = open_database(
-      GENERATE("postgres://me:hunter2@db/ids", "mysql://me:hunter2", "mysql://me:hunter2@db",
-               "mysql://:hunter2@db/ids", "mysql://me:hunter2%@db/ids", "mysql://me@db:hunter2/ids",
-               "mysql://me:hunter2@db/ids?useSSL=true", "mysql://me:hunter2@db/ids?ssl-ca="),
+      GENERATE("oracle://me:hunter2@db/ids", "postgresql://me:hunter2@db",
+               "postgres://me@db/ids?password=hunter2", "mysql://me:hunter2",
+               "mysql://me:hunter2@db", "mysql://:hunter2@db/ids", "mysql://me:hunter2%@db/ids",
+               "mysql://me@db:hunter2/ids", "mysql://me:hunter2@db/ids?useSSL=true",
+               "mysql://me:hunter2@db/ids?ssl-ca="),
       {});
   REQUIRE(url.needs_operator());
   CHECK_THAT(url.error().detail, !has("hunter2"));

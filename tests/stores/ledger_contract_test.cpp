@@ -38,7 +38,7 @@ struct Clerk {
 
 }  // namespace
 
-TEST_CASE("a busy book gives a key the serial that another node has just given it", "[sql]") {
+TEST_CASE("a busy book gives a key the serial that another node has just given it", "[sql][pg][contract]") {
   const Database db;
   Clerk busy(db, /*is_keyed=*/true);
   Clerk other(db, /*is_keyed=*/true);
@@ -48,7 +48,7 @@ TEST_CASE("a busy book gives a key the serial that another node has just given i
   CHECK(must(busy.draw("e", "f")) == IdList{5, 6});
 }
 
-TEST_CASE("a busy book notices a loss at its next commit", "[sql]") {
+TEST_CASE("a busy book notices a loss at its next commit", "[sql][pg][contract]") {
   const bool is_keyed = GENERATE(true, false);
   const Args loss = GENERATE(Args{"DELETE FROM leaf_serial_key WHERE serial_number > 2",
                                   "UPDATE leaf_serial SET last_serial = 2"},

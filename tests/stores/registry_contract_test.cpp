@@ -88,11 +88,11 @@ TEST_CASE("the SQLite registry keeps the contract") {
   check_shared_registry([&](int) { return must(backend->open_registry("snowflake")); });
 }
 
-TEST_CASE("the MySQL registry keeps the contract", "[sql]") {
+TEST_CASE("the registry of an SQL server keeps the contract", "[sql][pg][contract]") {
   const Database db;
   const StoreOptions options;
   check_shared_registry([&](int) {
-    return must(must(mysql::open_backend(db.url_text(), options))->open_registry("snowflake"));
+    return must(must(open_database(db.url_text(), options))->open_registry("snowflake"));
   });
 }
 

@@ -158,14 +158,22 @@ TEST_CASE("Redis lists more tags than one scan returns", "[redis]") {
   CHECK(must(redis::tag_stores(server.url(), 1000)()->list()).size() == 3000);
 }
 
-TEST_CASE("leaf_alloc keeps the store contract", "[sql]") {
-  Database db;
-  db.run(
-      GENERATE("ALTER TABLE leaf_alloc ENGINE = InnoDB", "ALTER TABLE leaf_alloc ENGINE = MyISAM"));
-  check_contract(mysql::leaf_alloc_stores(db.primary()));
+TEST_CASE("leaf_alloc keeps the store contract", "[sql][pg][contract]") {
+  const Database db;
+  const StoreOptions options;
+  const BackendPointer backend = must(open_database(db.url_text(), options));
+  check_contract(must(backend->open_counters()));
 }
 
-TEST_CASE("the stub table keeps the store contract", "[sql]") {
+TEST_CASE("leaf_alloc keeps the store contract on MyISAM, and one statement at a time", "[sql][contract]") {
+  Database db;
+  MysqlUrl url = db.url();
+  url.single_statements = GENERATE(false, true);
+  if (!url.single_statements) db.run("ALTER TABLE leaf_alloc ENGINE = MyISAM");
+  check_contract(mysql::leaf_alloc_stores({url}));
+}
+
+TEST_CASE("the stub table keeps the store contract", "[sql][contract]") {
   Database db;
   db.run(GENERATE("ALTER TABLE sequence_id ENGINE = InnoDB",
                   "ALTER TABLE sequence_id MODIFY service_name VARCHAR(200), ENGINE = MyISAM"));

@@ -41,6 +41,11 @@ void FaultProxy::lose_next_reply(const std::string& text) {
   loses_reply_ = text;
 }
 
+void FaultProxy::rewrite_requests(std::function<std::string(std::string)> rewrite) {
+  const std::lock_guard lock(mutex_);
+  rewrite_request_ = std::move(rewrite);
+}
+
 void FaultProxy::rewrite_replies(std::function<std::string(const std::string&)> rewrite,
                                  After after) {
   const std::lock_guard lock(mutex_);
@@ -90,12 +95,13 @@ bool FaultProxy::send_reply(const Wire& client, const std::string& bytes) const 
   return client.send(reply) && stays;
 }
 
-bool FaultProxy::lets_through(Link& link, bool is_request, const std::string& bytes) {
+bool FaultProxy::lets_through(Link& link, bool is_request, std::string& bytes) {
   const auto holds = [&](const std::string& text) {
     return !text.empty() && bytes.find(text) != std::string::npos;
   };
   std::unique_lock lock(mutex_);
   if (is_request) sent_ += bytes;
+  if (is_request && rewrite_request_) bytes = rewrite_request_(bytes);
   thawed_.wait(lock, [&] { return !frozen_; });
   if (!is_request) return !link.loses_reply;
   if (holds(blocked_)) return false;

@@ -29,6 +29,8 @@ class FaultProxy {
   // The next request that holds `text` is carried out, but its connection ends before the reply.
   void lose_next_reply(const std::string& text);
 
+  // While set, `rewrite` changes each piece of a request.
+  void rewrite_requests(std::function<std::string(std::string)> rewrite);
   // While set, `rewrite` changes each reply, and the connection then ends or stays as `after` says.
   // A reply must be small enough to arrive in one piece.
   enum class After { hang_up, stay };
@@ -50,7 +52,7 @@ class FaultProxy {
 
   void accept_links();
   void forward(Link& link, bool is_request);
-  bool lets_through(Link& link, bool is_request, const std::string& bytes);
+  bool lets_through(Link& link, bool is_request, std::string& bytes);
   bool send_reply(const Wire& client, const std::string& bytes) const;
 
   const std::uint16_t server_port_;
@@ -64,6 +66,7 @@ class FaultProxy {
   std::string blocked_;
   std::string loses_reply_;
   std::function<std::string(const std::string&)> rewrite_;
+  std::function<std::string(std::string)> rewrite_request_;
   After after_rewrite_ = After::stay;
   std::string sent_;
   std::list<Link> links_;

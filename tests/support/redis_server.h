@@ -20,8 +20,9 @@ class RedisServer {
   void start(const Args& more_options = {}) {
     // The two are one program, and the package of the second starts no system service.
     process_.emplace(launcher_ +
-                     Args{"bash", "-c", R"(exec -a redis-server redis-check-rdb "$@")", "-",
-                          "--bind", "127.0.0.1", "--port", std::to_string(port_), "--dir",
+                     Args{"bash", "-c",
+                          R"(exec -a redis-server "${TEST_REDIS_SERVER:-redis-check-rdb}" "$@")",
+                          "-", "--bind", "127.0.0.1", "--port", std::to_string(port_), "--dir",
                           dir_.path(), "--save", ""} +
                      options_ + more_options);
     wait_until("Redis is ready", [&] {

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "node/node.h"
-#include "stores/mysql/leaf_alloc_store.h"
-#include "stores/mysql/schema.h"
+#include "stores/postgresql/connection.h"
 #include "support/checks.h"
+#include "support/postgresql.h"
 
 namespace leafd::test {
 namespace {
@@ -18,21 +20,28 @@ std::string variable(const char* name) {
 
 Args server_command(const std::string& program, const std::string& data_dir) {
   // A server that starts deletes the temporary tables in its tmpdir, so it must not share that.
-  Args command{program,
-               "--no-defaults",
-               "--datadir=" + data_dir,
-               "--tmpdir=" + std::filesystem::path(data_dir).parent_path().string(),
-               "--skip-name-resolve",
-               testing_mysql() ? "--innodb-redo-log-capacity=8M" : "--innodb-log-file-size=8M"};
+  Args command{
+      program,
+      "--no-defaults",
+      "--datadir=" + data_dir,
+      "--tmpdir=" + std::filesystem::path(data_dir).parent_path().string(),
+      "--skip-name-resolve",
+      testing_mysql() ? "--loose-innodb-redo-log-capacity=8M" : "--innodb-log-file-size=8M"};
   if (::geteuid() == 0) command.emplace_back("--user=root");
   return command;
+}
+
+std::string sql_literal(const std::string& text) {
+  return testing_postgresql() ? postgresql::literal(text) : mysql::literal(text);
 }
 
 // Copying takes a tenth of the time that creating does.
 void copy_new_data_dir(const std::string& to) {
   static const TempDir dir;
   const std::string original = dir / "data";
-  if (!std::filesystem::exists(original)) {
+  if (!std::filesystem::exists(original) && testing_postgresql()) {
+    create_cluster(original, sql_password);
+  } else if (!std::filesystem::exists(original)) {
     must_run(testing_mysql()
                  ? server_command(mysqld_path(), original) + Args{"--initialize-insecure"}
                  : server_command("mariadb-install-db", original) +
@@ -42,7 +51,24 @@ void copy_new_data_dir(const std::string& to) {
   std::filesystem::copy(original, to, std::filesystem::copy_options::recursive);
 }
 
+// PgBouncer takes the usual address. The tests' own statements pass it by.
+std::string server_host() {
+  return testing_pgbouncer() ? "127.0.0.2" : "127.0.0.1";
+}
+
+Args postgresql_command(const TempDir& dir, std::uint16_t port) {
+  give_to_server_user(dir.path());
+  return as_server_user({postgresql_program("postgres"), "-D", dir / "data", "-h", server_host(),
+                         "-p", std::to_string(port), "--unix_socket_directories=",
+                         "--dynamic_shared_memory_type=mmap", "--shared_buffers=16MB"});
+}
+
 Args client_command(const std::string& program, const MysqlUrl& url) {
+  if (testing_postgresql()) {
+    return {postgresql_program(program),
+            fmt::format("--dbname=postgresql://leaf:{}@{}:{}/{}", url.password.get(), server_host(),
+                        url.hosts.at(0).port, url.database)};
+  }
   return {program,
           "--no-defaults",
           "--host=127.0.0.1",
@@ -53,9 +79,26 @@ Args client_command(const std::string& program, const MysqlUrl& url) {
           url.database};
 }
 
+BackendPointer backend_of(const MysqlUrl& url) {
+  static const StoreOptions options = [] {
+    StoreOptions patient;
+    patient.timeout = 30s;
+    return patient;
+  }();
+  return must(open_database(url_text({url.hosts.at(0).port}, url.database), options));
+}
+
+void create_schema(const MysqlUrl& url) {
+  // PgBouncer refuses a database for a while after it has found it missing.
+  MysqlUrl server = url;
+  server.database.clear();
+  if (testing_pgbouncer()) must(client_of(server)({"CREATE DATABASE " + url.database}));
+  std::vector<std::string> warnings;
+  must(backend_of(url)->create_tables(warnings));
+}
+
 void wait_until_settled(const MysqlUrl& url) {
-  const auto store = mysql::leaf_alloc_stores({url})();
-  must(list_when_settled(*store));
+  must(list_when_settled(*must(backend_of(url)->open_counters())()));
 }
 
 }  // namespace
@@ -63,8 +106,30 @@ void wait_until_settled(const MysqlUrl& url) {
 bool testing_mysql() {
   return variable("TEST_SQL_SERVER") == "mysql";
 }
+bool testing_postgresql() {
+  return variable("TEST_SQL_SERVER") == "postgresql" || testing_pgbouncer();
+}
+bool testing_pgbouncer() {
+  return variable("TEST_SQL_SERVER") == "pgbouncer";
+}
 std::string mysqld_path() {
   return variable("TEST_MYSQLD");
+}
+
+SqlClient client_of(const MysqlUrl& url) {
+  const auto last_of = [](const auto& connection) -> SqlClient {
+    return [connection](const std::vector<std::string>& statements) -> Result<Rows> {
+      return TRY(connection->send(statements)).back();
+    };
+  };
+  if (!testing_postgresql()) return last_of(std::make_shared<mysql::Connection>(url));
+  return last_of(std::make_shared<postgresql::Connection>(
+      postgresql::DatabaseUrl{url.user,
+                              url.password,
+                              {{server_host(), url.hosts.at(0).port}},
+                              url.database.empty() ? "postgres" : url.database,
+                              {},
+                              url.timeout}));
 }
 
 SqlServer& SqlServer::shared() {
@@ -79,24 +144,46 @@ SqlServer::SqlServer(Args options) : options_(std::move(options)) {
                                      "CREATE USER leaf@'127.0.0.1' IDENTIFIED BY '{}';\n"
                                      "GRANT ALL ON *.* TO leaf@'127.0.0.1' WITH GRANT OPTION;\n",
                                      sql_password));
+  if (testing_pgbouncer())
+    pgbouncer_.emplace(pgbouncer_command(dir_, server_host(), port_, sql_password));
   start();
   dir_.write("init.sql", "");
 }
 
+// After SIGKILL, PostgreSQL would leave a segment of shared memory behind.
+SqlServer::~SqlServer() {
+  if (!testing_postgresql()) return;
+  signal(SIGCONT);
+  process_->signal(SIGQUIT);
+  process_->wait();
+}
+
+void SqlServer::kill() {
+  testing_postgresql() ? signal_all(*process_, SIGKILL) : process_->kill();
+}
+
+void SqlServer::signal(int number) {
+  testing_postgresql() ? signal_all(*process_, number) : process_->signal(number);
+}
+
 void SqlServer::start(const Args& more_options) {
-  process_.emplace(server_command(testing_mysql() ? mysqld_path() : MARIADBD_PATH, dir_ / "data") +
-                   Args{"--bind-address=127.0.0.1", fmt::format("--port={}", port_),
-                        "--socket=" + dir_ / "socket", "--init-file=" + dir_ / "init.sql",
-                        "--loose-mysqlx=OFF", "--performance-schema=OFF"} +
-                   options_ + more_options);
+  const Args command =
+      testing_postgresql()
+          ? postgresql_command(dir_, port_)
+          : server_command(testing_mysql() ? mysqld_path() : MARIADBD_PATH, dir_ / "data") +
+                Args{"--bind-address=127.0.0.1",    fmt::format("--port={}", port_),
+                     "--socket=" + dir_ / "socket", "--init-file=" + dir_ / "init.sql",
+                     "--loose-mysqlx=OFF",          "--performance-schema=OFF"};
+  process_.emplace(command + options_ + more_options);
   wait_until("the SQL server answers", [&] {
     if (process_->has_ended()) throw std::runtime_error("no SQL server: " + process_->output());
-    return static_cast<bool>(mysql::Connection(url()).send({"DO 0"}));
+    return static_cast<bool>(client_of(url())({"SELECT 1"}));
   });
 }
 
-mysql::Rows SqlServer::run(const std::vector<std::string>& statements) const {
-  return must(mysql::Connection(url()).send(statements)).back();
+mysql::Rows SqlServer::run(const std::vector<std::string>& statements,
+                           const std::string& database) const {
+  return must(client_of(url(database))(statements));
 }
 
 MysqlUrl SqlServer::url(const std::string& database) const {
@@ -110,10 +197,10 @@ MysqlUrl SqlServer::url(const std::string& database) const {
 
 // Nodes do not use new tables for a second, so a server that is used again keeps some in advance.
 MysqlUrl SqlServer::take_new_database() {
-  const std::size_t wanted = databases_made_ == 0 ? 1 : 8;
+  const std::size_t wanted = databases_made_ == 0 || testing_postgresql() ? 1 : 8;
   while (spare_databases_.size() < wanted) {
     spare_databases_.push_back(url(fmt::format("test{}", ++databases_made_)));
-    must(mysql::create_schema(spare_databases_.back()));
+    create_schema(spare_databases_.back());
   }
   MysqlUrl database = spare_databases_.front();
   spare_databases_.pop_front();
@@ -122,23 +209,23 @@ MysqlUrl SqlServer::take_new_database() {
 }
 
 void create_tables(const MysqlUrl& url) {
-  must(mysql::create_schema(url));
+  create_schema(url);
   wait_until_settled(url);
 }
 
 std::string url_text(const std::vector<std::uint16_t>& ports, const std::string& database) {
-  return fmt::format("mysql://leaf:{}@127.0.0.1:{}/{}", sql_password,
-                     fmt::join(ports, ",127.0.0.1:"), database);
+  return fmt::format("{}://leaf:{}@127.0.0.1:{}/{}", testing_postgresql() ? "postgresql" : "mysql",
+                     sql_password, fmt::join(ports, ",127.0.0.1:"), database);
 }
 
-Database::Database(SqlServer& server) : session_(server.take_new_database()) {}
+Database::Database(SqlServer& server) : url_(server.take_new_database()) {}
 
 std::string Database::url_text(std::uint16_t port) const {
   return test::url_text({port == 0 ? url().hosts.at(0).port : port}, url().database);
 }
 
 mysql::Rows Database::run(const std::string& statement) {
-  return must(session_.run({statement}));
+  return must(client_({statement}));
 }
 
 std::int64_t Database::number(const std::string& query) {
@@ -147,7 +234,11 @@ std::int64_t Database::number(const std::string& query) {
 
 void Database::add_tag(const std::string& tag, std::int64_t step, std::int64_t max_id) {
   run(fmt::format("INSERT INTO leaf_alloc (biz_tag, step, max_id) VALUES ({}, {}, {})",
-                  mysql::literal(tag), step, max_id));
+                  sql_literal(tag), step, max_id));
+}
+
+void Database::rename_table(const std::string& from, const std::string& to) {
+  run(fmt::format("ALTER TABLE {} RENAME TO {}", from, to));
 }
 
 void Database::add_100k_tags() {
@@ -158,17 +249,21 @@ void Database::add_100k_tags() {
 }
 
 std::int64_t Database::max_id(const std::string& tag) {
-  return number("SELECT max_id FROM leaf_alloc WHERE biz_tag = " + mysql::literal(tag));
+  return number("SELECT max_id FROM leaf_alloc WHERE biz_tag = " + sql_literal(tag));
 }
 
 std::string dump_database(const MysqlUrl& url) {
+  if (testing_postgresql())
+    return must_run(client_command("pg_dump", url) + Args{"--clean", "--if-exists"});
   return must_run(client_command("mariadb-dump", url) + Args{"--single-transaction"});
 }
 
 void load_dump(const MysqlUrl& url, const std::string& dump) {
   const TempDir dir;
   must_run(Args{"sh", "-c", R"(exec "$@" < "$0")", dir.write("dump.sql", dump)} +
-           client_command("mariadb", url));
+           (testing_postgresql()
+                ? client_command("psql", url) + Args{"--no-psqlrc", "--set=ON_ERROR_STOP=1"}
+                : client_command("mariadb", url)));
 }
 
 Result<std::int64_t> draw_ticket(mysql::Session& session, const std::string& name) {

@@ -8,11 +8,23 @@
 
 namespace leafd::test {
 
-// Tests use MariaDB, or the mysqld that TEST_MYSQLD names if TEST_SQL_SERVER is "mysql".
+// TEST_SQL_SERVER chooses the server. By default it is MariaDB. With "mysql", it is the mysqld that
+// TEST_MYSQLD names. With "postgresql" or "pgbouncer", it is PostgreSQL, and with the second, nodes
+// reach it through PgBouncer. Tests for the first two have the tag [sql], and for the others [pg].
 bool testing_mysql();
+bool testing_postgresql();
+bool testing_pgbouncer();
 std::string mysqld_path();
 
 inline constexpr const char* sql_password = "s3cret-pw";
+
+// A text that occurs once in the statements of each reservation from leaf_alloc.
+inline constexpr const char* reservation_text = "step > 0 AND";
+
+// Sends statements to one server, whatever its role, and returns the rows of the last.
+using SqlClient = std::function<Result<Rows>(const std::vector<std::string>&)>;
+// On PostgreSQL too, a MysqlUrl stands for the login, the hosts and the database.
+SqlClient client_of(const MysqlUrl& url);
 
 // A real server with its own files and port, and the user `leaf`, who may do anything.
 class SqlServer {
@@ -21,17 +33,19 @@ class SqlServer {
   static SqlServer& shared();
 
   explicit SqlServer(Args options = {});
+  ~SqlServer();
 
   // Returns once it answers.
   void start(const Args& more_options = {});
   bool is_running() { return !process_->has_ended(); }
-  void kill() { process_->kill(); }
-  void signal(int number) { process_->signal(number); }
+  void kill();
+  void signal(int number);
 
   std::uint16_t port() const { return port_; }
   std::string data_dir() const { return dir_ / "data"; }
   // Whatever the server's role. Returns the rows of the last statement.
-  mysql::Rows run(const std::vector<std::string>& statements) const;
+  mysql::Rows run(const std::vector<std::string>& statements,
+                  const std::string& database = "") const;
   MysqlUrl url(const std::string& database = "") const;
   // It has leafd's tables, and no rows.
   MysqlUrl take_new_database();
@@ -41,6 +55,7 @@ class SqlServer {
   const std::uint16_t port_ = free_port();
   TempDir dir_;
   std::optional<Process> process_;
+  std::optional<Process> pgbouncer_;
   int databases_made_ = 0;
   std::deque<MysqlUrl> spare_databases_;
 };
@@ -60,7 +75,7 @@ class Database {
  public:
   explicit Database(SqlServer& server = SqlServer::shared());
 
-  const MysqlUrl& url() const { return session_.url(); }
+  const MysqlUrl& url() const { return url_; }
   mysql::Primary primary() const { return {url()}; }
   // For --db. With a port, it leads through the proxy there.
   std::string url_text(std::uint16_t port = 0) const;
@@ -69,6 +84,7 @@ class Database {
   std::int64_t number(const std::string& query);
 
   void add_tag(const std::string& tag, std::int64_t step, std::int64_t max_id = 1);
+  void rename_table(const std::string& from, const std::string& to);
   // tag00000 to tag99999.
   void add_100k_tags();
   std::int64_t max_id(const std::string& tag);
@@ -76,7 +92,8 @@ class Database {
   void load(const std::string& dump) const { load_dump(url(), dump); }
 
  private:
-  mysql::Session session_;
+  const MysqlUrl url_;
+  const SqlClient client_ = client_of(url_);
 };
 
 // Draws one ticket from the stub table, as older programs do.

@@ -1,0 +1,131 @@
+// Servers and proxies that speak MySQL's protocol, but are not quite MySQL. A proxy of ours, in
+// front of a real server, imitates what their manuals describe.
+
+#include <boost/algorithm/string/replace.hpp>
+#include <csignal>
+
+#include "base/file.h"
+#include "support/catch.h"
+#include "support/redis_server.h"
+#include "support/restores.h"
+#include "support/site.h"
+
+namespace leafd::test {
+namespace {
+
+// Clears the flag CLIENT_MULTI_STATEMENTS in the login, which is the only packet with the number 1
+// that a client sends.
+std::string without_multi_statements(std::string packet) {
+  if (packet.size() > 36 && packet[3] == 1) packet[6] &= ~1;
+  return packet;
+}
+
+}  // namespace
+
+TEST_CASE("a reader that has only innodb_read_only on is passed over", "[sql]") {
+  SqlServer reader;
+  create_tables(reader.url("reader"));
+  create_tables(SqlServer::shared().url("reader"));
+  reader.signal(SIGTERM);
+  wait_until("it has stopped", [&] { return !reader.is_running(); });
+  reader.start({"--innodb-read-only"});
+  const std::string url = url_text({reader.port(), SqlServer::shared().port()}, "reader");
+  CHECK(Node(on_demand(url, {"segment.auto_create=true"})).next_id("order") == 1);
+}
+
+TEST_CASE("every scheme works one statement at a time, inside a transaction", "[sql]") {
+  const bool is_detected = GENERATE(true, false);
+  Database db;
+  db.add_tag("order", 10);
+  db.run("INSERT INTO sequence_id VALUES (NULL, 'order')");
+  FaultProxy proxy(db.url().hosts.at(0).port);
+  // A proxy that splits reads from writes would send the others to a replica.
+  std::atomic<int> outside_transaction = 0;
+  proxy.rewrite_requests([&](const std::string& packet) {
+    thread_local bool is_inside = false;
+    const auto holds = [&](const char* text) { return packet.find(text) != packet.npos; };
+    is_inside = holds("START TRANSACTION") || (is_inside && !holds("COMMIT"));
+    if (!is_inside && (holds("leaf_") || holds("@@read_only") || holds("SHOW GLOBAL")))
+      ++outside_transaction;
+    return without_multi_statements(packet);
+  });
+  const Args flags = on_demand(
+      db.url_text(proxy.port()),
+      {fmt::format("db_single_statements={}", !is_detected),
+       R"(serial.formats=[{"name": "any", "store": "db", "keyed": true, "period": "never"}])"});
+  const Node node(flags);
+  CHECK(node.draw("order?count=25").ids() == ids_from(1, 25));
+  CHECK(node.get(snowflake_route).status == 200);
+  CHECK(node.get(serial_route + "?key=a").body == "0001");
+  db.run("UPDATE leaf_alloc SET max_id = 1");
+  CHECK(node.draw("order?count=10").ids().back() > usual_gap);
+  CHECK(Node(flags + set({"segment.source=stub"})).draw("order?count=3").ids() == IdList{2, 3, 4});
+  CHECK(outside_transaction == 0);
+  CHECK((proxy.count("; SELECT 1") > 0) == is_detected);
+}
+
+TEST_CASE("a server that cannot show its replication is served, with a warning", "[sql]") {
+  Database db;
+  db.add_tag("order", 10);
+  FaultProxy proxy(db.url().hosts.at(0).port);
+  proxy.rewrite_requests([](std::string packet) {
+    for (const char* word : {"SLAVES", "SLAVE", "REPLICA"})
+      boost::replace_all(packet, word + std::string(" STATUS"), word + std::string(" STATUX"));
+    return packet;
+  });
+  const Node node(on_demand(db.url_text(proxy.port())));
+  CHECK(node.next_id("order") == 1);
+  node.wait_for_log("cannot show its replication");
+}
+
+TEST_CASE("a login that is refused gets its real cause", "[sql]") {
+  const auto [change, remedy] = GENERATE(table<std::string, std::string>({
+      {"PASSWORD EXPIRE", "password has expired"},
+      {"ACCOUNT LOCK", "ACCOUNT UNLOCK"},
+      {"WITH MAX_USER_CONNECTIONS 1", "the account's limits"},
+  }));
+  Database db;
+  MysqlUrl url = db.url();
+  url.user = url.database;
+  const std::string user = url.user + "@'127.0.0.1'";
+  db.run(fmt::format("CREATE USER {} IDENTIFIED BY '{}'", user, sql_password));
+  db.run("GRANT ALL ON * TO " + user);
+  db.run(fmt::format("ALTER USER {} {}", user, change));
+  mysql::Session first(url);
+  std::ignore = first.execute("SELECT 1");
+  CHECK_THAT(mysql::Session(url).execute("SELECT 1").error().detail, has(remedy));
+}
+
+TEST_CASE("a name that the table's character set cannot hold is an unknown tag",
+          "[sql][contract]") {
+  Database db;
+  db.run("ALTER TABLE leaf_alloc CONVERT TO CHARACTER SET " +
+         std::string(GENERATE("latin1", "utf8")));
+  db.add_tag("order", 10);
+  const Node node(on_demand(db.url_text(), {"segment.auto_create=true"}));
+  CHECK(node.draw("%F0%9F%98%80").problem() == "404 unknown_tag");
+}
+
+TEST_CASE("doctor fails for a Redis user who may not run scripts, and passes with the manual's ACL",
+          "[redis]") {
+  const RedisServer redis(RedisServer::synced);
+  const std::string page = must(read_file(SOURCE_DIR "/docs/redis.md"));
+  std::string acl(cut(page.substr(page.find("ACL SETUSER")), '\n').first);
+  REQUIRE(redis.cli(acl) == "OK");
+  const Args flags = set({fmt::format("redis=redis://leafd:password@127.0.0.1:{}", redis.port())});
+  CHECK(run_leafd(Args{"doctor"} + flags).exit_code == 0);
+  {
+    const Node node(
+        flags + set({"segment.source=redis", "segment.auto_create=true", "segment.wait_ms=30000"}));
+    CHECK(node.next_id("order") == 1);
+    CHECK(node.get(serial_route).status == 200);
+    const Response lock = node.post("/api/lock/acquire/stock?owner=test&ttl_ms=60000");
+    CHECK(lock.status == 200);
+  }
+  redis.cli("ACL SETUSER leafd -@scripting");
+  const Finished report = run_leafd(Args{"doctor"} + flags);
+  CHECK(report.exit_code == 1);
+  CHECK_THAT(report.output, has("FAIL  scripts") && has("ACL"));
+}
+
+}  // namespace leafd::test

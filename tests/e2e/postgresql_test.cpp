@@ -1,0 +1,278 @@
+// What is particular to PostgreSQL. The tag [direct] keeps a test from running through PgBouncer.
+
+#include <future>
+
+#include "support/catch.h"
+#include "support/postgresql.h"
+#include "support/restores.h"
+#include "support/site.h"
+#include "support/stores.h"
+
+namespace leafd::test {
+namespace {
+
+void change_setting(const SqlServer& server, const std::string& name, const std::string& value) {
+  server.run({fmt::format("ALTER SYSTEM SET {} = '{}'", name, value)});
+  server.run({"SELECT pg_reload_conf()"});
+  wait_until("the server has it",
+             [&] { return server.run({"SHOW " + name}).at(0).at(0) == value; });
+}
+
+}  // namespace
+
+TEST_CASE("a reservation from PostgreSQL takes one round trip, for any number of tags", "[pg]") {
+  Database db;
+  for (const char* tag : {"a", "b"}) db.add_tag(tag, 10);
+  FaultProxy proxy(db.url().hosts.at(0).port);
+  const StoreOptions options;
+  const BackendPointer backend = must(open_database(db.url_text(proxy.port()), options));
+  const auto store = must(backend->open_counters())();
+  must(store->ping());
+  std::atomic<int> round_trips = 0;
+  proxy.rewrite_requests([&](const std::string& request) {
+    ++round_trips;
+    return request;
+  });
+  must(store->find(Args{"a", "b"}));
+  CHECK(round_trips == 1);
+  CHECK(must(must(must(store->reserve(std::vector<Claim>{{"a", 5}, {"b", 7}})).at(1))) ==
+        Range{1, 7});
+  CHECK(round_trips == 2);
+}
+
+TEST_CASE("locked rows on PostgreSQL delay no other tag", "[pg]") {
+  Database db;
+  for (int i = 0; i < 20; ++i) db.add_tag(std::to_string(i), 10);
+  const Node node(on_demand(db.url_text()));
+  db.run("BEGIN; UPDATE leaf_alloc SET max_id = 500 WHERE biz_tag::int < 16");
+  std::vector<HttpClient> waiting;
+  for (int i = 0; i < 16; ++i)
+    waiting.emplace_back(node.port()).ask(segment_route + std::to_string(i));
+  node.wait_for_log("holds the");
+  for (int i = 16; i < 20; ++i) CHECK(node.next_id(std::to_string(i)) == 1);
+  db.run("COMMIT");
+  for (HttpClient& caller : waiting) CHECK(caller.read().ids() == IdList{500});
+}
+
+TEST_CASE("a crash loses no reservation, whatever the server's defaults", "[pg]") {
+  SqlServer server({"--default_transaction_isolation=serializable", "--wal_writer_delay=10s",
+                    "--standard_conforming_strings=off"});
+  Database db(server);
+  db.add_tag(hostile_tag, 10);
+  change_setting(server, "synchronous_commit", "off");
+  Node node(on_demand(db.url_text()));
+  CHECK(node.draw(percent_encode(hostile_tag) + "?count=10").ids() == ids_from(1, 10));
+  server.kill();
+  node.kill();
+  server.start();
+  CHECK(Node(on_demand(db.url_text())).next_id(percent_encode(hostile_tag)) == 11);
+}
+
+TEST_CASE("a range is dropped if its wait for the synchronous standby is cancelled", "[pg]") {
+  SqlServer server({"--client_min_messages=error"});
+  Database db(server);
+  db.add_tag("order", 10);
+  const Node node(on_demand(db.url_text(), {"db_timeout_seconds=60"}));
+  change_setting(server, "synchronous_standby_names", "absent");
+  auto drawn = std::async(std::launch::async, [&] {
+    IdList ids;
+    // The server's processes learn of the setting one after another.
+    while (ids.empty() || ids.back() == std::ssize(ids)) append({node.next_id("order"), 1}, ids);
+    return ids;
+  });
+  const std::string waiters = "FROM pg_stat_activity WHERE wait_event = 'SyncRep'";
+  wait_until("a commit waits",
+             [&] { return !db.run("SELECT pg_cancel_backend(pid) " + waiters).empty(); });
+  wait_until("the node tries again", [&] { return db.number("SELECT count(*) " + waiters) > 0; });
+  change_setting(server, "synchronous_standby_names", "");
+  const IdList ids = drawn.get();
+  CHECK(ids.back() == std::ssize(ids) + 10);
+}
+
+TEST_CASE("a node without state serves nothing from a dump that is half loaded", "[pg]") {
+  Database db;
+  db.add_tag("order", 10);
+  const Args flags = on_demand(db.url_text());
+  CHECK(Node(flags).next_id("order") == 1);
+  const std::string dump = db.dump();
+  const std::size_t half = dump.find("COPY public.leaf_alloc_stamp");
+  REQUIRE(half != dump.npos);
+  CHECK(Node(flags).next_id("order") == 11);
+
+  db.load(dump.substr(0, half));
+  const Node node(flags + set({"segment.wait_ms=300"}));
+  CHECK_THAT(node.draw("order").body, has("unless a dump is being loaded"));
+  CHECK(node.get(snowflake_route).status == 503);
+  CHECK(db.number("SELECT (SELECT count(*) FROM leaf_layout) + count(*) FROM leaf_worker") == 0);
+  db.load(dump.substr(half, dump.find("\\unrestrict") - half));
+  node.wait_for_status(segment_route + "order", 200);
+  CHECK(node.next_id("order") > usual_gap);
+}
+
+TEST_CASE("a node without state notices a truncated table, and a copy of the database",
+          "[pg][direct]") {
+  SqlServer& server = SqlServer::shared();
+  const std::string name = server.take_new_database().database;
+  const auto first_id = [&](const std::string& database) {
+    return Node(on_demand(url_text({server.port()}, database))).next_id("order");
+  };
+  const std::string add_tag = "INSERT INTO leaf_alloc (biz_tag, step) VALUES ('order', 10)";
+  server.run({add_tag}, name);
+  CHECK(first_id(name) == 1);
+  server.run({"VACUUM ANALYZE"}, name);
+  CHECK(first_id(name) == 11);
+
+  server.run({fmt::format("CREATE DATABASE {0}_copy TEMPLATE {0}", name)});
+  CHECK(first_id(name + "_copy") == 21 + usual_gap);
+  server.run({"TRUNCATE leaf_alloc", add_tag}, name);
+  CHECK(first_id(name) == 1 + usual_gap);
+}
+
+TEST_CASE("a PostgreSQL that cannot be used stops the start, and doctor says why", "[pg]") {
+  const auto [change, cause] = GENERATE(table<std::string, std::string>({
+      {"DROP TABLE leaf_alloc", "leafd init-db"},
+      {"ALTER TABLE leaf_alloc SET UNLOGGED", "ALTER TABLE leaf_alloc SET LOGGED"},
+      {"ALTER TABLE leaf_worker SET UNLOGGED", "ALTER TABLE leaf_worker SET LOGGED"},
+      {"ALTER TABLE leaf_alloc ALTER max_id TYPE text", "is of type text"},
+      {"ALTER TABLE leaf_alloc ALTER step TYPE text", "compare the table"},
+      {"ALTER TABLE leaf_alloc RENAME biz_tag TO key", R"(has no column "biz_tag")"},
+      {"ALTER TABLE leaf_alloc RENAME TO t; CREATE VIEW leaf_alloc AS TABLE t", "is a view"},
+      {R"(ALTER TABLE leaf_alloc RENAME TO "LEAF_ALLOC")", R"(it has "LEAF_ALLOC")"},
+      {"CREATE SCHEMA shop; ALTER TABLE leaf_alloc SET SCHEMA shop", "in the schema shop"},
+  }));
+  Database db;
+  db.run(change);
+  const Finished refused = run_on(db, {"serve"});
+  CHECK(refused.exit_code == 2);
+  CHECK_THAT(refused.output, has(cause) && !has(sql_password));
+  CHECK_THAT(run_on(db, {"doctor"}).output, has("FAIL") && has(cause));
+  if (cause.find("it has") == 0) CHECK_THAT(run_on(db, {"init-db"}).output, has(cause));
+}
+
+TEST_CASE("a wrong password for PostgreSQL stops the start", "[pg]") {
+  const Finished refused =
+      run_leafd({"--db", fmt::format("postgres://leaf:hunter2@127.0.0.1:{}/postgres",
+                                     SqlServer::shared().port())});
+  CHECK(refused.exit_code == 2);
+  CHECK_THAT(refused.output, has("check the user and password") && !has("hunter2"));
+}
+
+TEST_CASE("Leaf's table alone is served on PostgreSQL, under any name, and init-db keeps it",
+          "[pg]") {
+  Database db;
+  db.run("DROP TABLE leaf_alloc, leaf_alloc_stamp, leaf_tag_option");
+  db.run(
+      R"(CREATE TABLE "T ""ids" (id SERIAL PRIMARY KEY, biz_tag CHAR(20), max_id INT, step INT, before TEXT))");
+  db.run(
+      R"(INSERT INTO "T ""ids" (biz_tag, max_id, step) VALUES ('order', 500, 10), ('twice', 1, 1), ('twice', 7, 1))");
+  const Args table = set({R"(segment.table=T "ids)"});
+  const Node node(on_demand(db.url_text()) + table);
+  CHECK(node.draw("order?count=10").ids() == ids_from(500, 10));
+  CHECK_THAT(node.draw("twice").body, has("several rows"));
+  CHECK(node.draw("a%00b").status < 500);
+  CHECK_THAT(run_on(db, Args{"doctor"} + table).output,
+             has("ADD UNIQUE (biz_tag)") && has("WARN  stamps"));
+  CHECK(run_on(db, Args{"init-db"} + table).exit_code == 0);
+  CHECK(node.next_id("order") == 510);
+}
+
+TEST_CASE("init-db adds tables beside the old ones, and hides none", "[pg]") {
+  Database db;
+  db.add_tag("order", 10, 500);
+  db.run(
+      "DROP TABLE leaf_alloc_stamp; CREATE SCHEMA leaf");  // It is first in the user's search path.
+  CHECK(run_on(db, {"init-db"}).exit_code == 0);
+  CHECK(db.number("SELECT count(*) FROM pg_tables WHERE schemaname = 'leaf'") == 0);
+  CHECK(db.number("SELECT count(*) FROM public.leaf_alloc_stamp") == 1);
+}
+
+TEST_CASE("names keep their meaning in a database that is not UTF-8", "[pg]") {
+  const SqlServer& server = SqlServer::shared();
+  server.run({"CREATE DATABASE latin ENCODING LATIN1 TEMPLATE template0"});
+  const std::string url = url_text({server.port()}, "latin");
+  REQUIRE(run_leafd({"init-db", "--db", url}).exit_code == 0);
+  server.run({"INSERT INTO leaf_alloc (biz_tag, step) VALUES ('café', 10)"}, "latin");
+  const Node node(on_demand(
+      url,
+      {R"(serial.formats=[{"name": "any", "store": "db", "keyed": true, "period": "never"}])"}));
+  CHECK(node.next_id(percent_encode("café")) == 1);
+  CHECK(node.draw(percent_encode("订单")).problem() == "404 unknown_tag");
+  CHECK(node.get(serial_route + "?key=" + percent_encode("订单")).body == "0001");
+}
+
+TEST_CASE("the documented grants are enough on PostgreSQL", "[pg][direct]") {
+  Database db;
+  db.add_tag("order", 10);
+  const std::string user = db.url().database;
+  db.run(fmt::format("CREATE USER {} PASSWORD '{}'", user, sql_password));
+  const Args flags = on_demand(
+      fmt::format("postgresql://{0}:{1}@127.0.0.1:{2}/{0}", user, sql_password,
+                  db.url().hosts.at(0).port),
+      {R"(serial.formats=[{"name": "any", "store": "db", "keyed": true, "period": "never"}])"});
+  for (const char* grant :
+       {"SELECT, INSERT ON leaf_layout, leaf_serial_key",
+        "SELECT, INSERT, UPDATE ON leaf_worker, leaf_serial", "SELECT, UPDATE ON leaf_alloc",
+        "SELECT ON leaf_tag_option", "SELECT, INSERT, UPDATE ON leaf_alloc_stamp"}) {
+    CHECK_THAT(run_leafd(flags).output, has("docs/stores.md"));
+    db.run(fmt::format("GRANT {} TO {}", grant, user));
+  }
+  const Node node(flags);
+  CHECK(node.next_id("order") == 1);
+  CHECK(node.get(snowflake_route).status == 200);
+  CHECK(node.get(serial_route + "?key=a").body == "0001");
+  CHECK_THAT(run_leafd(Args{"doctor"} + flags).output, !has("FAIL") && !has("WARN"));
+}
+
+TEST_CASE("--above goes past a column's keys and its sequence", "[pg]") {
+  Database db;
+  db.run(R"(CREATE SCHEMA shop; CREATE TABLE shop."Orders" (id SERIAL, big BIGINT, name TEXT))");
+  db.run(
+      R"(INSERT INTO shop."Orders" (big) SELECT 7000 FROM generate_series(1, 900); DELETE FROM shop."Orders" WHERE id > 7)");
+  const auto above = [&](const std::string& column) {
+    return run_on(db, {"tag", "add", column, "--above", "shop.Orders." + column}).output;
+  };
+  CHECK_THAT(above("id"), has("or a default") && has("--id-limit 2147483647"));
+  CHECK(db.max_id("id") == 901);
+  CHECK_THAT(above("big"), !has("Warning"));
+  CHECK(db.max_id("big") == 7001);
+  CHECK_THAT(above("name"), has("not of an integer type"));
+  CHECK_THAT(above("missing"), has("does not exist"));
+}
+
+TEST_CASE("TLS to PostgreSQL verifies as much as the URL asks", "[pg][direct]") {
+  const TempDir dir;
+  const std::string own = make_certificate(dir, "own", "other.example");
+  const std::string other = make_certificate(dir, "other", "127.0.0.1");
+  give_to_server_user(dir.path());
+  SqlServer server({"--ssl=on", "--ssl_cert_file=" + own, "--ssl_key_file=" + dir / "own.key"});
+  const Database db(server);
+  const Args creates{"segment.auto_create=true"};
+  CHECK(Node(on_demand(db.url_text() + "?sslmode=verify-ca&sslrootcert=" + own, creates))
+            .next_id("order") == 1);
+  for (const std::string& url :
+       {db.url_text() + "?sslmode=verify-full&sslrootcert=" + own,
+        db.url_text() + "?sslmode=verify-ca&sslrootcert=" + other,
+        db.url_text() + "?sslmode=verify", Database().url_text() + "?sslmode=require"}) {
+    const Finished refused = run_leafd({"--db", url});
+    CHECK(refused.exit_code == 2);
+    CHECK_THAT(refused.output, has("check the URL's parameters"));
+  }
+}
+
+TEST_CASE(
+    "a node passes over a read-only PostgreSQL, and does not choose between two writable ones",
+    "[pg][direct]") {
+  SqlServer other;
+  const Database db;
+  create_tables(other.url(db.url().database));
+  const Args flags =
+      set({"db=" + url_text({other.port(), db.url().hosts.at(0).port}, db.url().database),
+           "segment.auto_create=true", "segment.wait_ms=500"});
+  const Node node(flags);
+  CHECK_THAT(node.draw("order").body, has("are writable") && has("default_transaction_read_only"));
+  change_setting(other, "default_transaction_read_only", "on");
+  node.wait_for_status(segment_route + "order", 200);
+  CHECK(other.run({"TABLE leaf_alloc"}, db.url().database).empty());
+}
+
+}  // namespace leafd::test
