@@ -1,12 +1,15 @@
 #!/usr/bin/env bash
 # Injects faults into real clusters under three loaded nodes, checks every ID, and prints the table
-# of docs/guarantees.md. It takes about 30 minutes and 3 GB of memory.
-#   TEST_MYSQLD=/path/to/mysqld [CHAOS_ROUNDS=5] scripts/chaos.sh
+# of docs/guarantees.md. It takes about an hour and 3 GB of memory. Runs for different servers or
+# seeds can share a machine.
+#   TEST_MYSQLD=/path/to/mysqld [CHAOS_ROUNDS=5] [CHAOS_SEED=1] scripts/chaos.sh [mariadb|mysql|postgresql]...
 set -euo pipefail
 # shellcheck source=scripts/lib/project.sh
 source "$(dirname "$0")/lib/project.sh"
 
-[[ -x ${TEST_MYSQLD:-} ]] || fail "Set TEST_MYSQLD to the mysqld of MySQL 8.4, such as that of conda-forge's mysql-server."
+(($# > 0)) || set -- mariadb mysql postgresql
+[[ $* != *mysql* || -x ${TEST_MYSQLD:-} ]] ||
+  fail "Set TEST_MYSQLD to the mysqld of MySQL 8.4, such as that of conda-forge's mysql-server."
 ((EUID != 0)) || fail "Run this as an ordinary user: Galera's state transfer does not work as root."
 need_packages "${test_packages[@]}" rsync:rsync lsof:lsof
 build release all
@@ -22,7 +25,7 @@ fi
 export PATH=$PATH:$tools/usr/bin CHAOS_ROUNDS=${CHAOS_ROUNDS:-5}
 echo "| Set-up | Fault | Times | Failed, long buffer | Failed, short buffer | Slowest recovery |"
 echo "|---|---|---|---|---|---|"
-for server in mariadb mysql; do
+for server in "$@"; do
   TEST_SQL_SERVER=$server "$root/build/release/bin/leafd_tests" "[chaos][$server]"
 done | awk '
   /^checked / { ids += $2; faults += $5; next }

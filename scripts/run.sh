@@ -1,38 +1,56 @@
 #!/usr/bin/env bash
 # Installs missing packages, builds, and serves.
-#   scripts/run.sh [--mysql] [leafd flags]
-# With --mysql, IDs come from a private MariaDB, whose data is kept in build/mariadb.
+#   scripts/run.sh [--mysql|--postgresql] [leafd flags]
+# With --mysql, IDs come from a private MariaDB, whose data is kept in build/mariadb. With
+# --postgresql, they come from a private PostgreSQL in build/postgresql, or for root, whose folders
+# that server may not use, in /var/lib/postgresql/leafd.
 set -euo pipefail
 # shellcheck source=scripts/lib/project.sh
 source "$(dirname "$0")/lib/project.sh"
 
-with_mysql=false
+server=
 flags=()
 for argument in "$@"; do
-  if [[ $argument == --mysql ]]; then with_mysql=true; else flags+=("$argument"); fi
+  case $argument in
+    --mysql) server=mariadb ;;
+    --postgresql) server=postgresql ;;
+    *) flags+=("$argument") ;;
+  esac
 done
 
 "$root/scripts/build.sh"
-$with_mysql || exec "$root/build/release/bin/leafd" "${flags[@]}"
+[[ -n $server ]] || exec "$root/build/release/bin/leafd" "${flags[@]}"
 
 # shellcheck source=scripts/lib/servers.sh
 source "$root/scripts/lib/servers.sh"
-need_packages "${mariadb_packages[@]}"
-dir=$root/build/mariadb
+dir=$root/build/$server
+if [[ $server == mariadb ]]; then
+  need_packages "${mariadb_packages[@]}"
+else
+  need_packages postgresql
+  ((EUID != 0)) || dir=/var/lib/postgresql/leafd
+fi
 mkdir -p "$dir"
 exec {lock}>"$dir/lock"
-flock -n "$lock" || fail "Another scripts/run.sh --mysql is using $dir."
+flock -n "$lock" || fail "Another scripts/run.sh is using $dir."
 
-start_mariadb "$dir"
-if [[ ! -e $dir/seeded ]]; then
-  "${mariadb_client[@]}" -e "INSERT IGNORE INTO leaf_alloc (biz_tag, step, description)
-    VALUES ('leaf-segment-test', 1000, 'A tag to try');
-    REPLACE INTO sequence_id (service_name) VALUES ('leaf-segment-test')"
-  touch "$dir/seeded"
+add_tag="INTO leaf_alloc (biz_tag, step, description) VALUES ('leaf-segment-test', 1000, 'A tag to try')"
+if [[ $server == mariadb ]]; then
+  start_mariadb "$dir"
+  client=("${mariadb_client[@]}")
+  flags=("${mariadb_flags[@]}" --state-dir "$dir/state" "${flags[@]}")
+  seed=(-e "INSERT IGNORE $add_tag; REPLACE INTO sequence_id (service_name) VALUES ('leaf-segment-test')")
+else
+  start_postgresql "$dir"
+  client=("${postgresql_client[@]}")
+  flags=("${postgresql_flags[@]}" --state-dir "$dir/state" "${flags[@]}")
+  seed=(--quiet -c "INSERT $add_tag ON CONFLICT DO NOTHING")
 fi
-echo "MariaDB is running. To reach it: $(printf '%q ' "${mariadb_client[@]}")" >&2
+[[ -e $dir/seeded ]] || "${client[@]}" "${seed[@]}"
+touch "$dir/seeded"
+echo "The database is running. To reach it: $(printf '%q ' "${client[@]}")" >&2
 
-start "$root/build/release/bin/leafd" "${mariadb_flags[@]}" --state-dir "$dir/state" "${flags[@]}"
+start "$root/build/release/bin/leafd" "${flags[@]}"
 leafd=$!
 trap 'stop "$leafd"; exit 0' INT TERM
 wait "$leafd"

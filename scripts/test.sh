@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs missing packages, builds, and runs the tests.
 #   scripts/test.sh [release|asan|tsan] [ctest flags]
-# The tests start their own MariaDB. To run them on MySQL 8.4 too, set TEST_MYSQLD to its mysqld.
+# The tests start their own MariaDB and PostgreSQL. To run them on MySQL 8.4 too, set TEST_MYSQLD to its mysqld.
 set -euo pipefail
 # shellcheck source=scripts/lib/project.sh
 source "$(dirname "$0")/lib/project.sh"

@@ -72,3 +72,31 @@ start_mariadb() {
   wait_until "$dir/log" "${mariadb_client[@]}" -e 'DO 0'
   "${root:?}/build/release/bin/leafd" init-db "${mariadb_flags[@]}" --state-dir "$dir/state" >/dev/null
 }
+
+# start_postgresql DIR: the same for PostgreSQL, whose variables start with postgresql_. It refuses to
+# run as root, so the user postgres then runs it, and must be able to reach DIR.
+start_postgresql() {
+  local dir=$1 programs as_owner=()
+  programs=$(dirname "$(command -v initdb || printf '%s\n' /usr/lib/postgresql/*/bin/initdb | tail -1)")
+  mkdir -p "$dir"
+  chmod 700 "$dir"
+  [[ -s $dir/password ]] || od -An -N16 -tx8 /dev/urandom | tr -d ' ' >"$dir/password"
+  if ((EUID == 0)); then
+    chown postgres "$dir" "$dir/password"
+    as_owner=(setpriv --reuid postgres --regid postgres --clear-groups env --chdir=/)
+  fi
+  if [[ ! -d $dir/data ]]; then
+    "${as_owner[@]}" "$programs/initdb" --pgdata="$dir/data" --username=leaf --pwfile="$dir/password" \
+      --auth=scram-sha-256 --encoding=UTF8 --no-locale >"$dir/log" 2>&1 ||
+      fail "Cannot create a database: $(tail "$dir/log")"
+  fi
+  postgresql_port=$(free_port 5433)
+  install -m 600 <(echo "*:*:*:leaf:$(<"$dir/password")") "$dir/pgpass"
+  postgresql_client=(env PGPASSFILE="$dir/pgpass" psql -h 127.0.0.1 -p "$postgresql_port" -U leaf -d leaf)
+  postgresql_flags=(--db "postgresql://leaf@127.0.0.1:$postgresql_port/leaf" --set db_password_file="$dir/password")
+
+  start "${as_owner[@]}" "$programs/postgres" -D "$dir/data" -h 127.0.0.1 -p "$postgresql_port" \
+    --unix_socket_directories= >"$dir/log" 2>&1
+  wait_until "$dir/log" "${postgresql_client[@]}" -d postgres -c ''
+  "${root:?}/build/release/bin/leafd" init-db "${postgresql_flags[@]}" --state-dir "$dir/state" >/dev/null
+}
