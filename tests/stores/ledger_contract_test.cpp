@@ -38,7 +38,8 @@ struct Clerk {
 
 }  // namespace
 
-TEST_CASE("a busy book gives a key the serial that another node has just given it", "[sql][pg][contract]") {
+TEST_CASE("a busy book gives a key the serial that another node has just given it",
+          "[sql][pg][contract]") {
   const Database db;
   Clerk busy(db, /*is_keyed=*/true);
   Clerk other(db, /*is_keyed=*/true);

@@ -165,7 +165,8 @@ TEST_CASE("leaf_alloc keeps the store contract", "[sql][pg][contract]") {
   check_contract(must(backend->open_counters()));
 }
 
-TEST_CASE("leaf_alloc keeps the store contract on MyISAM, and one statement at a time", "[sql][contract]") {
+TEST_CASE("leaf_alloc keeps the store contract on MyISAM, and one statement at a time",
+          "[sql][contract]") {
   Database db;
   MysqlUrl url = db.url();
   url.single_statements = GENERATE(false, true);
