@@ -141,10 +141,20 @@ Connection::Connection(MysqlUrl url) : url_(std::move(url)) {}
 Connection::~Connection() = default;
 
 Result<std::vector<Rows>> Connection::send(const std::vector<std::string>& statements) {
+  return use_driver(
+      [&] { return url_.single_statements ? exchange_singly(statements) : exchange(statements); });
+}
+
+Status Connection::send_alone(const std::string& statement) {
+  const auto answers = use_driver([&] { return exchange({statement}); });
+  return answers.status();
+}
+
+Result<std::vector<Rows>> Connection::use_driver(const std::function<std::vector<Rows>()>& talk) {
   last_fault_ = SqlFault::other;
   try {
     if (!connection_) connect();
-    return url_.single_statements ? exchange_singly(statements) : exchange(statements);
+    return talk();
   } catch (const sql::SQLException& failure) {
     const Meaning meaning = meaning_of(failure);
     last_fault_ = meaning.fault;

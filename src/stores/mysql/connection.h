@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -31,12 +32,16 @@ class Connection {
   // round trip, unless the server or db_single_statements calls for one statement at a time. They
   // then form one transaction, which keeps a proxy from sending some of them to a replica.
   Result<std::vector<Rows>> send(const std::vector<std::string>& statements);
-  // The kind of error that made the last send() fail.
+  // Sends one statement outside any transaction. Some session variables cannot be set inside one.
+  Status send_alone(const std::string& statement);
+  // The kind of error that made the last call fail.
   SqlFault last_fault() const { return last_fault_; }
 
   const MysqlUrl& url() const { return url_; }
 
  private:
+  // Connects if necessary, calls `talk`, and turns the driver's exceptions into errors.
+  Result<std::vector<Rows>> use_driver(const std::function<std::vector<Rows>()>& talk);
   void connect();
   std::vector<Rows> exchange(const std::vector<std::string>& statements);
   std::vector<Rows> exchange_singly(const std::vector<std::string>& statements);

@@ -74,9 +74,8 @@ Status Role::learn(Connection& connection) {
     kind_ = Kind::group_member;
     identity_ = {.origin = checksum(group), .is_cluster = true, .member = checksum(name_)};
     checks_.emplace_back(is_in_group);
-    const auto set =
-        connection.send({"/*!80014 SET SESSION group_replication_consistency = 'BEFORE' */"});
-    return set.status();
+    return connection.send_alone(
+        "/*!80014 SET SESSION group_replication_consistency = 'BEFORE' */");
   }
   // Percona XtraDB Cluster has no global wsrep_on, so an older leafd took a member for a lone
   // server.
