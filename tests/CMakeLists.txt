@@ -123,7 +123,8 @@ add_test_group(local 3
 add_test_group(faketime 1 "[faketime]")
 add_test_group(redis 1 "[redis]")
 add_test_group(chromium 1 "[chromium]" TEST_NEEDS=chromium)
-add_test_group(zookeeper 1 "[zookeeper]")
+add_test_group(zookeeper 1 "[zookeeper]"
+  "LSAN_OPTIONS=print_suppressions=0:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/support/zookeeper.lsan'")
 add_test_group(nginx 1 "[nginx]" TEST_NEEDS=nginx)
 add_test_group(haproxy 1 "[haproxy]" TEST_NEEDS=haproxy)
 add_test_group(promtool 1 "[promtool]" TEST_NEEDS=promtool)

@@ -179,6 +179,7 @@ TEST_CASE("doctor warns of a ZooKeeper server that is down, and fails if all are
   // A session begins at a random server.
   for (int i = 0; i < 5; ++i) {
     const Finished degraded = doctor(up, also_up.port());
+    INFO(degraded.output);
     CHECK(degraded.exit_code == 0);
     CHECK_THAT(degraded.output, has(fmt::format("WARN  servers      127.0.0.1:{} does", down)));
   }
