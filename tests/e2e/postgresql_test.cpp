@@ -77,7 +77,8 @@ TEST_CASE("a range is dropped if its wait for the synchronous standby is cancell
   auto drawn = std::async(std::launch::async, [&] {
     IdList ids;
     // The server's processes learn of the setting one after another.
-    while (ids.empty() || ids.back() == std::ssize(ids)) append({node.next_id("order"), 1}, ids);
+    while (ids.empty() || (ids.back() == std::ssize(ids) && ids.size() < 20'000))
+      append({node.next_id("order"), 1}, ids);
     return ids;
   });
   const std::string waiters = "FROM pg_stat_activity WHERE wait_event = 'SyncRep'";
@@ -101,7 +102,7 @@ TEST_CASE("a node without state serves nothing from a dump that is half loaded",
 
   db.load(dump.substr(0, half));
   const Node node(flags + set({"segment.wait_ms=300"}));
-  CHECK_THAT(node.draw("order").body, has("unless a dump is being loaded"));
+  CHECK_THAT(node.draw("order").body, has("has no primary key; unless a dump is being loaded"));
   CHECK(node.get(snowflake_route).status == 503);
   CHECK(db.number("SELECT (SELECT count(*) FROM leaf_layout) + count(*) FROM leaf_worker") == 0);
   db.load(dump.substr(half, dump.find("\\unrestrict") - half));
