@@ -22,13 +22,23 @@ if ! command -v wsrep_sst_rsync >/dev/null; then
   (cd "$tools" && apt-get download -qq mariadb-server && dpkg -x mariadb-server*.deb .)
 fi
 
+# Passes on the table's rows and any failure as they come, and then prints the totals.
+add_up() {
+  local line ids=0 faults=0
+  while IFS= read -r line; do
+    if [[ $line =~ ^checked\ ([0-9]+)\ IDs\ through\ ([0-9]+) ]]; then
+      ((ids += BASH_REMATCH[1], faults += BASH_REMATCH[2]))
+    elif [[ -n $line && ! $line =~ ^(Filters|===|All\ tests\ passed) ]]; then
+      echo "$line"
+    fi
+  done
+  printf '\n%d IDs were checked through %d faults.\n' "$ids" "$faults"
+}
+
 export PATH=$PATH:$tools/usr/bin CHAOS_ROUNDS=${CHAOS_ROUNDS:-5}
 echo "| Set-up | Fault | Times | Failed, long buffer | Failed, short buffer | Slowest recovery |"
 echo "|---|---|---|---|---|---|"
 for server in "$@"; do
   TEST_SQL_SERVER=$server "$root/build/release/bin/leafd_tests" "[chaos][$server]"
-done | awk '
-  /^checked / { ids += $2; faults += $5; next }
-  NF > 0 && !/^(Filters|===|All tests passed)/ { print; fflush() }
-  END { printf "\n%.0f IDs were checked through %d faults.\n", ids, faults }'
+done | add_up
 echo "There was no duplicate."
