@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Injects faults into real clusters under three loaded nodes, checks every ID, and prints the table
-# of docs/guarantees.md. It takes about an hour and 3 GB of memory. Runs for different servers or
+# of docs/guarantees.md. It takes about 40 minutes and 3 GB of memory. Runs for different servers or
 # seeds can share a machine.
 #   TEST_MYSQLD=/path/to/mysqld [CHAOS_ROUNDS=5] [CHAOS_SEED=1] scripts/chaos.sh [mariadb|mysql|postgresql]...
 set -euo pipefail
