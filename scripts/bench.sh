@@ -189,16 +189,6 @@ bench_spikes() {
       "$(figure requests "$work/json") requests failed"
   done
 
-  chmod 711 "$work"
-  start_postgresql "$work/postgresql"
-  start "$bin/delay-proxy" "$postgresql_port" 50 >"$work/second-proxy.log"
-  wait_until "$work/second-proxy.log" test -s "$work/second-proxy.log"
-  serve_leafd on_postgresql "${postgresql_flags[@]}" --db "postgresql://leaf@127.0.0.1:$(<"$work/second-proxy.log")/leaf"
-  "${postgresql_client[@]}" --quiet -c "INSERT INTO leaf_alloc (biz_tag, step) VALUES ('burst', 10)"
-  load on_postgresql burst --connections 500 --duration 5 --json "$work/json" >/dev/null
-  echo "The last burst on PostgreSQL: $(figure errors "$work/json") of $(figure requests "$work/json") requests failed"
-  stop "${pids[on_postgresql]}"
-
   # spike STEP: prints p99 from one second into the spike. It notes failures, and how long into the
   # spike the last wait ended.
   spike() {
@@ -227,6 +217,16 @@ bench_spikes() {
   stop "${pids[mariadb]}"
   served=$(curl -fs --fail-early "$(url distant 'outage?count=1000&n=[1-2000]')" | wc -l) || true
   echo "Database stopped: $served of $buffered buffered IDs served"
+
+  chmod 711 "$work"
+  start_postgresql "$work/postgresql"
+  start "$bin/delay-proxy" "$postgresql_port" 50 >"$work/second-proxy.log"
+  wait_until "$work/second-proxy.log" test -s "$work/second-proxy.log"
+  serve_leafd on_postgresql "${postgresql_flags[@]}" --db "postgresql://leaf@127.0.0.1:$(<"$work/second-proxy.log")/leaf"
+  "${postgresql_client[@]}" --quiet -c "INSERT INTO leaf_alloc (biz_tag, step) VALUES ('burst', 10)"
+  load on_postgresql burst --connections 500 --duration 5 --json "$work/json" >/dev/null
+  echo "Cold burst on PostgreSQL, step 10, 500 callers: $(figure errors "$work/json") of" \
+    "$(figure requests "$work/json") requests failed"
 }
 
 bench_strict() {
