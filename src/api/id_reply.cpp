@@ -8,21 +8,32 @@ namespace {
 
 constexpr std::int64_t most_ids_in_small_reply = 2000;
 
+// Making room for the whole range at once saves a check of the buffer's size for each ID.
+template <typename Pattern>
+void append_numbers(const Range range, Pattern pattern, fmt::memory_buffer& body) {
+  constexpr std::size_t longest_item = std::string_view(R"("-9223372036854775808",)").size();
+  const std::size_t former_size = body.size();
+  body.resize(former_size + range.count * longest_item);
+  char* end = body.data() + former_size;
+  for (std::int64_t i = 0; i < range.count; ++i)
+    end = fmt::format_to(end, pattern, range.first + i * range.stride);
+  body.resize(end - body.data());
+}
+
 // Written by hand: a JSON library would allocate for each of up to 100,000 IDs.
 template <typename Pattern>
 void append_each(const Ids& ids, const IdWriter& writer, Pattern pattern,
                  fmt::memory_buffer& body) {
   std::string text;
   for (const Range& range : ids) {
+    if (!writer) {
+      append_numbers(range, pattern, body);
+      continue;
+    }
     for (std::int64_t i = 0; i < range.count; ++i) {
-      const std::int64_t id = range.first + i * range.stride;
-      if (writer) {
-        text.clear();
-        writer(id, text);
-        fmt::format_to(fmt::appender(body), pattern, text);
-      } else {
-        fmt::format_to(fmt::appender(body), pattern, id);
-      }
+      text.clear();
+      writer(range.first + i * range.stride, text);
+      fmt::format_to(fmt::appender(body), pattern, text);
     }
   }
 }
