@@ -131,6 +131,9 @@ bench_crowded() {
     use_tags "with$tags" tag "$tags"
   done
 
+  # A real database has a machine of its own, so its work on the listing should not delay requests.
+  chrt --idle --all-tasks --pid 0 "${pids[mariadb]}"
+
   # in_turn SERVER COMMAND...: the other node is frozen meanwhile, because they share a core.
   in_turn() {
     local other=with100

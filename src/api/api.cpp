@@ -154,6 +154,7 @@ void Api::get_readiness(http::Exchange& exchange) const {
 
 void Api::get_page(const Page& page, PageRequest request, http::Exchange& exchange) {
   const auto render = [&page, request = std::move(request), &exchange] {
+    give_way_if_many(std::ssize(*request.node.segments().cache.tags()));
     exchange.resume([&page, body = page.render(request), &exchange] {
       if (!body) return reply_with(body.error(), exchange);
       exchange.reply(

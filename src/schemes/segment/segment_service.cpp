@@ -86,8 +86,10 @@ Time SegmentService::refill(Refiller& refiller) {
 
 Time SegmentService::list_tags() {
   // A wakeup that came during the last listing may be out of date.
-  if (const Time began = Clock::now(); began >= cache_.next_listing())
+  if (const Time began = Clock::now(); began >= cache_.next_listing()) {
+    give_way_if_many(std::ssize(*cache_.tags()));
     cache_.finish_listing(listing_source_->list(), began);
+  }
   return cache_.next_listing();
 }
 
