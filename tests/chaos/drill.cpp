@@ -43,10 +43,9 @@ Drill::Drill(std::string setup, const SqlServer& primary, const std::vector<std:
   for (int i = 0; i < 3; ++i) {
     const Node& node = nodes_.emplace_back(set(
         Args{"db=" + url_text(ports, "ids"), "segment.refresh_seconds=1", "threads=1"} + settings));
-    node.wait_for_status(segment_route + "buffered", 200);
+    for (const char* tag : {"busy", "buffered"}) node.wait_for_status(segment_route + tag, 200);
     urls.push_back(fmt::format("http://127.0.0.1:{}", node.port()));
   }
-  began_ = Clock::now();
   for (const auto& [tag, count] :
        std::map<std::string, std::string>{{"busy", "2000"}, {"buffered", "1"}}) {
     loads_.try_emplace(tag, Args{leaf_load_path, "--tag", tag, "--count", count, "--rate=240",
@@ -54,6 +53,13 @@ Drill::Drill(std::string setup, const SqlServer& primary, const std::vector<std:
                                  "--json", dir_ / tag} +
                                 urls);
   }
+  // On a busy machine leaf-load starts late. If this clock started before its own, the errors of
+  // one fault would be blamed on the fault before it.
+  wait_until("both loads have begun", [&] {
+    return node(0).metric(R"(leafd_tag_ids_issued_total{tag="busy"})") > 1 &&
+           node(0).metric(R"(leafd_tag_ids_issued_total{tag="buffered"})") > 1;
+  });
+  began_ = Clock::now();
   wait_for_reservations();
 }
 
