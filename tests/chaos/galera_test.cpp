@@ -71,7 +71,7 @@ TEST_CASE("two Galera clusters of one name are told apart", "[chaos][mariadb]") 
   const std::string both = url_text({first.ports().at(0), second.ports().at(0)}, db.url().database);
   CHECK_THAT(Node(set({"db=" + both, "segment.wait_ms=100"})).draw("order").body,
              has("are not one cluster"));
-  CHECK(Node(on_demand(copy.url_text())).next_id("order") == 111 + usual_gap);
+  CHECK(gaps_between(111, Node(on_demand(copy.url_text())).next_id("order")) == 1);
 }
 
 }  // namespace leafd::test

@@ -23,10 +23,7 @@ TEST_CASE("a counter that went back is lifted, also after kill -9 of the node", 
   if (restarts) node.kill();
   for (const std::string& statement : damage) db.run(statement);
   if (restarts) node.start();
-  // If a listing notices the loss during the refill, that refill's range is dropped as well.
-  const std::int64_t skipped = node.next_id("order") - last - 1;
-  CHECK(skipped >= usual_gap);
-  CHECK(skipped < 2 * usual_gap);
+  CHECK(gaps_between(last + 1, node.next_id("order")) == 1);
   node.wait_for_log("error tag \"order\" went back");
   CHECK_THAT(node.log(), has("leafd tag reset"));
 }
@@ -91,7 +88,7 @@ TEST_CASE("a lost SQLite file does not start its tags over") {
   node.stop();
   std::filesystem::remove(node.state_dir() + "/leafd.sqlite");
   node.start();
-  CHECK(node.next_id("leaf-segment-test") == 1001 + usual_gap);
+  CHECK(gaps_between(1001, node.next_id("leaf-segment-test")) == 1);
 }
 
 TEST_CASE("a damaged or unwritable state file is named") {

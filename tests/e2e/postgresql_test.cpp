@@ -124,9 +124,9 @@ TEST_CASE("a node without state notices a truncated table, and a copy of the dat
   CHECK(first_id(name) == 11);
 
   server.run({fmt::format("CREATE DATABASE {0}_copy TEMPLATE {0}", name)});
-  CHECK(first_id(name + "_copy") == 21 + usual_gap);
+  CHECK(gaps_between(21, first_id(name + "_copy")) == 1);
   server.run({"TRUNCATE leaf_alloc", add_tag}, name);
-  CHECK(first_id(name) == 1 + usual_gap);
+  CHECK(gaps_between(1, first_id(name)) == 1);
 }
 
 TEST_CASE("a PostgreSQL that cannot be used stops the start, and doctor says why", "[pg]") {

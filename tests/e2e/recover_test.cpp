@@ -43,6 +43,7 @@ TEST_CASE("the guide to a restore lifts counters above every node and key", "[sq
       follow_guide("after-a-restore.md", dir, db, shop, running, stopped.state_dir());
   CHECK_THAT(output, has("Nothing was written") && has("add back") && has("with no gap"));
   stopped.start();
+  stopped.wait_for_status("/readyz", 200);
   CHECK(stopped.next_id("order") == 70'000'001);
   CHECK(stopped.next_id("user") == 50'001'001 + usual_gap);
   CHECK(stopped.next_id("coupon") > usual_gap);

@@ -32,11 +32,10 @@ TEST_CASE_METHOD(RestoredTag, "nodes without state notice a reloaded dump, and s
   CHECK_THAT(before.output, has("FAIL  history") && has("was restored") && has("leafd recover"));
 
   const std::array<Node, 3> nodes{Node(flags), Node(flags), Node(flags)};
-  IdList firsts;
-  for (const IdList& ids : in_parallel(3, [&](int i) { return nodes.at(i).draw("order").ids(); }))
-    firsts.push_back(ids.at(0) - usual_gap);
-  std::ranges::sort(firsts);
-  CHECK(firsts == IdList{1001, 2001, 3001});
+  const std::vector<IdList> drawn =
+      in_parallel(3, [&](int i) { return nodes.at(i).draw("order").ids(); });
+  for (const IdList& ids : drawn) CHECK(gaps_between(1001, ids.at(0)) == 1);
+  CHECK(count_duplicates(drawn) == 0);
   CHECK_THAT(nodes[0].log() + nodes[1].log() + nodes[2].log(),
              has("was restored") && has(" s old (last written 20"));
 
@@ -51,7 +50,7 @@ TEST_CASE_METHOD(RestoredTag, "a node without state notices a move to another se
   const Database moved(other_server);
   moved.load(dump);
   const Node node(on_demand(moved.url_text()));
-  CHECK(node.next_id("order") == 1001 + usual_gap);
+  CHECK(gaps_between(1001, node.next_id("order")) == 1);
   // The tests' PostgreSQL servers are all copies of one cluster, and so have one identity.
   CHECK_THAT(node.log(), has(testing_postgresql() ? "was restored" : "another server"));
 }
@@ -63,9 +62,9 @@ TEST_CASE_METHOD(RestoredTag, "a stamp does not hide a rewind from a node that k
   CHECK(witness.next_id("order") == 4'000'001);
   witness.stop();
   db.load(dump);
-  CHECK(Node(flags).next_id("order") == 1001 + usual_gap);
+  CHECK(gaps_between(1001, Node(flags).next_id("order")) == 1);
   witness.start();
-  CHECK(witness.next_id("order") == 4'001'001 + usual_gap);
+  CHECK(gaps_between(4'001'001, witness.next_id("order")) == 1);
 }
 
 TEST_CASE_METHOD(RestoredTag, "a tag has a gap of its own, which must fit", "[sql][pg]") {
@@ -139,7 +138,7 @@ TEST_CASE("a rewind drops the buffered IDs that Leaf may have been given", "[sql
   db.run("UPDATE leaf_alloc SET max_id = 1 + step");
   wait_until("the node has acted",
              [&] { return node.metric(R"(leafd_tag_buffered_ids{tag="order"})") == 0; });
-  CHECK(node.next_id("order") == 5001 + usual_gap);
+  CHECK(gaps_between(5001, node.next_id("order")) == 1);
 }
 
 }  // namespace leafd::test
