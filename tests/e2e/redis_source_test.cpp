@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "support/catch.h"
 #include "support/redis_server.h"
+#include "support/restores.h"
 #include "support/site.h"
 
 namespace leafd::test {
@@ -97,7 +98,9 @@ TEST_CASE("a crash of Redis costs the safety gap only if it may have lost writes
   CHECK(second.next_id("order") == 2);
   redis.crash_and_restart();
   // The first node's mark agrees with the snapshot, so only the restart can warn it.
-  CHECK(first.next_id("order") == (is_synced ? 3 : 10'000'002));
+  const std::int64_t id = first.next_id("order");
+  CHECK(gaps_between(2, id) == (is_synced ? 0 : 1));
+  CHECK(id > 2);
 }
 
 TEST_CASE("a slow load after a clean restart is no loss", "[redis]") {

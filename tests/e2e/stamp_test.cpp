@@ -103,7 +103,7 @@ TEST_CASE("a failover under a connection that survives is noticed at once", "[sq
   const Node node(on_demand(db.url_text(), {"segment.refresh_seconds=3600", "segment.workers=1"}));
   CHECK(node.next_id("order") == 1);
   server.run({"SET GLOBAL server_id = 2"});
-  CHECK(node.next_id("order") == 2 + usual_gap);
+  CHECK(gaps_between(2, node.next_id("order")) == 1);
 }
 
 TEST_CASE("a node refuses while a table of options or stamps that it has seen is gone",

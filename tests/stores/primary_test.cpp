@@ -3,6 +3,7 @@
 #include "stores/mysql/schema.h"
 #include "support/catch.h"
 #include "support/node.h"
+#include "support/restores.h"
 #include "support/sql_server.h"
 
 namespace leafd::test {
@@ -42,7 +43,7 @@ TEST_CASE_METHOD(TwoServers, "a node follows the writable host, and skips the ga
   CHECK_THAT(node.draw("order").body, has("is read-only"));
   node.wait_for_status("/readyz", 503);
   first.run({"SET GLOBAL read_only = 0"});
-  CHECK(node.next_id("order") == 10'000'005);
+  CHECK(gaps_between(5, node.next_id("order")) == 1);
   CHECK(max_id(second) == "2");
 
   first.signal(SIGSTOP);
