@@ -99,8 +99,11 @@ TEST_CASE("a crash of Redis costs the safety gap only if it may have lost writes
   redis.crash_and_restart();
   // The first node's mark agrees with the snapshot, so only the restart can warn it.
   const std::int64_t id = first.next_id("order");
-  CHECK(gaps_between(2, id) == (is_synced ? 0 : 1));
-  CHECK(id > 2);
+  if (is_synced) {
+    CHECK(id == 3);
+  } else {
+    CHECK(gaps_between(2, id) == 1);
+  }
 }
 
 TEST_CASE("a slow load after a clean restart is no loss", "[redis]") {
