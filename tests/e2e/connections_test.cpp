@@ -119,10 +119,11 @@ TEST_CASE("large replies beyond the memory budget wait their turn, and arrive wh
 // Among the soak tests, because a sanitizer cannot live under such a cap.
 TEST_CASE("under a memory cap, abusive clients are refused while others are served", "[soak]") {
   Database db;
-  db.add_100k_tags();
+  db.add_numbered_tags(1000);                                    // These fill a page of /api/tags.
+  db.run("UPDATE leaf_alloc SET max_id = 1000000000000000000");  // Long IDs make large replies.
   const Node node(
       set({"db=" + db.url_text(), "threads=2", "http.transfer_seconds=2", "http.idle_seconds=2"}),
-      {"prlimit", "--data=400000000"});
+      {"prlimit", "--data=280000000"});
   const std::vector<std::pair<std::string, int>> abuses{
       {"GET / HTTP/1.1\r\nX: " + std::string(15'000, 'x'), 408},
       {"POST / HTTP/1.1\r\nContent-Length: 60000\r\n\r\n" + std::string(50'000, 'x'), 408},
@@ -135,7 +136,7 @@ TEST_CASE("under a memory cap, abusive clients are refused while others are serv
   for (int i = 0; i < 150; ++i) {
     for (const auto& [bytes, status] : abuses)
       refused.emplace_back(HttpClient(node.port()), status).first.wire().send(bytes);
-    // Unbounded, these replies would take 10 GB.
+    // Unbounded, these replies would take 15 GB.
     deaf.emplace_back(node.port())
         .wire()
         .send(pipelined(segment_route + "tag00000?count=100000", 50));

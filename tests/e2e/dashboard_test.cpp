@@ -135,18 +135,19 @@ TEST_CASE("the dashboard says why its figures are old", "[chromium]") {
 
 TEST_CASE("the dashboard pages and searches 100,000 tags", "[chromium]") {
   Database db;
-  db.add_100k_tags();
+  const int thousands = are_programs_sanitized() ? 10 : 100;
+  db.add_numbered_tags(thousands * 1000);
   const Node node({"--db", db.url_text()});
   Browser browser(page_url(node));
-  browser.wait_for("#position", "1–50 of 100,000");
+  browser.wait_for("#position", fmt::format("1–50 of {},000", thousands));
   browser.evaluate("document.querySelector('#next').click()");
   browser.wait_for(".name", "tag00050");
 
   const auto type = [&](const std::string& text) {
     browser.evaluate("(search.value = '" + text + "', search.dispatchEvent(new Event('input')))");
   };
-  type("G9876");
-  browser.wait_for(".name", "tag98760");
+  type(fmt::format("G{:02}76", thousands - 1));
+  browser.wait_for(".name", fmt::format("tag{:02}760", thousands - 1));
   CHECK(browser.text("#pager").empty());
   type("nothing");
   browser.wait_for("#empty", "No tag matches");

@@ -241,11 +241,12 @@ void Database::rename_table(const std::string& from, const std::string& to) {
   run(fmt::format("ALTER TABLE {} RENAME TO {}", from, to));
 }
 
-void Database::add_100k_tags() {
+void Database::add_numbered_tags(int count) {
   run("INSERT INTO leaf_alloc (biz_tag, step) "
       "WITH RECURSIVE digit (n) AS (SELECT 0 UNION SELECT n + 1 FROM digit WHERE n < 9) "
       "SELECT CONCAT('tag', a.n, b.n, c.n, d.n, e.n), 10 FROM digit a, digit b, digit c, digit d, "
-      "digit e");
+      "digit e ORDER BY 1 LIMIT " +
+      std::to_string(count));
 }
 
 std::int64_t Database::max_id(const std::string& tag) {

@@ -85,8 +85,8 @@ class Database {
 
   void add_tag(const std::string& tag, std::int64_t step, std::int64_t max_id = 1);
   void rename_table(const std::string& from, const std::string& to);
-  // tag00000 to tag99999.
-  void add_100k_tags();
+  // Adds tag00000, tag00001 and so on, up to 100,000 of them.
+  void add_numbered_tags(int count);
   std::int64_t max_id(const std::string& tag);
   std::string dump() const { return dump_database(url()); }
   void load(const std::string& dump) const { load_dump(url(), dump); }
