@@ -7,7 +7,7 @@
 
 #include <array>
 #include <bit>
-#include <random>
+#include <stdexcept>
 
 #include "support/checks.h"
 
@@ -70,13 +70,24 @@ void Wire::cut() const {
   ::shutdown(descriptor_, SHUT_RDWR);
 }
 
-std::uint16_t free_port() {
-  // A random start keeps test programs that run side by side apart.
-  static unsigned next = std::random_device()();
-  while (true) {
-    const auto port = static_cast<std::uint16_t>(10'000 + next++ % 22'000);
-    if (Wire::listen(port)) return port;
+std::uint16_t PortPool::take() {
+  while (next_ < port_limit) {
+    const std::uint16_t port = next_++;
+    std::unique_ptr<Wire> listener = Wire::listen(port);
+    if (port % block_size != 0) {
+      if (listener) return port;
+    } else if (listener) {
+      claims_.push_back(std::move(listener));
+    } else {
+      next_ = port + block_size;
+    }
   }
+  throw std::runtime_error("no port is left for the tests");
+}
+
+std::uint16_t free_port() {
+  static PortPool pool;
+  return pool.take();
 }
 
 }  // namespace leafd::test

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace leafd::test {
 
@@ -36,7 +37,24 @@ class Wire {
   int descriptor_;
 };
 
-// Below the range of outgoing connections, which could take it while its server restarts.
+// Hands out ports that no other pool hands out, even one in another test program. Seeing that a
+// port is free is not enough, because it stays free until its server starts and while that server
+// restarts. So a pool claims a block of ports at a time, by listening on the first of them.
+class PortPool {
+ public:
+  std::uint16_t take();
+
+ private:
+  // Above the ports of our scripts, and below those of outgoing connections.
+  static constexpr std::uint16_t first_port = 20'000;
+  static constexpr std::uint16_t port_limit = 32'000;
+  static constexpr std::uint16_t block_size = 100;
+
+  std::uint16_t next_ = first_port;
+  std::vector<std::unique_ptr<Wire>> claims_;
+};
+
+// A port from this program's pool. Only the thread that runs the tests may call it.
 std::uint16_t free_port();
 
 inline std::string url_of(std::uint16_t port) {
