@@ -52,7 +52,6 @@ class MysqlBackend final : public ServerBackend {
 
  private:
   Result<SqlLinkPointer> open_link() override { return mysql::open_link(TRY(primary())); }
-  std::unique_ptr<RecordDialect> record_dialect() const override { return mysql::record_dialect(); }
   std::string counter_table() const override {
     return ticket_servers_ ? options_.stub.name : options_.table;
   }

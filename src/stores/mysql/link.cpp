@@ -1,5 +1,7 @@
 #include "stores/mysql/parts.h"
 
+#include "embedded.h"
+
 namespace leafd::mysql {
 namespace {
 
@@ -7,6 +9,12 @@ namespace {
 // second, so after a little longer than that, a table that replaces it is sure to have a different
 // time. A time far in the future means that the clock was set back, and is no reason to wait.
 constexpr std::int64_t settling_us = 1'200'000;
+
+// An expression for the Unix second at which a table was created, or NULL if there is none.
+std::string creation_time(std::string_view table) {
+  return "(" + select_about("COALESCE(FLOOR(UNIX_TIMESTAMP(create_time)), 0)", "tables", table) +
+         ")";
+}
 
 // The copy of a table is the time of its creation.
 class MysqlLink final : public SessionLink {
@@ -87,6 +95,51 @@ class MysqlLink final : public SessionLink {
             fmt::format("SET @leafd_copy = {}", joined(mapped(tables, creation_time), " + "))};
   }
   std::string pinned_copy(const TableNames& /*tables*/) const override { return "@leafd_copy"; }
+
+  // A replayed binary log gives the tables their old creation times. But the server notes the true
+  // time of each table's last write, which is then later than any that leaf_origin itself names.
+  std::vector<std::string> select_server(std::string_view /*is_own_row*/) const override {
+    return {
+        "SELECT UNIX_TIMESTAMP()", "SHOW GLOBAL STATUS LIKE 'Uptime'",
+        // MySQL 8 would otherwise answer from statistics that are up to a day old.
+        "SET @unused = 0 /*!80003 , SESSION information_schema_stats_expiry = 0 */",
+        fmt::format("SELECT UNIX_TIMESTAMP(), ({}) > (SELECT MAX(written) + 1 FROM leaf_origin)",
+                    select_about("UNIX_TIMESTAMP(update_time)", "tables", "leaf_origin")),
+        show_variables({"innodb_flush_log_at_trx_commit", "log_bin", "sync_binlog"})};
+  }
+
+  bool describe_server(std::span<const Rows> answers, guard::Server& server) override {
+    // The start time is exact only if the uptime was read within one known second.
+    const std::int64_t now = integer(answers[0].at(0).at(0));
+    if (integer(answers[3].at(0).at(0)) != now) return false;
+    const std::int64_t uptime = answers[1].empty() ? -1 : integer(answers[1].at(0).at(1));
+    server.instance.started_ms = uptime < 0 ? 0 : (now - uptime) * 1000;
+
+    for (const auto& [table, created] : server.instance.copies)
+      server.copied_ms = std::max(server.copied_ms, created * 1000);
+    // A member of a cluster may apply a write late, and what it loses, the others have.
+    const bool is_cluster = server.member != 0;
+    server.is_rewritten = !is_cluster && integer(answers[3].at(0).at(1)) == 1;
+    Variables variables = to_variables(answers[4]);
+    server.is_durable =
+        is_cluster || (variables["innodb_flush_log_at_trx_commit"] == "1" &&
+                       (variables["log_bin"] != "ON" || variables["sync_binlog"] == "1"));
+    return true;
+  }
+
+  std::string write_marker() const override { return "UNIX_TIMESTAMP()"; }
+
+  std::string released_copy(const TableNames& tables) const override {
+    return fmt::format("GREATEST({}, {})", creation_time(tables.front()),
+                       creation_time(tables.back()));
+  }
+
+  Status create_own_tables() override { return mysql::create_own_tables(*this); }
+
+  std::string guard_tables_script() const override {
+    return fmt::format("{}\n{}\n{}", embedded::leaf_origin_sql, embedded::leaf_node_sql,
+                       embedded::leaf_stamp_sql);
+  }
 };
 
 }  // namespace
@@ -101,11 +154,6 @@ std::string select_about(std::string_view columns, std::string_view view, std::s
   return fmt::format(
       "SELECT {} FROM information_schema.{} WHERE table_schema = DATABASE() AND table_name = {}",
       columns, view, literal(table));
-}
-
-std::string creation_time(std::string_view table) {
-  return "(" + select_about("COALESCE(FLOOR(UNIX_TIMESTAMP(create_time)), 0)", "tables", table) +
-         ")";
 }
 
 }  // namespace leafd::mysql

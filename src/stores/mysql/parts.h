@@ -1,9 +1,9 @@
 #pragma once
 
+#include "stores/backend.h"
 #include "stores/mysql/connection.h"
 #include "stores/mysql/ticket_classes.h"
 #include "stores/sql/checkup.h"
-#include "stores/sql/records.h"
 
 // What the files of this folder supply to the backend, and to each other.
 namespace leafd::mysql {
@@ -39,12 +39,8 @@ Status check_no_lookalike(SqlLink& link, const SqlUrl& url, const TableShape& ta
 // Returns a link to whichever server `primary` finds.
 SqlLinkPointer open_link(const Primary& primary);
 
-std::unique_ptr<RecordDialect> record_dialect();
-
 // Queries information_schema about one table.
 std::string select_about(std::string_view columns, std::string_view view, std::string_view table);
-// An expression for the Unix second at which a table was created, or NULL if there is none.
-std::string creation_time(std::string_view table);
 
 // Creates the database and those tables of sql/ that are missing, and changes nothing that exists.
 // `counters` is the table of the tags, if the database keeps them. It fails if a similar table

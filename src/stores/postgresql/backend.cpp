@@ -15,8 +15,8 @@ class PostgresqlBackend final : public ServerBackend {
   Result<std::string> create_tables() override {
     // This finder is not kept, because it may have seen the hosts without the database.
     const auto connect = [&] {
-      return postgresql::open_link(
-          std::make_shared<PrimaryFinder>(hosts_of(url(), options_.table)));
+      return postgresql::open_link(std::make_shared<PrimaryFinder>(hosts_of(url(), options_.table)),
+                                   options_.table);
     };
     if (connect()->run_each({"SELECT 1"}).failed_with(ErrorCode::bad_schema))
       TRY(create_database());
@@ -45,9 +45,8 @@ class PostgresqlBackend final : public ServerBackend {
   }
 
  private:
-  Result<SqlLinkPointer> open_link() override { return postgresql::open_link(TRY(primary())); }
-  std::unique_ptr<RecordDialect> record_dialect() const override {
-    return postgresql::record_dialect(options_.table);
+  Result<SqlLinkPointer> open_link() override {
+    return postgresql::open_link(TRY(primary()), options_.table);
   }
 
   std::string table_in_sql() const {

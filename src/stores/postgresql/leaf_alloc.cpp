@@ -78,10 +78,11 @@ class PostgresqlLeafAlloc final : public LeafAllocDialect {
 }  // namespace
 
 TagStoreFactory leaf_alloc_stores(const Primary& primary, const StoreOptions& options) {
-  return leafd::leaf_alloc_stores([primary] { return open_link(primary); },
-                                  counter_table(primary->url(), options.table, !options.marks_only),
-                                  std::make_shared<PostgresqlLeafAlloc>(primary, options.table),
-                                  LockWaits(options.workers / 2));
+  return leafd::leaf_alloc_stores(
+      [primary, table = options.table] { return open_link(primary, table); },
+      counter_table(primary->url(), options.table, !options.marks_only),
+      std::make_shared<PostgresqlLeafAlloc>(primary, options.table),
+      LockWaits(options.workers / 2));
 }
 
 }  // namespace leafd::postgresql

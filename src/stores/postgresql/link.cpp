@@ -1,6 +1,7 @@
 #include "stores/postgresql/parts.h"
 
 #include "base/text.h"
+#include "embedded.h"
 #include "stores/sql/session.h"
 
 namespace leafd::postgresql {
@@ -16,7 +17,8 @@ constexpr std::string_view copy_number =
 // A session makes one transaction of each round trip.
 class PostgresqlLink final : public SessionLink {
  public:
-  using SessionLink::SessionLink;
+  PostgresqlLink(Primary primary, std::string counter_table)
+      : SessionLink(std::move(primary)), counter_table_(std::move(counter_table)) {}
 
   Result<Rows> transact(const std::vector<std::string>& writes, const std::string& query) override {
     std::vector<std::string> all = writes;
@@ -79,12 +81,51 @@ class PostgresqlLink final : public SessionLink {
     return fmt::format("(SELECT sum({}) FROM pg_class WHERE oid IN ({}))", copy_number,
                        table_oids(tables));
   }
+
+  // A dump that is loaded into a server from the same image can get the same identifier and OIDs.
+  // But its rows then belong to the loader's transaction, and not to the one that they name.
+  std::vector<std::string> select_server(std::string_view is_own_row) const override {
+    return {
+        fmt::format("SELECT {} / 1000, current_setting('fsync')::boolean, (SELECT "
+                    "xmin::text::bigint <> written FROM leaf_origin WHERE {})",
+                    unix_us_of("pg_postmaster_start_time()"), is_own_row)};
+  }
+
+  bool describe_server(std::span<const Rows> answers, guard::Server& server) override {
+    const Row& row = answers.front().at(0);
+    server.instance.started_ms = integer(row.at(0));
+    server.is_durable = row.at(1) == "1";
+    server.is_rewritten = row.at(2) == "1";
+    return true;
+  }
+
+  std::string write_marker() const override { return "txid_current() % 4294967296"; }
+
+  std::string released_copy(const TableNames& tables) const override {
+    const std::string text = fmt::format(
+        "SELECT concat_ws(' ', {}, (SELECT oid FROM pg_database WHERE datname = "
+        "current_database()), string_agg(oid || '.' || relfilenode, ' ' ORDER BY oid)) FROM "
+        "pg_class WHERE oid IN ({})",
+        server_name, table_oids(tables));
+    return fmt::format("(SELECT ('x' || encode(sha256(({})::bytea), 'hex'))::bit(60)::bigint)",
+                       text);
+  }
+
+  Status create_own_tables() override {
+    return create_schema(*this, counter_table_, /*with_counters=*/false);
+  }
+  std::string guard_tables_script() const override {
+    return std::string(embedded::postgresql_guard_sql);
+  }
+
+ private:
+  const std::string counter_table_;
 };
 
 }  // namespace
 
-SqlLinkPointer open_link(const Primary& primary) {
-  return std::make_unique<PostgresqlLink>(primary);
+SqlLinkPointer open_link(const Primary& primary, const std::string& counter_table) {
+  return std::make_unique<PostgresqlLink>(primary, counter_table);
 }
 
 }  // namespace leafd::postgresql

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "stores/backend.h"
 #include "stores/postgresql/connection.h"
 #include "stores/sql/checkup.h"
-#include "stores/sql/records.h"
 
 // What the files of this folder supply to the backend, and to each other.
 namespace leafd::postgresql {
@@ -23,9 +23,7 @@ inline constexpr const char* server_name =
     "CASE WHEN NOT pg_is_in_recovery() THEN (SELECT system_identifier FROM pg_control_system()) || "
     "' ' || left(pg_walfile_name(pg_current_wal_lsn()), 8) END";
 
-SqlLinkPointer open_link(const Primary& primary);
-
-std::unique_ptr<RecordDialect> record_dialect(const std::string& counter_table);
+SqlLinkPointer open_link(const Primary& primary, const std::string& counter_table);
 
 // Returns the table `name`, which must have the columns of Leaf's `leaf_alloc`.
 std::shared_ptr<CounterTable> counter_table(const SqlUrl& url, const std::string& name,

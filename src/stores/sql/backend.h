@@ -2,7 +2,6 @@
 
 #include "stores/backend.h"
 #include "stores/sql/fingerprints.h"
-#include "stores/sql/records.h"
 #include "stores/sql/registry.h"
 #include "stores/sql/serial_tables.h"
 #include "stores/sql/session.h"
@@ -16,9 +15,7 @@ class SqlBackend : public Backend {
   // `options` must outlive it.
   explicit SqlBackend(const StoreOptions& options) : options_(options) {}
 
-  Result<RecordStorePointer> open_records(const RecordOptions& options) final {
-    return open_sql_records(TRY(open_link()), record_dialect(), name(), guarded_table(), options);
-  }
+  Result<RecordStorePointer> open_records(const RecordOptions& options) final;  // In records.cpp.
   Result<RegistryPointer> open_registry(const std::string& scheme) final {
     return RegistryPointer(std::make_unique<SqlRegistry>(
         scheme, name(), TRY(open_link()),
@@ -38,7 +35,6 @@ class SqlBackend : public Backend {
  private:
   // The link connects when it is first used.
   virtual Result<SqlLinkPointer> open_link() = 0;
-  virtual std::unique_ptr<RecordDialect> record_dialect() const = 0;
   virtual std::string counter_table() const { return options_.table; }
 
   // Nodes that use different tables of counters have a guard each, under that table's name.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "guard/records.h"
 #include "stores/sql/hosts.h"
 
 namespace leafd {
@@ -54,7 +55,7 @@ class SqlLink {
     return {server().origin, state.copy(tables), connection(), state.phase, state.is_settling};
   }
 
-  // The rest is the dialect. literal() is for the columns of leafd's own tables, which compare byte
+  // Next is the dialect. literal() is for the columns of leafd's own tables, which compare byte
   // for byte, and text() for those that operators edit.
   virtual std::string literal(std::string_view bytes) const = 0;
   virtual std::string text(std::string_view text) const { return literal(text); }
@@ -100,6 +101,24 @@ class SqlLink {
   // pinned_copy() is an expression for their TableState::copy().
   virtual std::vector<std::string> pin(const TableNames& /*tables*/) const { return {}; }
   virtual std::string pinned_copy(const TableNames& tables) const = 0;
+
+  // The rest is for the guard's records.
+
+  // The statements that describe the server, and the function that adds their results to `server`.
+  // It returns false if they must be read again. `is_own_row` picks our row of leaf_origin.
+  virtual std::vector<std::string> select_server(std::string_view is_own_row) const = 0;
+  virtual bool describe_server(std::span<const Rows> answers, guard::Server& server) = 0;
+  // An expression for leaf_origin.written, by which describe_server() tells our writes from a
+  // dump's.
+  virtual std::string write_marker() const { return "0"; }
+
+  // An expression for the column table_created, as leafd 0.2.0 wrote it for these tables.
+  virtual std::string released_copy(const TableNames& /*tables*/) const { return "0"; }
+
+  // Creates those of leafd's own tables that are missing.
+  virtual Status create_own_tables() { return {}; }
+  // The statements that create the guard's three tables, for an administrator.
+  virtual std::string guard_tables_script() const { return ""; }
 };
 
 using SqlLinkPointer = std::unique_ptr<SqlLink>;

@@ -1,8 +1,7 @@
-#include "stores/sql/records.h"
-
 #include "base/log.h"
 #include "guard/encoding.h"
 #include "guard/rule.h"
+#include "stores/sql/backend.h"
 #include "stores/sql/serial_tables.h"
 
 namespace leafd {
@@ -12,12 +11,12 @@ const TableNames guard_tables{"leaf_origin", "leaf_node", "leaf_stamp"};
 // A dump that is being loaded drops each table for a moment.
 constexpr Duration longest_reload = 3s;
 
+// Keeps the guard's records in those tables. `database` names it in messages.
 class SqlRecords final : public guard::RecordStore {
  public:
-  SqlRecords(SqlLinkPointer link, std::unique_ptr<RecordDialect> dialect, std::string database,
-             std::string counter_table, const RecordOptions& options)
+  SqlRecords(SqlLinkPointer link, std::string database, std::string counter_table,
+             const RecordOptions& options)
       : link_(std::move(link)),
-        dialect_(std::move(dialect)),
         database_(std::move(database)),
         counter_table_(std::move(counter_table)),
         options_(options) {
@@ -31,7 +30,7 @@ class SqlRecords final : public guard::RecordStore {
                                         "SELECT counter_table, body FROM leaf_node",
                                         link_->select_state(tables_)};
     const auto own_statements = std::ssize(statements);
-    std::ranges::copy(dialect_->select_server(is_own_row_), std::back_inserter(statements));
+    std::ranges::copy(link_->select_server(is_own_row_), std::back_inserter(statements));
     for (int attempts = 0; attempts < 5; ++attempts) {
       const Result<std::vector<Rows>> answers = link_->run_each(statements);
       if (!answers && !answers.needs_operator()) return answers.error();
@@ -42,7 +41,7 @@ class SqlRecords final : public guard::RecordStore {
       TRY(answers.status());
 
       guard::Server server = to_server(state);
-      if (dialect_->describe(std::span(*answers).subspan(own_statements), server))
+      if (link_->describe_server(std::span(*answers).subspan(own_statements), server))
         return to_reading(std::move(server), answers->at(0), answers->at(1));
     }
     return Error{ErrorCode::store_unavailable, "{} keeps changing; retry", database_};
@@ -54,14 +53,13 @@ class SqlRecords final : public guard::RecordStore {
       return write(link_->insert_if_new(
           fmt::format("leaf_origin (counter_table, revision, phase, written, body) VALUES ({}, 1, "
                       "{}, {}, {})",
-                      link_->literal(counter_table_), origin.phase(), dialect_->write_marker(),
-                      body),
+                      link_->literal(counter_table_), origin.phase(), link_->write_marker(), body),
           "counter_table"));
     }
     return write(fmt::format(
         "UPDATE leaf_origin SET revision = {}, phase = {}, written = {}, body = {} WHERE {} AND "
         "revision = {}",
-        origin.revision, origin.phase(), dialect_->write_marker(), body, is_own_row_,
+        origin.revision, origin.phase(), link_->write_marker(), body, is_own_row_,
         origin.revision - 1));
   }
 
@@ -129,7 +127,7 @@ class SqlRecords final : public guard::RecordStore {
       return Error{ErrorCode::store_unavailable,
                    "a table of leafd's has vanished from {}; a dump may be loading", database_};
     }
-    const Status created = dialect_->create_tables(*link_);
+    const Status created = link_->create_own_tables();
     // A user who may create tables, but not read them, finds them missing again.
     if (created.failed_with(ErrorCode::access_denied) ||
         (created && std::exchange(has_created_, true))) {
@@ -137,7 +135,7 @@ class SqlRecords final : public guard::RecordStore {
           "this node may not create or use them. Set segment.marks_only=true to do without that "
           "protection, or have an administrator run `leafd init-db` or these statements, and give "
           "the user the grants in docs/databases.md:\n\n{}",
-          dialect_->script()));
+          link_->guard_tables_script()));
     }
     TRY(created);
     logger().info("created leafd's own tables in {}", database_);
@@ -188,7 +186,7 @@ class SqlRecords final : public guard::RecordStore {
       const Rows matches = TRY(link_->transact(
           {}, fmt::format("SELECT MAX(CASE WHEN origin = {} AND (cluster_member <> {} OR "
                           "table_created = {}) THEN 1 ELSE 0 END) FROM {} AND origin <> 0",
-                          server.origin, server.member, dialect_->released_copy(tables), rows)));
+                          server.origin, server.member, link_->released_copy(tables), rows)));
       return integer(matches.at(0).at(0)) == 0;
     };
     if (state.copies.at(0) &&
@@ -200,7 +198,6 @@ class SqlRecords final : public guard::RecordStore {
   }
 
   const SqlLinkPointer link_;
-  const std::unique_ptr<RecordDialect> dialect_;
   const std::string database_;
   const std::string counter_table_;
   const RecordOptions options_;
@@ -212,11 +209,9 @@ class SqlRecords final : public guard::RecordStore {
 
 }  // namespace
 
-RecordStorePointer open_sql_records(SqlLinkPointer link, std::unique_ptr<RecordDialect> dialect,
-                                    std::string database, std::string counter_table,
-                                    const RecordOptions& options) {
-  return std::make_unique<SqlRecords>(std::move(link), std::move(dialect), std::move(database),
-                                      std::move(counter_table), options);
+Result<RecordStorePointer> SqlBackend::open_records(const RecordOptions& options) {
+  return RecordStorePointer(
+      std::make_unique<SqlRecords>(TRY(open_link()), name(), guarded_table(), options));
 }
 
 }  // namespace leafd

@@ -40,10 +40,7 @@ class SqliteBackend final : public SqlBackend {
 
  private:
   Result<SqlLinkPointer> open_link() override {
-    return sqlite::open_link([this] { return database(); });
-  }
-  std::unique_ptr<RecordDialect> record_dialect() const override {
-    return sqlite::record_dialect(file_);
+    return sqlite::open_link([this] { return database(); }, file_);
   }
 
   // See SharedDatabase.

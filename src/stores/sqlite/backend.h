@@ -1,6 +1,7 @@
 #pragma once
 
-#include "stores/sql/records.h"
+#include "stores/backend.h"
+#include "stores/sql/link.h"
 #include "stores/sqlite/database.h"
 
 namespace leafd::sqlite {
@@ -15,8 +16,8 @@ Result<BackendPointer> open_backend(std::string_view url, const StoreOptions& op
 // thread-safe.
 using SharedDatabase = std::function<Result<std::shared_ptr<Database>>()>;
 
-SqlLinkPointer open_link(SharedDatabase database);
-std::unique_ptr<RecordDialect> record_dialect(const std::filesystem::path& file);
+// Only the guard's records need `file`.
+SqlLinkPointer open_link(SharedDatabase database, const std::filesystem::path& file = {});
 
 std::string literal(std::string_view text);
 

@@ -14,7 +14,8 @@ Result<std::vector<Rows>> query_each(Database& db, const std::vector<std::string
 
 class SqliteLink final : public SqlLink {
  public:
-  explicit SqliteLink(SharedDatabase database) : database_(std::move(database)) {}
+  SqliteLink(SharedDatabase database, std::filesystem::path file)
+      : database_(std::move(database)), file_(std::move(file)) {}
 
   Result<std::vector<Rows>> run_each(const std::vector<std::string>& statements) override {
     return query_each(*TRY(database_()), statements);
@@ -76,19 +77,11 @@ class SqliteLink final : public SqlLink {
   }
   std::string pinned_copy(const TableNames& /*tables*/) const override { return "0"; }
 
- private:
-  const SharedDatabase database_;
-};
-
-// A file that has been replaced by a copy often has another inode, which counts as a restart.
-class SqliteRecordDialect final : public RecordDialect {
- public:
-  explicit SqliteRecordDialect(std::filesystem::path file) : file_(std::move(file)) {}
-
   std::vector<std::string> select_server(std::string_view /*is_own_row*/) const override {
     return {};
   }
-  bool describe(std::span<const Rows> /*answers*/, guard::Server& server) const override {
+  // A file that has been replaced by a copy often has another inode, which counts as a restart.
+  bool describe_server(std::span<const Rows> /*answers*/, guard::Server& server) override {
     if (struct stat status{}; inode_ == 0 && ::stat(file_.c_str(), &status) == 0)
       inode_ = static_cast<std::int64_t>(status.st_ino);
     server.instance.started_ms = inode_;
@@ -96,18 +89,15 @@ class SqliteRecordDialect final : public RecordDialect {
   }
 
  private:
+  const SharedDatabase database_;
   const std::filesystem::path file_;
-  mutable std::int64_t inode_ = 0;  // That of the file which the connection has opened.
+  std::int64_t inode_ = 0;  // That of the file which the connection has opened.
 };
 
 }  // namespace
 
-std::unique_ptr<RecordDialect> record_dialect(const std::filesystem::path& file) {
-  return std::make_unique<SqliteRecordDialect>(file);
-}
-
-SqlLinkPointer open_link(SharedDatabase database) {
-  return std::make_unique<SqliteLink>(std::move(database));
+SqlLinkPointer open_link(SharedDatabase database, const std::filesystem::path& file) {
+  return std::make_unique<SqliteLink>(std::move(database), file);
 }
 
 std::string literal(std::string_view text) {
