@@ -26,9 +26,9 @@ class MysqlLink final : public SessionLink {
     all.insert(all.end(), writes.begin(), writes.end());
     all.insert(all.end(), {query, commit_transaction});
     // Galera can abort a transaction without reporting that, so the rows must still be there after.
-    const bool reads_again = session_.server().is_galera && !writes.empty();
+    const bool reads_again = server().is_galera && !writes.empty();
     if (reads_again) all.push_back(query);
-    std::vector<Rows> answers = TRY(session_.run_once(all));
+    std::vector<Rows> answers = TRY(run_once(all));
     Rows rows = std::move(answers.at(writes.size() + 1));
     if (reads_again)
       std::erase_if(rows,
@@ -40,11 +40,11 @@ class MysqlLink final : public SessionLink {
     const auto& [before, table, column, value, condition, after] = assignment;
     std::vector<std::string> all = before;
     // For the same reason, each statement commits by itself on Galera.
-    if (!session_.server().is_galera) all.insert(all.begin(), begin_transaction);
+    if (!server().is_galera) all.insert(all.begin(), begin_transaction);
     all.insert(all.end(), {fmt::format("UPDATE {} SET {} = LAST_INSERT_ID({}) WHERE {}", table,
                                        column, value, condition),
                            "SELECT ROW_COUNT(), LAST_INSERT_ID()", after, commit_transaction});
-    const Row row = TRY(session_.run_once(all)).at(all.size() - 3).at(0);
+    const Row row = TRY(run_once(all)).at(all.size() - 3).at(0);
     return integer(row.at(0)) == 1 ? std::optional(integer(row.at(1))) : std::nullopt;
   }
 

@@ -34,7 +34,7 @@ Status create_schema(const SqlUrl& url, const std::optional<TableShape>& counter
   const SqlLinkPointer link = open_link(std::make_shared<PrimaryFinder>(hosts_of(url)));
   if (counters) {
     TRY(check_no_lookalike(*link, url, *counters));
-    TRY(link->run_each({statement_for(*counters)}));
+    TRY(link->execute(statement_for(*counters)));
   }
   return create_own_tables(*link);
 }
@@ -43,16 +43,15 @@ Status create_schema(const SqlUrl& url, const std::optional<TableShape>& counter
 Status create_own_tables(SqlLink& link) {
   // This is the whole migration of the tables of leafd 0.1.0.
   const std::string option = select_about("column_name", "columns", "leaf_tag_option");
-  if (const Rows columns = TRY(link.run_each({option})).front();
+  if (const Rows columns = TRY(link.run(option));
       !columns.empty() && std::ranges::count(columns, Row{"safety_gap"}) == 0)
-    TRY(link.run_each(
-        {"ALTER TABLE leaf_tag_option ADD clock_floor BOOLEAN, ADD safety_gap BIGINT"}));
+    TRY(link.execute("ALTER TABLE leaf_tag_option ADD clock_floor BOOLEAN, ADD safety_gap BIGINT"));
 
   for (const std::string_view table :
        {embedded::leaf_code_sql, embedded::leaf_serial_sql, embedded::leaf_serial_key_sql,
         embedded::leaf_layout_sql, embedded::leaf_tag_option_sql, embedded::leaf_worker_sql,
         embedded::leaf_node_sql, embedded::leaf_stamp_sql, embedded::leaf_origin_sql})
-    TRY(link.run_each({std::string(trim(table))}));
+    TRY(link.execute(std::string(trim(table))));
   return {};
 }
 

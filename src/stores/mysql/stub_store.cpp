@@ -36,8 +36,8 @@ class StubStore final : public TagStore {
         row.max_id > 1 ? fmt::format("GREATEST({}, (SELECT COALESCE(MAX({}), 0) + 1 FROM {}))",
                                      row.max_id - 1, id_, table_)
                        : "NULL";
-    return execute(fmt::format("INSERT INTO {} ({}, {}) SELECT {}, {} FROM DUAL WHERE {}", table_,
-                               id_, name_, id, literal(row.name), is_new));
+    return link_->execute(fmt::format("INSERT INTO {} ({}, {}) SELECT {}, {} FROM DUAL WHERE {}",
+                                      table_, id_, name_, id, literal(row.name), is_new));
   }
 
   Status set_step(const std::string& /*tag*/, std::int64_t /*step*/) override {
@@ -122,8 +122,6 @@ class StubStore final : public TagStore {
     return answer;
   }
 
-  Status execute(const std::string& statement) { return link_->run_each({statement}).status(); }
-
   // Runs the statements under a table lock, which keeps other programs from taking tickets inside
   // our range. Locking and unlocking share one round trip if the server allows that, so a frozen
   // leafd cannot hold the lock.
@@ -177,7 +175,7 @@ class StubStore final : public TagStore {
       return Error{ErrorCode::exhausted, "the stub table's counter has passed 2^63 - 1"};
     }
     // The increment or offset may have changed since inspect(), so check the ones this range used.
-    TRY(note_class({.increment = range.stride, .offset = integer(row.at(3))}));
+    TRY(servers_->note(place_, {.increment = range.stride, .offset = integer(row.at(3))}));
     return std::optional(range);
   }
 
@@ -185,9 +183,8 @@ class StubStore final : public TagStore {
   // does not stop writers on other members.
   Status inspect() {
     const Rows rows =
-        TRY(link_->run_each({show_variables({"auto_increment_increment", "auto_increment_offset",
-                                             "group_replication_single_primary_mode"})}))
-            .front();
+        TRY(link_->run(show_variables({"auto_increment_increment", "auto_increment_offset",
+                                       "group_replication_single_primary_mode"})));
     Variables variables = to_variables(rows);
     if (link_->server().is_galera || variables["group_replication_single_primary_mode"] == "OFF") {
       return Error{ErrorCode::unsafe_store,
@@ -195,11 +192,9 @@ class StubStore final : public TagStore {
                    "servers; use segment.source=leaf_alloc",
                    describe(primary_->url())};
     }
-    return note_class({.increment = integer(variables["auto_increment_increment"]),
-                       .offset = integer(variables["auto_increment_offset"])});
+    return servers_->note(place_, {.increment = integer(variables["auto_increment_increment"]),
+                                   .offset = integer(variables["auto_increment_offset"])});
   }
-
-  Status note_class(TicketClass reported) { return servers_->note(place_, reported); }
 
   const Primary primary_;
   const SqlLinkPointer link_;

@@ -18,8 +18,7 @@ class PostgresqlBackend final : public ServerBackend {
       return postgresql::open_link(std::make_shared<PrimaryFinder>(hosts_of(url(), options_.table)),
                                    options_.table);
     };
-    if (connect()->run_each({"SELECT 1"}).failed_with(ErrorCode::bad_schema))
-      TRY(create_database());
+    if (connect()->execute("SELECT 1").failed_with(ErrorCode::bad_schema)) TRY(create_database());
     const SqlLinkPointer link = connect();
     if (keeps_counters()) TRY(check_no_lookalike(*link, url(), options_.table));
     TRY(create_schema(*link, options_.table, keeps_counters()));

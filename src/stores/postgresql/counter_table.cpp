@@ -96,7 +96,7 @@ Status check_no_lookalike(SqlLink& link, const SqlUrl& url, const std::string& n
       "WHERE attrelid = pg_class.oid AND lower(attname) IN ('biz_tag', 'max_id', 'step'))) ORDER "
       "BY relname",
       table_oids({name}), literal(name), name == "leaf_alloc");
-  const Rows lookalikes = TRY(link.run_each({query})).front();
+  const Rows lookalikes = TRY(link.run(query));
   if (lookalikes.empty()) return {};
   return Error{ErrorCode::bad_schema,
                "{} has no table {} in the user's search_path, but it has {} in the schema {}; set "

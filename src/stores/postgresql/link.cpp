@@ -20,22 +20,6 @@ class PostgresqlLink final : public SessionLink {
   PostgresqlLink(Primary primary, std::string counter_table)
       : SessionLink(std::move(primary)), counter_table_(std::move(counter_table)) {}
 
-  Result<Rows> transact(const std::vector<std::string>& writes, const std::string& query) override {
-    std::vector<std::string> all = writes;
-    all.push_back(query);
-    return TRY(session_.run_once(all)).back();
-  }
-
-  Result<std::optional<std::int64_t>> assign(const Assignment& assignment) override {
-    const auto& [before, table, column, value, condition, after] = assignment;
-    std::vector<std::string> all = before;
-    all.insert(all.end(), {fmt::format("UPDATE {0} SET {1} = {2} WHERE {3} RETURNING {1}", table,
-                                       column, value, condition),
-                           after});
-    const Rows rows = TRY(session_.run_once(all)).at(before.size());
-    return rows.empty() ? std::nullopt : std::optional(integer(rows.front().at(0)));
-  }
-
   std::string literal(std::string_view bytes) const override {
     return fmt::format(R"(E'\\x{}'::bytea)", to_hex(bytes));
   }

@@ -10,11 +10,9 @@ namespace {
 // Returns a statement after which tables are created beside those that exist. In an earlier schema
 // of the search path, new and empty tables would hide those.
 Result<std::string> choose_schema(SqlLink& link, const std::string& counter_table) {
-  const Rows schemas =
-      TRY(link.run_each({fmt::format(
-              "SELECT DISTINCT relnamespace::regnamespace FROM pg_class WHERE oid IN ({})",
-              own_table_oids(counter_table))}))
-          .front();
+  const Rows schemas = TRY(link.run(
+      fmt::format("SELECT DISTINCT relnamespace::regnamespace FROM pg_class WHERE oid IN ({})",
+                  own_table_oids(counter_table))));
   if (schemas.size() > 1)
     return Error{ErrorCode::bad_schema,
                  "leafd's tables are in several schemas; move them into one"};

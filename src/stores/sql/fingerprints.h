@@ -12,9 +12,8 @@ class SqlFingerprints final : public code::FingerprintStore {
 
   Result<std::optional<std::string>> read(const std::string& tag) override {
     const Rows rows =
-        TRY(link_->run_each({"SELECT format_version, fingerprint FROM leaf_code WHERE biz_tag = " +
-                             link_->literal(tag)}))
-            .front();
+        TRY(link_->run("SELECT format_version, fingerprint FROM leaf_code WHERE biz_tag = " +
+                       link_->literal(tag)));
     if (rows.empty()) return {};
     if (integer(rows.front().at(0)) == version) return rows.front().at(1);
     return Error{ErrorCode::unknown_format, "leaf_code has an unknown format; upgrade leafd"};
@@ -24,7 +23,7 @@ class SqlFingerprints final : public code::FingerprintStore {
     const std::string row =
         fmt::format("leaf_code (biz_tag, format_version, fingerprint) VALUES ({}, {}, {})",
                     link_->literal(tag), version, link_->literal(fingerprint));
-    return link_->run_each({link_->insert_if_new(row, "biz_tag")}).status();
+    return link_->execute(link_->insert_if_new(row, "biz_tag"));
   }
 
  private:

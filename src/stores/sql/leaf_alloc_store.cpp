@@ -37,15 +37,11 @@ class LeafAllocStore final : public TagStore {
     return reading;
   }
 
-  Status add(const TagRow& row) override {
-    return link_->run_each({dialect_->insert_tag(row)}).status();
-  }
+  Status add(const TagRow& row) override { return link_->execute(dialect_->insert_tag(row)); }
 
   Status set_step(const std::string& tag, std::int64_t step) override {
-    return link_
-        ->run_each({fmt::format("UPDATE {} SET step = {} WHERE biz_tag = {}",
-                                dialect_->quoted_table(), step, link_->text(tag))})
-        .status();
+    return link_->execute(fmt::format("UPDATE {} SET step = {} WHERE biz_tag = {}",
+                                      dialect_->quoted_table(), step, link_->text(tag)));
   }
 
   Status set_options(const std::string& tag, const TagOptions& options) override {
@@ -106,7 +102,7 @@ class LeafAllocStore final : public TagStore {
     if (layout.has_stamps && !stamps.empty())
       statements.push_back(
           tables_.stamps().merge(fmt::format("VALUES ({})", fmt::join(stamps, "), ("))));
-    return link_->transact(statements, "SELECT 1").status();
+    return link_->write(statements);
   }
 
   // Returns the IDs that each counter has moved over, if its condition held.

@@ -33,12 +33,20 @@ class SqlLink {
   // Runs and commits each statement, and returns the rows of each. It connects again if need be, so
   // the statements must be safe to run twice. A reservation is, since that only leaves a gap.
   virtual Result<std::vector<Rows>> run_each(const std::vector<std::string>& statements) = 0;
+  Result<Rows> run(const std::string& query) { return TRY(run_each({query})).front(); }
+  Status execute(const std::string& statement) { return run_each({statement}).status(); }
 
-  // These two never connect again, so they reach the server that gave the last answer, or fail.
+  // These three never connect again, so they reach the server that gave the last answer, or fail.
   // This one runs `writes` and then `query` in one transaction, and returns the rows that the query
   // read, as far as they were committed.
-  virtual Result<Rows> transact(const std::vector<std::string>& writes,
-                                const std::string& query) = 0;
+  virtual Result<Rows> transact(const std::vector<std::string>& writes, const std::string& query) {
+    std::vector<std::string> all = writes;
+    all.push_back(query);
+    return TRY(run_once(all)).back();
+  }
+  Status write(const std::vector<std::string>& writes) {
+    return transact(writes, "SELECT 1").status();
+  }
   // Sets an integer column to a positive `value` in the one row that meets `condition`, if there is
   // one, and returns that value. The statements `before` and `after` share its transaction.
   struct Assignment {
@@ -46,7 +54,15 @@ class SqlLink {
     std::string table, column, value, condition;
     std::string after;
   };
-  virtual Result<std::optional<std::int64_t>> assign(const Assignment& assignment) = 0;
+  virtual Result<std::optional<std::int64_t>> assign(const Assignment& assignment) {
+    const auto& [before, table, column, value, condition, after] = assignment;
+    std::vector<std::string> all = before;
+    all.insert(all.end(), {fmt::format("UPDATE {0} SET {1} = {2} WHERE {3} RETURNING {1}", table,
+                                       column, value, condition),
+                           after});
+    const Rows rows = TRY(run_once(all)).at(before.size());
+    return rows.empty() ? std::nullopt : std::optional(integer(rows.front().at(0)));
+  }
 
   // The server that gave the last answer, and a number that changes with each new connection.
   virtual ServerIdentity server() const = 0;
@@ -95,7 +111,7 @@ class SqlLink {
                                    std::string_view phase = "0") const = 0;
   virtual TableState to_state(const Rows& rows) const = 0;
   Result<TableState> read_state(const TableNames& tables) {
-    return to_state(TRY(run_each({select_state(tables)})).front());
+    return to_state(TRY(run(select_state(tables))));
   }
   // After the statements from pin(), the tables stay in place until the transaction ends, and
   // pinned_copy() is an expression for their TableState::copy().
@@ -119,6 +135,11 @@ class SqlLink {
   virtual Status create_own_tables() { return {}; }
   // The statements that create the guard's three tables, for an administrator.
   virtual std::string guard_tables_script() const { return ""; }
+
+ private:
+  // Sends statements for transact() and assign(). A dialect in which they do not then form one
+  // transaction must override those two.
+  virtual Result<std::vector<Rows>> run_once(const std::vector<std::string>& statements) = 0;
 };
 
 using SqlLinkPointer = std::unique_ptr<SqlLink>;

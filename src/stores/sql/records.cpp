@@ -50,22 +50,22 @@ class SqlRecords final : public guard::RecordStore {
   Status write_origin(const guard::Origin& origin) override {
     const std::string body = link_->literal(guard::encode(origin));
     if (origin.revision == 1) {
-      return write(link_->insert_if_new(
+      return link_->write({link_->insert_if_new(
           fmt::format("leaf_origin (counter_table, revision, phase, written, body) VALUES ({}, 1, "
                       "{}, {}, {})",
                       link_->literal(counter_table_), origin.phase(), link_->write_marker(), body),
-          "counter_table"));
+          "counter_table")});
     }
-    return write(fmt::format(
+    return link_->write({fmt::format(
         "UPDATE leaf_origin SET revision = {}, phase = {}, written = {}, body = {} WHERE {} AND "
         "revision = {}",
         origin.revision, origin.phase(), link_->write_marker(), body, is_own_row_,
-        origin.revision - 1));
+        origin.revision - 1)});
   }
 
   Status write_heartbeat(const guard::Heartbeat& heartbeat) override {
     const std::string sequence = link_->proposed("sequence_number");
-    return write(link_->insert_or_update(
+    return link_->write({link_->insert_or_update(
         fmt::format(
             "leaf_node (counter_table, node, sequence_number, body) VALUES ({}, {}, {}, {})",
             link_->literal(counter_table_), link_->literal(heartbeat.presence.node),
@@ -74,12 +74,12 @@ class SqlRecords final : public guard::RecordStore {
         fmt::format("body = CASE WHEN {} >= leaf_node.sequence_number THEN {} ELSE leaf_node.body "
                     "END, sequence_number = {}",
                     sequence, link_->proposed("body"),
-                    link_->greatest("leaf_node.sequence_number", sequence))));
+                    link_->greatest("leaf_node.sequence_number", sequence)))});
   }
 
   Status delete_nodes(std::span<const std::string> nodes) override {
-    return write(fmt::format("DELETE FROM leaf_node WHERE {} AND node IN ({})", is_own_row_,
-                             link_->literals(nodes)));
+    return link_->write({fmt::format("DELETE FROM leaf_node WHERE {} AND node IN ({})", is_own_row_,
+                                     link_->literals(nodes))});
   }
 
   Result<guard::Stamps> read_stamps(guard::Kind kind) override {
@@ -92,7 +92,7 @@ class SqlRecords final : public guard::RecordStore {
     std::vector<std::string> rows;
     for (const auto& [name, stamp] : stamps) rows.push_back(table.values(name, stamp));
     return in_batches(rows, [&](auto batch) {
-      return write(table.merge(fmt::format("VALUES ({})", fmt::join(batch, "), ("))));
+      return link_->write({table.merge(fmt::format("VALUES ({})", fmt::join(batch, "), (")))});
     });
   }
 
@@ -104,10 +104,6 @@ class SqlRecords final : public guard::RecordStore {
   }
 
  private:
-  Status write(const std::string& statement) {
-    return link_->transact({statement}, "SELECT 1").status();
-  }
-
   // Returns false if it has just created them.
   Result<bool> has_tables(const TableState& state) {
     const auto exists = [&](std::size_t table) { return state.copies.at(table).has_value(); };

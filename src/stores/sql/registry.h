@@ -23,7 +23,7 @@ class SqlRegistry final : public snowflake::WorkerRegistry {
     const std::string row =
         fmt::format("leaf_layout (scheme, layout, format_version) VALUES ('{}', '{}', {})", scheme_,
                     layout, registry_version);
-    return explain(link_->run_each({link_->insert_if_new(row, "scheme")})).status();
+    return explain(link_->execute(link_->insert_if_new(row, "scheme")));
   }
 
   Result<snowflake::Roster> read() override {

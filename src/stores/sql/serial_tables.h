@@ -86,7 +86,7 @@ class SqlSerialTables final : public serial::Tables {
                               link_->literal(name), version, link_->literal(format), last, lost_in),
                   "name"));
     if (stamp) writes.push_back(stamps_.merge("VALUES (" + stamps_.values(name, *stamp) + ")"));
-    return link_->transact(writes, "SELECT 1").status();
+    return link_->write(writes);
   }
 
   Result<std::optional<std::int64_t>> advance(const serial::Order& order) override {
@@ -129,12 +129,12 @@ class SqlSerialTables final : public serial::Tables {
 
   Result<std::vector<serial::Entry>> list(const std::string& name, std::int64_t lowest,
                                           std::int64_t offset, std::int64_t limit) override {
-    const std::vector<Rows> answers = TRY(link_->run_each(
-        {fmt::format("SELECT serial_number, serial_key, issued_ms FROM leaf_serial_key WHERE {} "
-                     "AND serial_number >= {} ORDER BY serial_number LIMIT {} OFFSET {}",
-                     is_named(name), lowest, limit, offset)}));
+    const Rows rows = TRY(link_->run(
+        fmt::format("SELECT serial_number, serial_key, issued_ms FROM leaf_serial_key WHERE {} "
+                    "AND serial_number >= {} ORDER BY serial_number LIMIT {} OFFSET {}",
+                    is_named(name), lowest, limit, offset)));
     std::vector<serial::Entry> entries;
-    for (const Row& row : answers.front())
+    for (const Row& row : rows)
       entries.push_back({integer(row.at(0)), row.at(1).value_or(""), integer(row.at(2))});
     return entries;
   }

@@ -54,6 +54,11 @@ class SessionLink : public SqlLink {
   std::int64_t connection() const final { return session_.connections(); }
 
  protected:
+  Result<std::vector<Rows>> run_once(const std::vector<std::string>& statements) final {
+    return session_.run_once(statements);
+  }
+
+ private:
   SqlSession session_;
 };
 

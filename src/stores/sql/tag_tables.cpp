@@ -179,11 +179,8 @@ StoreView TagTables::to_view(const TableState& state) const {
 
 Status TagTables::write_options(const std::string& tag, const TagOptions& options) {
   TRY(table_->survey(link_));
-  return link_
-      .transact({"DELETE FROM leaf_tag_option WHERE biz_tag = " + link_.text(tag),
-                 "INSERT INTO " + options_row(link_.text(tag), options)},
-                "SELECT 1")
-      .status();
+  return link_.write({"DELETE FROM leaf_tag_option WHERE biz_tag = " + link_.text(tag),
+                      "INSERT INTO " + options_row(link_.text(tag), options)});
 }
 
 }  // namespace leafd

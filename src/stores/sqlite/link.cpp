@@ -21,33 +21,17 @@ class SqliteLink final : public SqlLink {
     return query_each(*TRY(database_()), statements);
   }
 
-  Result<Rows> transact(const std::vector<std::string>& writes, const std::string& query) override {
+  Result<std::vector<Rows>> run_once(const std::vector<std::string>& statements) override {
     const std::shared_ptr<Database> db = TRY(database_());
-    Rows rows;
+    // A single statement is a query alone, which must not wait for an operator's transaction.
+    if (statements.size() == 1) return query_each(*db, statements);
+    std::vector<Rows> answers;
     const auto run_all = [&]() -> Status {
-      TRY(query_each(*db, writes));
-      rows = TRY(db->query(query));
+      answers = TRY(query_each(*db, statements));
       return {};
     };
-    // A query alone must not wait for an operator's transaction.
-    TRY(writes.empty() ? run_all() : db->transact(run_all));
-    return rows;
-  }
-
-  Result<std::optional<std::int64_t>> assign(const Assignment& assignment) override {
-    const auto& [before, table, column, value, condition, after] = assignment;
-    const std::vector<std::string> both{
-        fmt::format("UPDATE {0} SET {1} = {2} WHERE {3} RETURNING {1}", table, column, value,
-                    condition),
-        after};
-    const std::shared_ptr<Database> db = TRY(database_());
-    Rows rows;
-    const auto run_both = [&]() -> Status {
-      rows = TRY(query_each(*db, both)).front();
-      return {};
-    };
-    TRY(db->transact(run_both));
-    return rows.empty() ? std::nullopt : std::optional(integer(rows.front().at(0)));
+    TRY(db->transact(run_all));
+    return answers;
   }
 
   ServerIdentity server() const override { return {.origin = 0}; }
