@@ -32,8 +32,7 @@ Result<std::int64_t> highest_counter_in(const Rows& columns, const TableShape& t
 class MysqlCounterTable final : public CounterTable {
  public:
   MysqlCounterTable(const SqlUrl& url, TableShape shape, std::string columns, bool keeps_stamps)
-      : CounterTable(describe(url), shape.name, keeps_stamps),
-        url_(url),
+      : CounterTable(url, shape.name, keeps_stamps),
         shape_(std::move(shape)),
         columns_(std::move(columns)) {}
 
@@ -86,7 +85,6 @@ class MysqlCounterTable final : public CounterTable {
         .name_collation = answers.at(4).empty() ? "" : answers.at(4).front().at(0).value_or("")};
   }
 
-  const SqlUrl url_;
   const TableShape shape_;
   const std::string columns_;
 };

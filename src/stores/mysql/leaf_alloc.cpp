@@ -15,22 +15,26 @@ namespace {
 //   SELECT TRUE, LAST_INSERT_ID(), @after0 := IF(ROW_COUNT() = 1, LAST_INSERT_ID() + 1000, NULL);
 //   INSERT INTO leaf_stamp ... ON DUPLICATE KEY UPDATE ...;
 //   COMMIT
-class MysqlLeafAlloc final : public LeafAllocDialect {
+class MysqlLeafAlloc final : public LeafAllocStore {
  public:
-  MysqlLeafAlloc(Primary primary, const std::string& table)
-      : primary_(std::move(primary)), shape_(leaf_alloc_shape(table)) {}
+  MysqlLeafAlloc(const Primary& primary, const std::shared_ptr<CounterTable>& table,
+                 const LockWaits& lock_waits)
+      : LeafAllocStore(open_link(primary), table, lock_waits), primary_(primary) {}
 
-  std::string quoted_table() const override { return identifier(shape_.name); }
+  std::vector<Finding> examine() override {
+    return mysql::examine(primary_, leaf_alloc_shape(table_->name()), [this] { return probe(); });
+  }
 
+ private:
   std::string insert_tag(const TagRow& row) const override {
     return fmt::format(
         "INSERT INTO {} (biz_tag, max_id, step) VALUES ({}, {}, {}) ON DUPLICATE KEY UPDATE step = "
         "step",
-        quoted_table(), literal(row.name), row.max_id, row.step);
+        quoted_table_, literal(row.name), row.max_id, row.step);
   }
 
   std::vector<std::string> change_rows(std::span<const RowChange> changes, const Layout& /*layout*/,
-                                       const StampTable& stamps, const ServerIdentity& server,
+
                                        OnLock on_lock) const override {
     std::vector<std::string> statements;
     const auto uses_clock = [](const RowChange& change) {
@@ -41,24 +45,17 @@ class MysqlLeafAlloc final : public LeafAllocDialect {
     // If a write on another member aborts a transaction between two statements of one round trip,
     // Galera reports no error, and the COMMIT succeeds. So on Galera, each statement commits by
     // itself.
-    if (!server.is_galera) statements.emplace_back(begin_transaction);
+    if (!link_->server().is_galera) statements.emplace_back(begin_transaction);
     std::vector<std::string> stamp_rows;
-    for (const RowChange& change : changes)
-      add_statements(change, stamps, on_lock, statements, stamp_rows);
+    for (const RowChange& change : changes) add_statements(change, on_lock, statements, stamp_rows);
     // The stamps come last. If the counter table has no transactions, a crash must not leave a
     // stamp that says that the counter was lifted.
-    if (!stamp_rows.empty()) statements.push_back(stamps.merge(joined(stamp_rows, " UNION ALL ")));
+    if (!stamp_rows.empty()) statements.push_back(stamps_.merge(joined(stamp_rows, " UNION ALL ")));
     statements.emplace_back(commit_transaction);
     return statements;
   }
 
-  std::vector<Finding> examine(const Probe& probe) const override {
-    return mysql::examine(primary_, shape_, probe);
-  }
-
- private:
-  void add_statements(const RowChange& change, const StampTable& stamps, OnLock on_lock,
-                      std::vector<std::string>& statements,
+  void add_statements(const RowChange& change, OnLock on_lock, std::vector<std::string>& statements,
                       std::vector<std::string>& stamp_rows) const {
     const std::string locked = fmt::format("@locked{}", stamp_rows.size());
     const std::string after = fmt::format("@after{}", stamp_rows.size());
@@ -69,16 +66,16 @@ class MysqlLeafAlloc final : public LeafAllocDialect {
       statements.push_back(
           fmt::format("SELECT COUNT(*) INTO {} FROM {} WHERE biz_tag = {} FOR UPDATE /*!80001 "
                       "SKIP LOCKED */ /*M!100600 SKIP LOCKED */",
-                      locked, quoted_table(), literal(change.tag)));
+                      locked, quoted_table_, literal(change.tag)));
     }
     std::string condition = with_values(change.condition, "max_id", "@clock");
     if (change.is_reservation && change.stamp)
-      condition += " AND max_id >= " + stamps.highest(change.tag, statements);
+      condition += " AND max_id >= " + stamps_.highest(change.tag, statements);
     // LAST_INSERT_ID(max_id) saves the old value in the same statement that changes it, so the
     // reservation is atomic on MyISAM too. Unless exactly one row changed, it is not ours.
     statements.push_back(fmt::format(
         "UPDATE {} SET max_id = {} + 0 * LAST_INSERT_ID(max_id) WHERE biz_tag = {} AND {} AND {}",
-        quoted_table(), with_values(change.counter, "max_id", "@clock"), literal(change.tag),
+        quoted_table_, with_values(change.counter, "max_id", "@clock"), literal(change.tag),
         has_lock, condition));
     // This returns whether the row could be locked, the old max_id, and the new one or NULL.
     statements.push_back(
@@ -87,22 +84,20 @@ class MysqlLeafAlloc final : public LeafAllocDialect {
     if (!change.stamp) return;
     stamp_rows.push_back(
         fmt::format("SELECT {} FROM DUAL WHERE {}",
-                    stamps.values(change.tag, *change.stamp, change.is_reservation ? after : ""),
+                    stamps_.values(change.tag, *change.stamp, change.is_reservation ? after : ""),
                     change.is_reservation ? after + " IS NOT NULL" : has_lock));
   }
 
   const Primary primary_;
-  const TableShape shape_;
 };
 
 }  // namespace
 
 TagStoreFactory leaf_alloc_stores(const Primary& primary, const StoreOptions& options) {
-  return leafd::leaf_alloc_stores([primary] { return open_link(primary); },
-                                  counter_table(primary->url(), leaf_alloc_shape(options.table),
-                                                "biz_tag, max_id, step", !options.marks_only),
-                                  std::make_shared<MysqlLeafAlloc>(primary, options.table),
-                                  LockWaits(options.workers / 2));
+  const auto table = counter_table(primary->url(), leaf_alloc_shape(options.table),
+                                   "biz_tag, max_id, step", !options.marks_only);
+  const LockWaits lock_waits(options.workers / 2);
+  return [=] { return std::make_shared<MysqlLeafAlloc>(primary, table, lock_waits); };
 }
 
 }  // namespace leafd::mysql

@@ -7,54 +7,49 @@ namespace {
 
 // Reserves ranges from the stub table on one server. All tags share the table's AUTO_INCREMENT
 // counter, and each tag's row holds the last ID that the tag was given.
-class StubStore final : public TagStore {
+class StubStore final : public ServerTagStore {
  public:
   StubStore(const Primary& primary, std::size_t place, std::shared_ptr<TicketClasses> servers,
             TableShape shape, std::shared_ptr<CounterTable> table)
-      : primary_(primary),
-        link_(open_link(primary)),
+      : ServerTagStore(open_link(primary), std::move(table)),
+        primary_(primary),
         place_(place),
         servers_(std::move(servers)),
-        shape_(std::move(shape)),
-        tables_(*link_, std::move(table)) {}
+        shape_(std::move(shape)) {}
 
   Result<TagReading> list() override {
     TRY(inspect());
-    return without_clock(tables_.list());
+    return without_clock(ServerTagStore::list());
   }
 
   Result<TagReading> find(std::span<const std::string> tags) override {
-    return without_clock(tables_.find(tags));
+    return without_clock(ServerTagStore::find(tags));
   }
 
   Status add(const TagRow& row) override {
     // REPLACE would delete a row whose name the table's collation takes for the same.
-    const std::string is_new = fmt::format("NOT EXISTS (SELECT 1 FROM {} WHERE {} = {})", table_,
-                                           name_, literal(row.name));
+    const std::string is_new = fmt::format("NOT EXISTS (SELECT 1 FROM {} WHERE {} = {})",
+                                           quoted_table_, name_, literal(row.name));
     // An explicit ID can raise the AUTO_INCREMENT counter, but never lowers it.
     const std::string id =
         row.max_id > 1 ? fmt::format("GREATEST({}, (SELECT COALESCE(MAX({}), 0) + 1 FROM {}))",
-                                     row.max_id - 1, id_, table_)
+                                     row.max_id - 1, id_, quoted_table_)
                        : "NULL";
     return link_->execute(fmt::format("INSERT INTO {} ({}, {}) SELECT {}, {} FROM DUAL WHERE {}",
-                                      table_, id_, name_, id, literal(row.name), is_new));
+                                      quoted_table_, id_, name_, id, literal(row.name), is_new));
   }
 
   Status set_step(const std::string& /*tag*/, std::int64_t /*step*/) override {
     return bad_setting("a stub table has no step; set segment.default_step");
   }
 
-  Status set_options(const std::string& tag, const TagOptions& options) override {
-    return tables_.write_options(tag, options);
-  }
-
   std::vector<Finding> examine() override {
     return mysql::examine(primary_, shape_, [this]() -> Result<Layout> {
-      const Layout layout = TRY(tables_.layout());
+      const Layout layout = TRY(known_layout());
       TRY(link_->run_each(
           {fmt::format("EXPLAIN REPLACE INTO {0} ({1}, {2}) SELECT {1}, {2} FROM {0} WHERE FALSE",
-                       table_, id_, name_),
-           fmt::format("LOCK TABLES {} READ", table_), "UNLOCK TABLES"}));
+                       quoted_table_, id_, name_),
+           fmt::format("LOCK TABLES {} READ", quoted_table_), "UNLOCK TABLES"}));
       return layout;
     });
   }
@@ -69,18 +64,18 @@ class StubStore final : public TagStore {
     std::vector<std::string> stamps;
     // No other table can be read under the lock.
     std::vector<std::string> before;
-    const bool has_stamps = TRY(tables_.layout()).has_stamps;
+    const bool has_stamps = TRY(known_layout()).has_stamps;
     for (const Claim& claim : claims) {
       const std::string lowest = fmt::format("@lowest{}", stamps.size());
-      const std::string known = has_stamps ? tables_.stamps().highest(claim.tag, before) : "0";
+      const std::string known = has_stamps ? stamps_.highest(claim.tag, before) : "0";
       before.push_back(fmt::format("SET {} = GREATEST({}, {})", lowest, claim.lowest, known));
       const std::string last = fmt::format("@last{}", stamps.size());
       draw_range(claim, lowest, last, statements);
       const std::string highest = fmt::format("LEAST({}, {}) + 1", last, int64_max - 1);
       stamps.push_back(fmt::format("SELECT {} FROM DUAL WHERE {} IS NOT NULL",
-                                   tables_.stamps().values(claim.tag, claim.stamp, highest), last));
+                                   stamps_.values(claim.tag, claim.stamp, highest), last));
     }
-    const TagTables::Answers answers = TRY(run_locked(before, std::move(statements), stamps));
+    const Answers answers = TRY(run_locked(before, std::move(statements), stamps));
 
     std::vector<Result<std::optional<Range>>> ranges;
     for (const Rows& answer : answers.rows) {
@@ -95,19 +90,18 @@ class StubStore final : public TagStore {
     std::vector<std::string> statements;
     std::vector<std::string> stamps;
     for (const Lift& lift : lifts) {
-      if (lift.stamp)
-        stamps.push_back("VALUES (" + tables_.stamps().values(lift.tag, *lift.stamp) + ")");
+      if (lift.stamp) stamps.push_back("VALUES (" + stamps_.values(lift.tag, *lift.stamp) + ")");
       const std::string name = literal(lift.tag);
       statements.insert(
           statements.end(),
           {
-              fmt::format("SELECT MAX({}) INTO @top FROM {}", id_, table_),
-              fmt::format("SELECT COUNT(*) INTO @low FROM {} WHERE {} = {} AND {} < {}", table_,
-                          name_, name, id_, lift.to - 1),
+              fmt::format("SELECT MAX({}) INTO @top FROM {}", id_, quoted_table_),
+              fmt::format("SELECT COUNT(*) INTO @low FROM {} WHERE {} = {} AND {} < {}",
+                          quoted_table_, name_, name, id_, lift.to - 1),
               fmt::format("REPLACE INTO {} ({}, {}) SELECT GREATEST({}, @top + {}), {} FROM DUAL "
                           "WHERE @low",
-                          table_, id_, name_, lift.to - 1, std::max<std::int64_t>(lift.gap, 1),
-                          name),
+                          quoted_table_, id_, name_, lift.to - 1,
+                          std::max<std::int64_t>(lift.gap, 1), name),
           });
     }
     TRY(run_locked({}, std::move(statements), stamps));
@@ -128,20 +122,20 @@ class StubStore final : public TagStore {
   //
   // The `stamps` follow in a commit of their own. Under the lock, they would have to wait for every
   // dump that has read their table.
-  Result<TagTables::Answers> run_locked(const std::vector<std::string>& before,
-                                        std::vector<std::string> statements,
-                                        const std::vector<std::string>& stamps) {
-    statements.insert(statements.begin(),
-                      {"SET SESSION autocommit = 0", fmt::format("LOCK TABLES {} WRITE", table_)});
+  Result<Answers> run_locked(const std::vector<std::string>& before,
+                             std::vector<std::string> statements,
+                             const std::vector<std::string>& stamps) {
+    statements.insert(statements.begin(), {"SET SESSION autocommit = 0",
+                                           fmt::format("LOCK TABLES {} WRITE", quoted_table_)});
     statements.insert(statements.end(),
                       {commit_transaction, "UNLOCK TABLES", "SET SESSION autocommit = 1"});
     statements.insert(statements.begin(), before.begin(), before.end());
-    if (TRY(tables_.layout()).has_stamps && !stamps.empty()) {
+    if (TRY(known_layout()).has_stamps && !stamps.empty()) {
       statements.emplace_back(begin_transaction);
-      for (const std::string& stamp : stamps) statements.push_back(tables_.stamps().merge(stamp));
+      for (const std::string& stamp : stamps) statements.push_back(stamps_.merge(stamp));
       statements.emplace_back(commit_transaction);
     }
-    return tables_.write(std::move(statements));
+    return write(std::move(statements));
   }
 
   // Appends statements that take one ticket, and then move the counter to the end of the range.
@@ -155,14 +149,14 @@ class StubStore final : public TagStore {
             // Reset it, so that zero afterwards means that no ticket was taken.
             "DO LAST_INSERT_ID(0)",
             fmt::format("SELECT COUNT(*) INTO @known FROM {} WHERE {} = {} AND {} >= {} - 1",
-                        table_, name_, name, id_, lowest),
-            fmt::format("REPLACE INTO {} ({}) SELECT {} FROM DUAL WHERE @known", table_, name_,
-                        name),
+                        quoted_table_, name_, name, id_, lowest),
+            fmt::format("REPLACE INTO {} ({}) SELECT {} FROM DUAL WHERE @known", quoted_table_,
+                        name_, name),
             fmt::format("SET @first = LAST_INSERT_ID(), {} = NULLIF(LAST_INSERT_ID(), 0) + {} * "
                         "@@auto_increment_increment",
                         last, claim.count - 1),
-            fmt::format("REPLACE INTO {} ({}, {}) SELECT {}, {} FROM DUAL WHERE @first", table_,
-                        id_, name_, last, name),
+            fmt::format("REPLACE INTO {} ({}, {}) SELECT {}, {} FROM DUAL WHERE @first",
+                        quoted_table_, id_, name_, last, name),
             fmt::format("SELECT @first, {}, @@auto_increment_increment, @@auto_increment_offset",
                         last),
         });
@@ -197,14 +191,11 @@ class StubStore final : public TagStore {
   }
 
   const Primary primary_;
-  const SqlLinkPointer link_;
   const std::size_t place_;
   const std::shared_ptr<TicketClasses> servers_;
   const TableShape shape_;
-  const std::string table_ = identifier(shape_.name);
   const std::string id_ = identifier(shape_.counter_column);
   const std::string name_ = identifier(shape_.tag_column);
-  TagTables tables_;
 };
 
 }  // namespace

@@ -9,8 +9,7 @@ namespace {
 
 class PostgresqlCounterTable final : public CounterTable {
  public:
-  PostgresqlCounterTable(const SqlUrl& url, const std::string& name, bool keeps_stamps)
-      : CounterTable(describe(url), name, keeps_stamps), url_(url) {}
+  using CounterTable::CounterTable;
 
   std::string select_tags(const Layout& layout, std::vector<std::string> texts) const override {
     return fmt::format(
@@ -76,8 +75,6 @@ class PostgresqlCounterTable final : public CounterTable {
     }
     return tables;
   }
-
-  const SqlUrl url_;
 };
 
 }  // namespace

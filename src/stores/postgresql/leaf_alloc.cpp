@@ -6,18 +6,22 @@
 namespace leafd::postgresql {
 namespace {
 
-class PostgresqlLeafAlloc final : public LeafAllocDialect {
+class PostgresqlLeafAlloc final : public LeafAllocStore {
  public:
-  PostgresqlLeafAlloc(Primary primary, std::string table)
-      : primary_(std::move(primary)), table_(std::move(table)) {}
+  PostgresqlLeafAlloc(const Primary& primary, const std::shared_ptr<CounterTable>& table,
+                      const LockWaits& lock_waits)
+      : LeafAllocStore(open_link(primary, table->name()), table, lock_waits), primary_(primary) {}
 
-  std::string quoted_table() const override { return identifier(table_); }
+  std::vector<Finding> examine() override {
+    return postgresql::examine(primary_, table_->name(), [this] { return probe(); });
+  }
 
+ private:
   std::string insert_tag(const TagRow& row) const override {
     return fmt::format(
         "INSERT INTO {0} (biz_tag, max_id, step) SELECT {1}, {2}, {3} WHERE NOT EXISTS (SELECT "
         "FROM {0} WHERE biz_tag = {1}) ON CONFLICT DO NOTHING",
-        quoted_table(), literal(row.name), row.max_id, row.step);
+        quoted_table_, literal(row.name), row.max_id, row.step);
   }
 
   std::string touch(const Layout& layout) const override {
@@ -25,21 +29,14 @@ class PostgresqlLeafAlloc final : public LeafAllocDialect {
   }
 
   std::vector<std::string> change_rows(std::span<const RowChange> changes, const Layout& layout,
-                                       const StampTable& stamps, const ServerIdentity& /*server*/,
+
                                        OnLock on_lock) const override {
-    return mapped(changes,
-                  [&](const RowChange& row) { return change_row(row, layout, stamps, on_lock); });
+    return mapped(changes, [&](const RowChange& row) { return change_row(row, layout, on_lock); });
   }
 
-  std::vector<Finding> examine(const Probe& probe) const override {
-    return postgresql::examine(primary_, table_, probe);
-  }
-
- private:
   // `held` locks the row and reads its latest version, which a plain read would not. It is empty
   // unless the tag has exactly one row.
-  std::string change_row(const RowChange& change, const Layout& layout, const StampTable& stamps,
-                         OnLock on_lock) const {
+  std::string change_row(const RowChange& change, const Layout& layout, OnLock on_lock) const {
     constexpr std::string_view text = R"(WITH held AS (
         SELECT min(max_id)::numeric AS before
         FROM (SELECT max_id FROM {table} WHERE biz_tag = {tag} FOR NO KEY UPDATE{skip}) AS locked
@@ -54,16 +51,16 @@ class PostgresqlLeafAlloc final : public LeafAllocDialect {
         fmt::format("{} - {}", unix_us_of("statement_timestamp()"), floor_epoch_us);
     std::string condition = with_values(change.condition, "held.before", clock);
     if (std::vector<std::string> none; change.is_reservation && change.stamp)
-      condition += " AND held.before >= " + stamps.highest(change.tag, none);
+      condition += " AND held.before >= " + stamps_.highest(change.tag, none);
     std::string stamp;
     if (change.stamp) {
       const std::string source = fmt::format(
           "SELECT {} FROM {}",
-          stamps.values(change.tag, *change.stamp, change.is_reservation ? "max_id" : ""),
+          stamps_.values(change.tag, *change.stamp, change.is_reservation ? "max_id" : ""),
           change.is_reservation ? "changed" : "held");
-      stamp = fmt::format(", stamped AS ({})", stamps.merge(source));
+      stamp = fmt::format(", stamped AS ({})", stamps_.merge(source));
     }
-    return fmt::format(fmt::runtime(text), fmt::arg("table", quoted_table()),
+    return fmt::format(fmt::runtime(text), fmt::arg("table", quoted_table_),
                        fmt::arg("tag", literal(change.tag)),
                        fmt::arg("skip", on_lock == OnLock::pass_over ? " SKIP LOCKED" : ""),
                        fmt::arg("counter", with_values(change.counter, "held.before", clock)),
@@ -72,17 +69,14 @@ class PostgresqlLeafAlloc final : public LeafAllocDialect {
   }
 
   const Primary primary_;
-  const std::string table_;
 };
 
 }  // namespace
 
 TagStoreFactory leaf_alloc_stores(const Primary& primary, const StoreOptions& options) {
-  return leafd::leaf_alloc_stores(
-      [primary, table = options.table] { return open_link(primary, table); },
-      counter_table(primary->url(), options.table, !options.marks_only),
-      std::make_shared<PostgresqlLeafAlloc>(primary, options.table),
-      LockWaits(options.workers / 2));
+  const auto table = counter_table(primary->url(), options.table, !options.marks_only);
+  const LockWaits lock_waits(options.workers / 2);
+  return [=] { return std::make_shared<PostgresqlLeafAlloc>(primary, table, lock_waits); };
 }
 
 }  // namespace leafd::postgresql

@@ -59,7 +59,7 @@ Result<CounterTable::Survey> CounterTable::survey(SqlLink& link) {
                  "the table leaf_tag_option has vanished from {}, or the user has lost its grants "
                  "on it. Unless a dump is being loaded, bring it back or run `leafd init-db`; or "
                  "restart this node to go on without it",
-                 database_};
+                 describe(url_)};
   }
   if (survey_.copies.empty() && !layout.has_options) logger().warn("{}", no_options_advice);
   return survey_ = {layout, copies};
@@ -70,15 +70,15 @@ CounterTable::Survey CounterTable::last_survey() const {
   return survey_;
 }
 
-Result<TagReading> TagTables::list() {
+Result<TagReading> ServerTagStore::list() {
   // Always read the layout again, because columns and grants can change in the same copy of a
   // table.
-  TRY(table_->survey(link_));
+  TRY(table_->survey(*link_));
   return find({});
 }
 
-Result<TagReading> TagTables::find(std::span<const std::string> tags) {
-  const auto texts = mapped(tags, [&](const std::string& tag) { return link_.text(tag); });
+Result<TagReading> ServerTagStore::find(std::span<const std::string> tags) {
+  const auto texts = mapped(tags, [&](const std::string& tag) { return link_->text(tag); });
   const std::string options = fmt::format(
       "SELECT {} FROM leaf_tag_option{}", option_columns,
       tags.empty() ? "" : fmt::format(" WHERE biz_tag IN ({})", fmt::join(texts, ", ")));
@@ -92,17 +92,17 @@ Result<TagReading> TagTables::find(std::span<const std::string> tags) {
       answers.view};
 }
 
-Result<ShardReading> TagTables::read_shards(const Shards& known) {
-  TRY(table_->survey(link_));
-  const std::string table = link_.identifier(table_->name());
-  const std::string name = link_.bytes_of("biz_tag");
+Result<ShardReading> ServerTagStore::read_digests(const Shards& known) {
+  TRY(table_->survey(*link_));
+  const std::string name = link_->bytes_of("biz_tag");
   const Answers answers = TRY(read([&](const Layout& layout) -> std::vector<std::string> {
     const char* columns = layout.has_update_time ? "max_id, step, update_time" : "max_id, step";
     const std::string stamps = select_digests(
-        link_, "name", "highest, generation, settled_for, stopped_for", "highest", stamps_.rows());
-    const std::string options = select_digests(link_, name, option_columns, "0", "leaf_tag_option");
+        *link_, "name", "highest, generation, settled_for, stopped_for", "highest", stamps_.rows());
+    const std::string options =
+        select_digests(*link_, name, option_columns, "0", "leaf_tag_option");
     return {layout.has_stamps ? "SELECT " + stamps_.phase() : select_nothing,
-            select_digests(link_, name, columns, "max_id", table),
+            select_digests(*link_, name, columns, "max_id", quoted_table_),
             layout.has_stamps ? stamps : select_nothing,
             layout.has_options ? options : select_nothing};
   }));
@@ -123,28 +123,29 @@ Result<ShardReading> TagTables::read_shards(const Shards& known) {
   }
   if (changed.empty()) return reading;
 
-  const Rows names = TRY(link_.transact(
-      {}, fmt::format("SELECT {0} & {1}, {2} FROM {3} WHERE ({0} & {1}) IN ({4})", link_.hash(name),
-                      shard_count - 1, name, table, fmt::join(changed, ", "))));
+  const Rows names = TRY(link_->transact(
+      {},
+      fmt::format("SELECT {0} & {1}, {2} FROM {3} WHERE ({0} & {1}) IN ({4})", link_->hash(name),
+                  shard_count - 1, name, quoted_table_, fmt::join(changed, ", "))));
   for (const Row& row : names)
     reading.shards[integer(row.at(0))].names.push_back(row.at(1).value_or(""));
   return reading;
 }
 
-Result<Layout> TagTables::layout() {
+Result<Layout> ServerTagStore::known_layout() {
   if (survey_.copies.empty()) survey_ = table_->last_survey();
-  if (survey_.copies.empty()) survey_ = TRY(table_->survey(link_));
+  if (survey_.copies.empty()) survey_ = TRY(table_->survey(*link_));
   return survey_.layout;
 }
 
 // This takes one round trip, unless the tables have changed since the last survey.
-Result<TagTables::Answers> TagTables::read(
+Result<ServerTagStore::Answers> ServerTagStore::read(
     const std::function<std::vector<std::string>(const Layout&)>& make) {
   const auto read_as_surveyed = [&]() -> Result<Answers> {
     std::vector<std::string> statements = make(survey_.layout);
-    statements.push_back(link_.select_state(table_->tables()));
-    std::vector<Rows> rows = TRY(link_.run_each(statements));
-    TableState state = link_.to_state(rows.back());
+    statements.push_back(link_->select_state(table_->tables()));
+    std::vector<Rows> rows = TRY(link_->run_each(statements));
+    TableState state = link_->to_state(rows.back());
     if (state.copies != survey_.copies)
       return Error{ErrorCode::settling, "the tables have just been created anew; retry"};
     rows.pop_back();
@@ -152,35 +153,36 @@ Result<TagTables::Answers> TagTables::read(
     return Answers{std::move(rows), to_view(state)};
   };
   survey_ = {};
-  TRY(layout());  // It takes the latest survey of any thread, and asks the server only if none has.
+  // This takes the latest survey of any thread, and asks the server only if none has one.
+  TRY(known_layout());
   Result<Answers> answers = read_as_surveyed();
   if (!answers.needs_operator() && !answers.failed_with(ErrorCode::settling)) return answers;
-  survey_ = TRY(table_->survey(link_));
+  survey_ = TRY(table_->survey(*link_));
   return read_as_surveyed();
 }
 
-Result<TagTables::Answers> TagTables::write(std::vector<std::string> statements) {
+Result<ServerTagStore::Answers> ServerTagStore::write(std::vector<std::string> statements) {
   TableNames tables = table_->tables();
   tables.pop_back();  // A write does not depend on leaf_tag_option.
   statements.push_back(
-      link_.select_state(tables, survey_.layout.has_stamps ? stamps_.phase() : "0"));
-  std::vector<Rows> rows = TRY(link_.run_each(statements));
-  const StoreView view = to_view(link_.to_state(rows.back()));
+      link_->select_state(tables, survey_.layout.has_stamps ? stamps_.phase() : "0"));
+  std::vector<Rows> rows = TRY(link_->run_each(statements));
+  const StoreView view = to_view(link_->to_state(rows.back()));
   rows.pop_back();
   return Answers{std::move(rows), view};
 }
 
-StoreView TagTables::to_view(const TableState& state) const {
-  StoreView view{link_.answer(state, 2), survey_.layout.highest_counter, state.unix_us};
+StoreView ServerTagStore::to_view(const TableState& state) const {
+  StoreView view{link_->answer(state, 2), survey_.layout.highest_counter, state.unix_us};
   // Without stamps, nothing depends on which copy of the tables this is.
   if (!survey_.layout.has_stamps) view.answer.is_settling = false;
   return view;
 }
 
-Status TagTables::write_options(const std::string& tag, const TagOptions& options) {
-  TRY(table_->survey(link_));
-  return link_.write({"DELETE FROM leaf_tag_option WHERE biz_tag = " + link_.text(tag),
-                      "INSERT INTO " + options_row(link_.text(tag), options)});
+Status ServerTagStore::set_options(const std::string& tag, const TagOptions& options) {
+  TRY(table_->survey(*link_));
+  return link_->write({"DELETE FROM leaf_tag_option WHERE biz_tag = " + link_->text(tag),
+                       "INSERT INTO " + options_row(link_->text(tag), options)});
 }
 
 }  // namespace leafd

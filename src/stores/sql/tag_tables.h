@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "stores/sql/stamp_table.h"
+#include "stores/tag_store.h"
 
 namespace leafd {
 
@@ -23,8 +24,8 @@ inline constexpr const char* no_options_advice =
 // all threads share ownership of it. Thread-safe.
 class CounterTable {
  public:
-  CounterTable(std::string database, std::string name, bool keeps_stamps)
-      : database_(std::move(database)), name_(std::move(name)), keeps_stamps_(keeps_stamps) {}
+  CounterTable(SqlUrl url, std::string name, bool keeps_stamps)
+      : url_(std::move(url)), name_(std::move(name)), keeps_stamps_(keeps_stamps) {}
   virtual ~CounterTable() = default;
 
   const std::string& name() const { return name_; }
@@ -44,32 +45,36 @@ class CounterTable {
   // Selects the columns of to_tag_row() for the tags whose names are in `texts`, or for all.
   virtual std::string select_tags(const Layout& layout, std::vector<std::string> texts) const = 0;
 
+ protected:
+  const SqlUrl url_;
+
  private:
   // Fills in all but `has_stamps`.
   virtual Result<Layout> read_layout(SqlLink& link) const = 0;
 
-  const std::string database_;
   const std::string name_;
   const bool keeps_stamps_;
   mutable std::mutex mutex_;
   Survey survey_;
 };
 
-// Reads tags with their options and stamps, and runs the statements that change them. Each store
-// instance owns one. One thread at a time may use it, and `link` must outlive it.
-class TagTables {
+// The base of the stores on database servers. It reads tags with their options and stamps, and runs
+// the statements that change them.
+class ServerTagStore : public TagStore {
  public:
-  TagTables(SqlLink& link, std::shared_ptr<CounterTable> table)
-      : link_(link), table_(std::move(table)) {}
+  ServerTagStore(SqlLinkPointer link, std::shared_ptr<CounterTable> table)
+      : link_(std::move(link)), table_(std::move(table)) {}
 
-  // See RangeStore. find() reads all tags if it is given none. Only leaf_alloc has shards.
-  Result<TagReading> list();
-  Result<TagReading> find(std::span<const std::string> tags);
-  Result<ShardReading> read_shards(const Shards& known);
+  Result<TagReading> list() override;
+  // Reads all tags if it is given none.
+  Result<TagReading> find(std::span<const std::string> tags) override;
+  Status set_options(const std::string& tag, const TagOptions& options) final;
 
+ protected:
+  // read_shards() for leaf_alloc, whose digests the server computes.
+  Result<ShardReading> read_digests(const Shards& known);
   // As of the last reading, or of a survey if there has been none.
-  Result<Layout> layout();
-  const StampTable& stamps() const { return stamps_; }
+  Result<Layout> known_layout();
 
   struct Answers {
     std::vector<Rows> rows;
@@ -77,16 +82,17 @@ class TagTables {
   };
   // Like SqlLink::run_each(), for statements that change counters.
   Result<Answers> write(std::vector<std::string> statements);
-  Status write_options(const std::string& tag, const TagOptions& options);
+
+  const SqlLinkPointer link_;
+  const std::shared_ptr<CounterTable> table_;
+  const std::string quoted_table_ = link_->identifier(table_->name());
+  const StampTable stamps_{*link_, table_->name(), guard::Kind::tag};
 
  private:
   // Runs the statements that `make` returns for the tables' layout. The first reads the phase.
   Result<Answers> read(const std::function<std::vector<std::string>(const Layout&)>& make);
   StoreView to_view(const TableState& state) const;
 
-  SqlLink& link_;
-  const std::shared_ptr<CounterTable> table_;
-  const StampTable stamps_{link_, table_->name(), guard::Kind::tag};
   CounterTable::Survey survey_;
 };
 
