@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "base/text.h"
-
 namespace leafd::mysql {
 namespace {
 

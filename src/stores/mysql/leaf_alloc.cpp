@@ -17,9 +17,7 @@ namespace {
 //   COMMIT
 class MysqlLeafAlloc final : public LeafAllocStore {
  public:
-  MysqlLeafAlloc(const Primary& primary, const std::shared_ptr<CounterTable>& table,
-                 const LockWaits& lock_waits)
-      : LeafAllocStore(open_link(primary), table, lock_waits), primary_(primary) {}
+  using LeafAllocStore::LeafAllocStore;
 
   std::vector<Finding> examine() override {
     return mysql::examine(primary_, leaf_alloc_shape(table_->name()), [this] { return probe(); });
@@ -34,7 +32,6 @@ class MysqlLeafAlloc final : public LeafAllocStore {
   }
 
   std::vector<std::string> change_rows(std::span<const RowChange> changes, const Layout& /*layout*/,
-
                                        OnLock on_lock) const override {
     std::vector<std::string> statements;
     const auto uses_clock = [](const RowChange& change) {
@@ -87,8 +84,6 @@ class MysqlLeafAlloc final : public LeafAllocStore {
                     stamps_.values(change.tag, *change.stamp, change.is_reservation ? after : ""),
                     change.is_reservation ? after + " IS NOT NULL" : has_lock));
   }
-
-  const Primary primary_;
 };
 
 }  // namespace
@@ -97,7 +92,9 @@ TagStoreFactory leaf_alloc_stores(const Primary& primary, const StoreOptions& op
   const auto table = counter_table(primary->url(), leaf_alloc_shape(options.table),
                                    "biz_tag, max_id, step", !options.marks_only);
   const LockWaits lock_waits(options.workers / 2);
-  return [=] { return std::make_shared<MysqlLeafAlloc>(primary, table, lock_waits); };
+  return [=] {
+    return std::make_shared<MysqlLeafAlloc>(primary, open_link(primary), table, lock_waits);
+  };
 }
 
 }  // namespace leafd::mysql

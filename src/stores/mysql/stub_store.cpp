@@ -11,8 +11,7 @@ class StubStore final : public ServerTagStore {
  public:
   StubStore(const Primary& primary, std::size_t place, std::shared_ptr<TicketClasses> servers,
             TableShape shape, std::shared_ptr<CounterTable> table)
-      : ServerTagStore(open_link(primary), std::move(table)),
-        primary_(primary),
+      : ServerTagStore(primary, open_link(primary), std::move(table)),
         place_(place),
         servers_(std::move(servers)),
         shape_(std::move(shape)) {}
@@ -190,7 +189,6 @@ class StubStore final : public ServerTagStore {
                                    .offset = integer(variables["auto_increment_offset"])});
   }
 
-  const Primary primary_;
   const std::size_t place_;
   const std::shared_ptr<TicketClasses> servers_;
   const TableShape shape_;

@@ -1,6 +1,5 @@
 #include "stores/postgresql/backend.h"
 
-#include "base/text.h"
 #include "stores/postgresql/parts.h"
 #include "stores/sql/backend.h"
 #include "stores/sql/session.h"

@@ -1,7 +1,5 @@
 #include "stores/postgresql/parts.h"
 
-#include "base/text.h"
-
 namespace leafd::postgresql {
 namespace {
 

@@ -8,9 +8,7 @@ namespace {
 
 class PostgresqlLeafAlloc final : public LeafAllocStore {
  public:
-  PostgresqlLeafAlloc(const Primary& primary, const std::shared_ptr<CounterTable>& table,
-                      const LockWaits& lock_waits)
-      : LeafAllocStore(open_link(primary, table->name()), table, lock_waits), primary_(primary) {}
+  using LeafAllocStore::LeafAllocStore;
 
   std::vector<Finding> examine() override {
     return postgresql::examine(primary_, table_->name(), [this] { return probe(); });
@@ -29,7 +27,6 @@ class PostgresqlLeafAlloc final : public LeafAllocStore {
   }
 
   std::vector<std::string> change_rows(std::span<const RowChange> changes, const Layout& layout,
-
                                        OnLock on_lock) const override {
     return mapped(changes, [&](const RowChange& row) { return change_row(row, layout, on_lock); });
   }
@@ -67,8 +64,6 @@ class PostgresqlLeafAlloc final : public LeafAllocStore {
                        fmt::arg("condition", condition), fmt::arg("touch", touch(layout)),
                        fmt::arg("stamp", stamp));
   }
-
-  const Primary primary_;
 };
 
 }  // namespace
@@ -76,7 +71,10 @@ class PostgresqlLeafAlloc final : public LeafAllocStore {
 TagStoreFactory leaf_alloc_stores(const Primary& primary, const StoreOptions& options) {
   const auto table = counter_table(primary->url(), options.table, !options.marks_only);
   const LockWaits lock_waits(options.workers / 2);
-  return [=] { return std::make_shared<PostgresqlLeafAlloc>(primary, table, lock_waits); };
+  return [=] {
+    return std::make_shared<PostgresqlLeafAlloc>(primary, open_link(primary, table->name()), table,
+                                                 lock_waits);
+  };
 }
 
 }  // namespace leafd::postgresql

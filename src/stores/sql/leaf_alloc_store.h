@@ -44,8 +44,10 @@ inline std::string with_values(std::string_view sql, std::string_view before,
 // and PostgreSQL differ.
 class LeafAllocStore : public ServerTagStore {
  public:
-  LeafAllocStore(SqlLinkPointer link, std::shared_ptr<CounterTable> table, LockWaits lock_waits)
-      : ServerTagStore(std::move(link), std::move(table)), lock_waits_(std::move(lock_waits)) {}
+  LeafAllocStore(Primary primary, SqlLinkPointer link, std::shared_ptr<CounterTable> table,
+                 LockWaits lock_waits)
+      : ServerTagStore(std::move(primary), std::move(link), std::move(table)),
+        lock_waits_(std::move(lock_waits)) {}
 
   Result<ShardReading> read_shards(const Shards& known) override {
     ShardReading reading = TRY(read_digests(known));
@@ -90,9 +92,7 @@ class LeafAllocStore : public ServerTagStore {
   // reply crosses the network. For each change in turn, one of them returns a row: whether the
   // tag's row could be locked, and its max_id before and after, or NULL if it has not changed.
   virtual std::vector<std::string> change_rows(std::span<const RowChange> changes,
-                                               const Layout& layout,
-
-                                               OnLock on_lock) const = 0;
+                                               const Layout& layout, OnLock on_lock) const = 0;
 
  private:
   // This writes nothing, but reveals a missing grant at start-up, before the first request.

@@ -8,7 +8,6 @@
 
 #include "base/state_file.h"
 #include "base/worker.h"
-#include "stores/options.h"
 #include "stores/sql/hosts.h"
 
 namespace leafd {

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "stores/sql/primary_finder.h"
 #include "stores/sql/stamp_table.h"
 #include "stores/tag_store.h"
 
@@ -62,8 +63,8 @@ class CounterTable {
 // the statements that change them.
 class ServerTagStore : public TagStore {
  public:
-  ServerTagStore(SqlLinkPointer link, std::shared_ptr<CounterTable> table)
-      : link_(std::move(link)), table_(std::move(table)) {}
+  ServerTagStore(Primary primary, SqlLinkPointer link, std::shared_ptr<CounterTable> table)
+      : primary_(std::move(primary)), link_(std::move(link)), table_(std::move(table)) {}
 
   Result<TagReading> list() override;
   // Reads all tags if it is given none.
@@ -83,6 +84,7 @@ class ServerTagStore : public TagStore {
   // Like SqlLink::run_each(), for statements that change counters.
   Result<Answers> write(std::vector<std::string> statements);
 
+  const Primary primary_;
   const SqlLinkPointer link_;
   const std::shared_ptr<CounterTable> table_;
   const std::string quoted_table_ = link_->identifier(table_->name());
