@@ -47,22 +47,20 @@ Result<guard::KnowledgeByStore> read_state_dir(const std::string& state_dir) {
   return stores;
 }
 
-// With `may_guess`, a node that knows only one store is taken to mean this one. That allows for a
-// dump that was loaded under another database name.
-Result<std::vector<guard::Knowledge>> gather_marks(const Settings& settings,
-                                                   const GuardedBackend& store,
-                                                   const RecoverArguments& arguments,
-                                                   bool may_guess) {
-  const std::string scope = store.scope().name();
+Result<std::vector<guard::Knowledge>> gather_marks(const Node& command, const GuardedBackend& store,
+                                                   const RecoverArguments& arguments) {
   std::vector<std::pair<std::string, guard::KnowledgeByStore>> named;
   for (const std::string& url : arguments.nodes)
-    named.emplace_back(url, TRY(ask_node(url, settings, arguments)));
+    named.emplace_back(url, TRY(ask_node(url, command.settings(), arguments)));
   for (const std::string& state_dir : arguments.state_dirs)
     named.emplace_back(state_dir, TRY(read_state_dir(state_dir)));
 
-  std::vector<guard::Knowledge> nodes{TRY(read_own_knowledge(settings, store))};
+  std::vector<guard::Knowledge> nodes{TRY(read_own_knowledge(command.settings(), store))};
   for (const auto& [name, stores] : named) {
-    const auto own = may_guess && stores.size() == 1 ? stores.begin() : stores.find(scope);
+    // If there is only one store, a node that knows only one is taken to mean it. That allows for a
+    // dump that was loaded under another database name.
+    const bool may_guess = command.guarded().size() == 1 && stores.size() == 1;
+    const auto own = may_guess ? stores.begin() : stores.find(store.scope().name());
     if (own != stores.end()) {
       nodes.push_back(own->second);
     } else if (store.backend->keeps_counters()) {
@@ -103,14 +101,12 @@ Result<RecoveryRequest> read_request(Node& node, const RecoverArguments& argumen
   return request;
 }
 
-void print_lines(const Recovery::Line& heading, const std::vector<Recovery::Line>& lines) {
+void print_lines(const std::string& subject, const std::string& value,
+                 const std::vector<Recovery::Line>& lines) {
   if (lines.empty()) return;
-  std::vector<std::vector<std::string>> table;
-  const auto add = [&](const Recovery::Line& line) {
+  std::vector<std::vector<std::string>> table{{subject, value, "HIGHEST_SEEN", " ACTION"}};
+  for (const Recovery::Line& line : lines)
     table.push_back({line.name, line.counter, line.highest_seen, " " + line.action});
-  };
-  add(heading);
-  std::ranges::for_each(lines, add);
   print_table(std::move(table), {19, 19, 1});
 }
 
@@ -130,7 +126,6 @@ Progress progress_bar() {
 }  // namespace
 
 Status recover(Node& node, const RecoverArguments& arguments) {
-  const Settings& settings = node.settings();
   if (node.guarded().empty()) return segments_off();
   const RecoveryRequest given = TRY(read_request(node, arguments));
 
@@ -138,13 +133,13 @@ Status recover(Node& node, const RecoverArguments& arguments) {
   std::deque<std::tuple<OpenStore, RecoveryRequest, Recovery>> plans;
   for (const GuardedBackend& guarded : node.guarded()) {
     RecoveryRequest request = given;
-    request.nodes = TRY(gather_marks(settings, guarded, arguments, node.guarded().size() == 1));
+    request.nodes = TRY(gather_marks(node, guarded, arguments));
     OpenStore store = TRY(open_store(node, guarded, /*may_create=*/arguments.applies));
-    Recovery plan = TRY(plan_recovery(store, request, settings));
+    Recovery plan = TRY(plan_recovery(store, request));
     if (node.guarded().size() > 1) fmt::print("{}\n", guarded.description());
     fmt::print("{}\n", plan.summary);
-    print_lines({"TAG", "MAX_ID", "HIGHEST_SEEN", "ACTION"}, plan.tags);
-    print_lines({"SERIAL", "LAST", "HIGHEST_SEEN", "ACTION"}, plan.serials);
+    print_lines("TAG", "MAX_ID", plan.tags);
+    print_lines("SERIAL", "LAST", plan.serials);
     plans.emplace_back(std::move(store), std::move(request), std::move(plan));
   }
 
@@ -154,7 +149,7 @@ Status recover(Node& node, const RecoverArguments& arguments) {
   for (auto& [store, request, plan] : plans) {
     has_changes = has_changes || plan.changes_store();
     if (arguments.applies)
-      changed_tags += TRY(apply_recovery(store, request, settings, plan, progress_bar()));
+      changed_tags += TRY(apply_recovery(store, request, plan, progress_bar()));
     if (outcome) outcome = plan.outcome;
   }
   if (arguments.applies) {

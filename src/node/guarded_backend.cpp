@@ -34,8 +34,9 @@ Result<RecordStorePointer> GuardedBackend::open_records(const Settings& settings
 
 Result<std::unique_ptr<RunningGuard>> RunningGuard::start(const GuardedBackend& store,
                                                           const Settings& settings,
-                                                          std::string address,
-                                                          const std::shared_ptr<TagStore>& tags) {
+                                                          std::string address) {
+  std::shared_ptr<TagStore> tags;
+  if (store.backend->keeps_counters()) tags = TRY(store.backend->open_counters())();
   const StatePointer state = TRY(settings.stores.open_state());
   auto marks = guard::Marks::open(state, store.scope());
   adopt_released_serials(*state, store, *marks);

@@ -21,10 +21,9 @@ struct GuardedBackend {
 // The guard of one such backend in a running node, and the thread that polls the store for it.
 class RunningGuard {
  public:
-  // The node must own its state directory. `tags` is null if the backend keeps none.
+  // The node must own its state directory.
   static Result<std::unique_ptr<RunningGuard>> start(const GuardedBackend& store,
-                                                     const Settings& settings, std::string address,
-                                                     const std::shared_ptr<TagStore>& tags);
+                                                     const Settings& settings, std::string address);
   RunningGuard(guard::Guard::Options options, std::unique_ptr<guard::Marks> marks,
                RecordStorePointer records, guard::TagTable tags)
       : guard(std::move(options), std::move(marks), std::move(records), std::move(tags)) {}

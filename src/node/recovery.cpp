@@ -213,16 +213,14 @@ Result<bool> write_records(guard::RecordStore& records, const Recovery& plan) {
 
 }  // namespace
 
-Result<Recovery> plan_recovery(OpenStore& store, const RecoveryRequest& request,
-                               const Settings& settings) {
+Result<Recovery> plan_recovery(OpenStore& store, const RecoveryRequest& request) {
   // --skip also serves for a loss that nothing shows.
   const Review review = TRY(review_store(store, request.nodes, request.skip.has_value()));
-  return Planner(review, request, settings).run();
+  return Planner(review, request, store.settings).run();
 }
 
 Result<std::int64_t> apply_recovery(OpenStore& store, const RecoveryRequest& request,
-                                    const Settings& settings, Recovery& plan,
-                                    const Progress& show_progress) {
+                                    Recovery& plan, const Progress& show_progress) {
   const auto added = std::ssize(plan.lost_tags);
   for (const auto& [tag, mark] : plan.lost_tags) {
     if (store.records)
@@ -230,11 +228,11 @@ Result<std::int64_t> apply_recovery(OpenStore& store, const RecoveryRequest& req
     TRY(put_back(*store.tags, tag, mark));
   }
   // Their options may have survived, and can be read now that they have rows.
-  if (added > 0) plan = TRY(plan_recovery(store, request, settings));
+  if (added > 0) plan = TRY(plan_recovery(store, request));
 
   for (int attempts = 1; store.records && !TRY(write_records(*store.records, plan)); ++attempts) {
     if (attempts == 4) return guard::store_has_changed();
-    plan = TRY(plan_recovery(store, request, settings));
+    plan = TRY(plan_recovery(store, request));
   }
   std::int64_t lifted = 0;
   const auto lift = [&](std::span<const Lift> batch) -> Status {

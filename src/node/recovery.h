@@ -41,8 +41,7 @@ struct Recovery {
 };
 
 // Reads the store, and writes nothing.
-Result<Recovery> plan_recovery(OpenStore& store, const RecoveryRequest& request,
-                               const Settings& settings);
+Result<Recovery> plan_recovery(OpenStore& store, const RecoveryRequest& request);
 
 // It is called after each batch of tags has been lifted.
 using Progress = std::function<void(std::int64_t done, std::int64_t total)>;
@@ -50,7 +49,6 @@ using Progress = std::function<void(std::int64_t done, std::int64_t total)>;
 // Carries out a plan, and returns the number of tags that it has changed. It revises the plan
 // after it has put back lost tags, or if a node ends the break first.
 Result<std::int64_t> apply_recovery(OpenStore& store, const RecoveryRequest& request,
-                                    const Settings& settings, Recovery& plan,
-                                    const Progress& show_progress);
+                                    Recovery& plan, const Progress& show_progress);
 
 }  // namespace leafd

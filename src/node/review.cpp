@@ -45,7 +45,7 @@ Status read_counters(OpenStore& store, Review& review) {
   std::erase_if(review.rows, [](const TagRow& row) { return !utf8_length(row.name); });
   std::ranges::sort(review.rows, {}, &TagRow::name);
   review.view = reading.view;
-  for (TagRow& row : review.rows) apply_id_limit(row, store.options);
+  for (TagRow& row : review.rows) apply_id_limit(row, store.settings.segment);
   review.tags.counters = to_counters(review.rows);
   return {};
 }
@@ -64,7 +64,7 @@ guard::Memory memory_of(const guard::Knowledge& node, const guard::Reading& stor
 }  // namespace
 
 Result<OpenStore> open_store(Node& node, const GuardedBackend& guarded, bool may_create) {
-  OpenStore store{guarded, node.settings().segment, nullptr, nullptr};
+  OpenStore store{guarded, node.settings(), nullptr, nullptr};
   store.records = TRY(guarded.open_records(node.settings(), may_create));
   if (guarded.backend->keeps_counters()) store.tags = TRY(guarded.backend->open_counters())();
   return store;
@@ -136,8 +136,8 @@ Result<Review> review_store(OpenStore& store, const std::vector<guard::Knowledge
   return review;
 }
 
-Result<guard::Origin> record_origin(OpenStore& store, const Settings& settings) {
-  const guard::Knowledge own = TRY(read_own_knowledge(settings, store.guarded));
+Result<guard::Origin> record_origin(OpenStore& store) {
+  const guard::Knowledge own = TRY(read_own_knowledge(store.settings, store.guarded));
   for (int attempts = 0; attempts < 4; ++attempts) {
     const Review review = TRY(review_store(store, {own}));
     if (review.is_recorded) return review.origin();

@@ -9,7 +9,7 @@ namespace leafd {
 // A command's connections to one guarded backend.
 struct OpenStore {
   const GuardedBackend& guarded;
-  const SegmentOptions& options;
+  const Settings& settings;
   RecordStorePointer records;      // Null with segment.marks_only.
   std::shared_ptr<TagStore> tags;  // Null if the backend keeps none.
 };
@@ -43,7 +43,7 @@ Result<Review> review_store(OpenStore& store, const std::vector<guard::Knowledge
 
 // For the commands that say where one counter stands. It writes the origin if that is missing, or
 // if a break must be opened, so that the counter is not stopped again by the next node to start.
-Result<guard::Origin> record_origin(OpenStore& store, const Settings& settings);
+Result<guard::Origin> record_origin(OpenStore& store);
 
 // A counter that waits for an operator.
 struct StoppedCounter {

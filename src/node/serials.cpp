@@ -37,14 +37,15 @@ Result<serial::CounterContext> open_context(Node& node) {
 }
 
 Result<OpenStore> open_database_of_serials(Node& node, bool may_create) {
-  return open_store(node, *std::ranges::find(node.guarded(), node.db(), &GuardedBackend::backend),
-                    may_create);
+  const auto db = std::ranges::find(node.guarded(), node.db(), &GuardedBackend::backend);
+  OpenStore store = TRY(open_store(node, *db, may_create));
+  store.tags.reset();  // Their faults have a section of their own.
+  return store;
 }
 
 Result<Review> review_serials(Node& node) {
   if (!node.settings().serial.uses_db()) return {};
   OpenStore store = TRY(open_database_of_serials(node, /*may_create=*/false));
-  store.tags.reset();  // Their faults have a section of their own.
   return review_store(store, {TRY(read_own_knowledge(node.settings(), store.guarded))});
 }
 
@@ -108,8 +109,7 @@ Result<std::string> resume_serial(Node& node, const std::string& name,
   }
   serial::CounterContext context = TRY(open_context(node));
   OpenStore store = TRY(open_database_of_serials(node, /*may_create=*/true));
-  store.tags.reset();
-  const guard::Origin origin = TRY(record_origin(store, node.settings()));
+  const guard::Origin origin = TRY(record_origin(store));
   const std::int64_t last =
       TRY(serial::SerialCounter(name, format, context).resume(serial, origin));
   return last == 0 ? "" : format.to_text(last);

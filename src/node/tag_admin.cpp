@@ -81,7 +81,7 @@ Status let_tag_go_on(Node& node, const TagRow& row) {
   for (const GuardedBackend& guarded : node.guarded()) {
     OpenStore store = TRY(open_store(node, guarded, /*may_create=*/false));
     if (!store.records || !store.tags) continue;
-    const Result<guard::Origin> origin = record_origin(store, node.settings());
+    const Result<guard::Origin> origin = record_origin(store);
     if (origin.failed_with(ErrorCode::bad_schema)) continue;  // No node has run there yet.
     TRY(origin.status());
     if (!origin->open && !row.stamp.is_stopped()) continue;
