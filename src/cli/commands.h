@@ -1,12 +1,11 @@
 #pragma once
 
 #include "http/tls.h"
-#include "node/admin.h"
 #include "node/node.h"
 
 namespace leafd::cli {
 
-// The commands of `leafd`, each in a file of its own. They print their results to standard output.
+// The commands of `leafd`. They print their results to standard output.
 
 // Reads the settings again, from the same sources as at the start.
 using SettingsLoader = std::function<Result<Settings>()>;
@@ -46,8 +45,32 @@ struct ResumeArguments {
 // `leafd serial resume`.
 Status resume(Node& node, const ResumeArguments& arguments);
 
-// Prints the outcome of a tag command. The rows are in order of name, as a table or a JSON array.
-Status print_report(const Node& node, Result<TagReport> report, bool as_json);
+// What was given on the command line, as typed.
+struct TagArguments {
+  std::string name;
+  std::optional<std::string> step;
+  std::optional<std::string> max_id;
+  std::optional<std::string> above;
+  std::optional<std::string> redis_key;
+  // "none" clears these.
+  std::optional<std::string> max_step;
+  std::optional<std::string> strict_order;
+  std::optional<std::string> id_limit;
+  std::optional<std::string> clock_floor;
+  std::optional<std::string> safety_gap;
+};
+
+// These three print tags in order of name, as a table or a JSON array. The last two print the tag
+// as it then is. With several ticket servers, they act on each.
+Status list_tags(Node& node, bool as_json);
+Status add_tag(Node& node, const TagArguments& arguments, bool as_json);
+Status set_tag(Node& node, const TagArguments& arguments, bool as_json);
+
+// Makes every node forget how far a tag has got. It leaves the counter as it is.
+Status reset_tag(Node& node, const std::string& tag);
+
+// Reads a column that the flag --above names.
+Result<KeyColumn> read_key_column(Node& node, std::string_view column);
 
 // Prints the rows of a table whose first column holds names of tags. `widths` are those of the
 // other columns, which are aligned to the right. The first row is the heading.

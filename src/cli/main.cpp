@@ -25,6 +25,12 @@ struct Flags {
 
 using Action = std::function<Status(Node&)>;
 
+template <typename T>
+CLI::Option* option(CLI::App* command, const char* flag, const char* type, T& field,
+                    const char* help) {
+  return command->add_option(flag, field, help)->type_name(type);
+}
+
 void declare_flags(CLI::App& cli, Flags& flags) {
   const auto add = [&](const std::string& flag, const std::string& key, const char* type,
                        const char* help) {
@@ -38,8 +44,8 @@ void declare_flags(CLI::App& cli, Flags& flags) {
     cli.add_option_function<std::string>(flag, assign, help)->type_name(type)->trigger_on_parse();
   };
   cli.set_version_flag("--version", fmt::format("leafd {}", embedded::version));
-  cli.add_option("--config", flags.config, "Settings as JSON with comments, or a leaf.properties")
-      ->type_name("FILE");
+  option(&cli, "--config", "FILE", flags.config,
+         "Settings as JSON with comments, or a leaf.properties");
   add("--listen", "listen", "HOST:PORT", "Where to serve (127.0.0.1:8080)");
   add("--db", "db", "URL",
       "mysql://user:password@host:port/database, or postgresql://... (a local SQLite file)");
@@ -58,18 +64,23 @@ Result<Settings> load_settings(const Flags& flags) {
   return make_settings(*all);
 }
 
-// This is a command's first line, so that one that was given the wrong settings shows it at once.
-void announce_store(const Node& node, std::FILE* output) {
-  fmt::print(output, "Store: {}\n", node.store_names());
-  std::ignore = std::fflush(output);
+Status forget(Node& node, const std::string& part) {
+  TRY(node.claim_state_dir("stop it first"));
+  return forget_state(*TRY(node.state()), part);
 }
 
 // Sets `chosen` to the default command. Parsing changes it to the one that was named.
 void declare_commands(CLI::App& cli, Flags& flags, Action& chosen) {
-  const auto add = [&](CLI::App& parent, const char* name, const char* help, const Action& work) {
-    const Action command = [&flags, work](Node& node) {
-      announce_store(node, flags.as_json ? stderr : stdout);
-      return work(node);
+  // `arguments` are members of `flags`, which are filled in before `work` is called with them.
+  const auto add = [&](CLI::App& parent, const char* name, const char* help, auto work,
+                       const auto&... arguments) -> CLI::App* {
+    const Action command = [&flags, work, &arguments...](Node& node) {
+      // This is the first line, so that a command that was given the wrong settings shows it at
+      // once.
+      std::FILE* const output = flags.as_json ? stderr : stdout;
+      fmt::print(output, "Store: {}\n", node.store_names());
+      std::ignore = std::fflush(output);
+      return work(node, arguments...);
     };
     return parent.add_subcommand(name, help)->callback([&chosen, command] { chosen = command; });
   };
@@ -77,94 +88,67 @@ void declare_commands(CLI::App& cli, Flags& flags, Action& chosen) {
   cli.add_subcommand("serve", "Serve IDs (the default)");
   add(cli, "init-db", "Create the tables and columns that are missing", init_db);
   add(cli, "doctor", "Check the set-up", doctor);
-  add(cli, "status", "Show the nodes, and the counters that wait for an operator",
-      [&flags](Node& node) { return status(node, flags.as_json); })
-      ->add_flag("--json", flags.as_json, "Print JSON, and not a table");
-
-  add(cli, "forget", "Drop one part of a stopped node's state, as an error has advised",
-      [&flags](Node& node) -> Status {
-        TRY(node.claim_state_dir("stop it first"));
-        return forget_state(*TRY(node.state()), flags.part);
-      })
+  CLI::App* show = add(cli, "status", "Show the nodes, and the counters that wait for an operator",
+                       status, flags.as_json);
+  add(cli, "forget", "Drop one part of a stopped node's state, as an error has advised", forget,
+      flags.part)
       ->add_option("part", flags.part, "marks, serials, codes, snowflake, uid, redis or primary")
       ->required();
 
   RecoverArguments& recovery = flags.recovery;
-  CLI::App& restore =
-      *add(cli, "recover", "After a restore, lift counters above all that was issued",
-           [&recovery](Node& node) { return recover(node, recovery); });
-  restore.add_option("--node", recovery.nodes, "A running node to ask; may be repeated")
-      ->type_name("URL");
-  restore
-      .add_option("--marks", recovery.state_dirs,
-                  "A stopped node's state directory; may be repeated")
-      ->type_name("DIR");
-  restore.add_option("--ca-file", recovery.ca_file, "Who signs the certificates of https:// nodes")
-      ->type_name("FILE");
-  restore.add_option("--token-file", recovery.token_file, "A token for the nodes")
-      ->type_name("FILE");
-  restore
-      .add_option(
-          "--above", recovery.key_columns,
-          "A column that holds a tag's IDs, while nodes and clients are stopped; may be repeated")
-      ->type_name("TAG=TABLE.COLUMN");
-  restore.add_option("--skip", recovery.skip, "Lift every tag by this many IDs")->type_name("N");
-  restore.add_flag("--nothing-lost", recovery.is_nothing_lost,
-                   "Go on with no gap, after a planned move or ALTER");
-  restore.add_flag("--apply", recovery.applies, "Make the changes, and do not only show them");
+  CLI::App* restore =
+      add(cli, "recover", "After a restore, lift counters above all that was issued", recover,
+          recovery);
+  option(restore, "--node", "URL", recovery.nodes, "A running node to ask; may be repeated");
+  option(restore, "--marks", "DIR", recovery.state_dirs,
+         "A stopped node's state directory; may be repeated");
+  option(restore, "--ca-file", "FILE", recovery.ca_file,
+         "Who signs the certificates of https:// nodes");
+  option(restore, "--token-file", "FILE", recovery.token_file, "A token for the nodes");
+  option(restore, "--above", "TAG=TABLE.COLUMN", recovery.key_columns,
+         "A column that holds a tag's IDs, while nodes and clients are stopped; may be repeated");
+  option(restore, "--skip", "N", recovery.skip, "Lift every tag by this many IDs");
+  restore->add_flag("--nothing-lost", recovery.is_nothing_lost,
+                    "Go on with no gap, after a planned move or ALTER");
+  restore->add_flag("--apply", recovery.applies, "Make the changes, and do not only show them");
 
   CLI::App& serial = *cli.add_subcommand("serial", "Work on serials")->require_subcommand(1);
-  CLI::App& resumption =
-      *add(serial, "resume", "Go on with a serial in db after a restore, or a move from Redis",
-           [&flags](Node& node) { return resume(node, flags.serial); });
-  resumption.add_option("name", flags.serial.name)->required();
-  resumption.add_option("--after", flags.serial.last_issued, "The highest serial that was issued")
-      ->type_name("SERIAL");
-  resumption.add_flag("--nothing-lost", flags.serial.is_nothing_lost,
-                      "Go on from where the database is, after a planned move or ALTER");
+  CLI::App* resumption =
+      add(serial, "resume", "Go on with a serial in db after a restore, or a move from Redis",
+          resume, flags.serial);
+  resumption->add_option("name", flags.serial.name)->required();
+  option(resumption, "--after", "SERIAL", flags.serial.last_issued,
+         "The highest serial that was issued");
+  resumption->add_flag("--nothing-lost", flags.serial.is_nothing_lost,
+                       "Go on from where the database is, after a planned move or ALTER");
 
   CLI::App& tag = *cli.add_subcommand("tag", "Work on tags")->require_subcommand(1);
   TagArguments& given = flags.tag;
-  CLI::App* list = add(tag, "list", "Show all tags", [&flags](Node& node) {
-    return print_report(node, list_tags(node), flags.as_json);
-  });
-  CLI::App* create = add(tag, "add", "Add a tag", [&flags](Node& node) {
-    return print_report(node, add_tag(node, flags.tag), flags.as_json);
-  });
-  CLI::App* set = add(tag, "set", "Change a tag", [&flags](Node& node) {
-    return print_report(node, set_tag(node, flags.tag), flags.as_json);
-  });
-  CLI::App* reset = add(tag, "reset", "Have every node forget how far a tag has got",
-                        [&given](Node& node) -> Status {
-                          fmt::print("{}\n", TRY(reset_tag(node, given.name)));
-                          return {};
-                        });
-  for (CLI::App* command : {list, create, set})
+  CLI::App* list = add(tag, "list", "Show all tags", list_tags, flags.as_json);
+  CLI::App* create = add(tag, "add", "Add a tag", add_tag, given, flags.as_json);
+  CLI::App* set = add(tag, "set", "Change a tag", set_tag, given, flags.as_json);
+  CLI::App* reset =
+      add(tag, "reset", "Have every node forget how far a tag has got", reset_tag, given.name);
+  for (CLI::App* command : {show, list, create, set})
     command->add_flag("--json", flags.as_json, "Print JSON, and not a table");
   for (CLI::App* command : {create, set, reset})
     command->add_option("name", given.name)->required();
-  create->add_option("--redis-key", given.redis_key, "An existing INCR key to go on from")
-      ->type_name("KEY");
+  option(create, "--redis-key", "KEY", given.redis_key, "An existing INCR key to go on from");
   for (CLI::App* command : {create, set}) {
-    command->add_option("--step", given.step, "The least size of a range")->type_name("N");
-    command->add_option("--max-id", given.max_id, "The next ID to reserve; it only goes up")
-        ->type_name("N");
-    command->add_option("--above", given.above, "Start above every key in this column")
-        ->type_name("[DATABASE.]TABLE.COLUMN");
-    command->add_option("--max-step", given.max_step, "The greatest size of a range")
-        ->type_name("N|none");
-    command->add_option("--strict-order", given.strict_order, "Whether IDs rise across nodes")
-        ->type_name("true|false|none");
-    command->add_option("--id-limit", given.id_limit, "The highest ID allowed")
-        ->type_name("N|none");
-    command
-        ->add_option("--clock-floor", given.clock_floor,
-                     "Whether IDs follow the clock, which needs BIGINT keys")
-        ->type_name("true|false|none")
+    option(command, "--step", "N", given.step, "The least size of a range");
+    option(command, "--max-id", "N", given.max_id, "The next ID to reserve; it only goes up");
+    option(command, "--above", "[DATABASE.]TABLE.COLUMN", given.above,
+           "Start above every key in this column");
+    option(command, "--max-step", "N|none", given.max_step, "The greatest size of a range");
+    option(command, "--strict-order", "true|false|none", given.strict_order,
+           "Whether IDs rise across nodes");
+    option(command, "--id-limit", "N|none", given.id_limit, "The highest ID allowed");
+    option(command, "--clock-floor", "true|false|none", given.clock_floor,
+           "Whether IDs follow the clock, which needs BIGINT keys")
         ->expected(0, 1)
         ->default_str("true");
-    command->add_option("--safety-gap", given.safety_gap, "How many IDs to skip after a loss")
-        ->type_name("N|none");
+    option(command, "--safety-gap", "N|none", given.safety_gap,
+           "How many IDs to skip after a loss");
   }
 }
 

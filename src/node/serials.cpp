@@ -1,9 +1,7 @@
 // Opens, examines and resumes the scheme of serial numbers.
 
-#include "node/admin.h"
-
 #include "base/text.h"
-#include "node/review.h"
+#include "node/recovery.h"
 #include "schemes/serial/service.h"
 
 namespace leafd {
