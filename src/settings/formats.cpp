@@ -8,32 +8,26 @@
 namespace leafd::readers {
 namespace {
 
-Reader prefix(std::string& field) {
-  return [&field](std::string_view value) -> Status {
-    field = value;
-    // So that it needs no escaping, in JSON or on a line.
-    if (value.size() <= 64 && in_quotes(value).size() == value.size() + 2) return {};
-    return bad_setting(
-        "it must be up to 64 bytes, without quotes, backslashes or control characters");
-  };
+Status prefix(std::string_view value, std::string& field) {
+  field = value;
+  // So that it needs no escaping, in JSON or on a line.
+  if (value.size() <= 64 && in_quotes(value).size() == value.size() + 2) return {};
+  return bad_setting(
+      "it must be up to 64 bytes, without quotes, backslashes or control characters");
 }
 
-Reader tag_name(std::string& field) {
-  return [&field](std::string_view value) {
-    field = value;
-    return check_name(value);
-  };
+Status tag_name(std::string_view value, std::string& field) {
+  field = value;
+  return check_name(value);
 }
 
-Reader time_zone(std::optional<cctz::time_zone>& field) {
-  return [&field](std::string_view value) -> Status {
-    // The library would also take the path of a file, or the machine's own zone, in which nodes
-    // could differ.
-    const bool is_name = value.find_first_of(".:") == value.npos && !value.starts_with('/') &&
-                         !value.empty() && value != "localtime";
-    if (is_name && cctz::load_time_zone(std::string(value), &field.emplace())) return {};
-    return bad_setting("it must be a name such as Europe/Berlin, from the package tzdata");
-  };
+Status time_zone(std::string_view value, std::optional<cctz::time_zone>& field) {
+  // The library would also take the path of a file, or the machine's own zone, in which nodes
+  // could differ.
+  const bool is_name = value.find_first_of(".:") == value.npos && !value.starts_with('/') &&
+                       !value.empty() && value != "localtime";
+  if (is_name && cctz::load_time_zone(std::string(value), &field.emplace())) return {};
+  return bad_setting("it must be a name such as Europe/Berlin, from the package tzdata");
 }
 
 Status read_fields(const nlohmann::json& object, const std::map<std::string, Reader>& readers) {
@@ -52,11 +46,11 @@ Status read_fields(const nlohmann::json& object, const std::map<std::string, Rea
 Status read_format(const nlohmann::json& object, serial::Format& format) {
   const auto& periods = serial::period_names;
   TRY(read_fields(object, {{"name", check_name},
-                           {"prefix", prefix(format.prefix)},
+                           {"prefix", into(format.prefix, prefix)},
                            {"period", choice(format.period, {periods.begin(), periods.end()})},
                            {"width", number(format.width, 1, serial::widest_counter)},
-                           {"utc_offset", utc_offset(format.utc_offset_seconds)},
-                           {"time_zone", time_zone(format.time_zone)},
+                           {"utc_offset", into(format.utc_offset_seconds, utc_offset)},
+                           {"time_zone", into(format.time_zone, time_zone)},
                            {"store", choice(format.is_in_db, {{"redis", false}, {"db", true}})},
                            {"keyed", boolean(format.is_keyed)},
                            {"allow_overlap", boolean(format.allows_overlap)}}));
@@ -73,11 +67,11 @@ Status read_format(const nlohmann::json& object, code::Format& format) {
   using enum code::Alphabet;
   TRY(read_fields(object,
                   {{"name", check_name},
-                   {"tag", tag_name(format.tag)},
+                   {"tag", into(format.tag, tag_name)},
                    {"key_file", text(format.key_file)},
                    {"length", number(format.length, 1, code::longest_code)},
                    {"alphabet", choice(format.alphabet, {{"digits", digits}, {"base32", base32}})},
-                   {"prefix", prefix(format.prefix)},
+                   {"prefix", into(format.prefix, prefix)},
                    {"check", boolean(format.has_check)}}));
   for (const char* key : {"tag", "key_file", "length"}) {
     if (!object.contains(key)) return bad_setting("a format needs a {}", key);
@@ -106,17 +100,15 @@ Status read_formats(std::string_view text, const Format& usual, std::string_view
 
 }  // namespace
 
-Reader utc_offset(std::int64_t& field) {
-  return [&field](std::string_view value) -> Status {
-    const bool has_form =
-        value.size() == 6 && (value[0] == '+' || value[0] == '-') && value[3] == ':';
-    const std::int64_t hours = has_form ? parse_integer(value.substr(1, 2)).value_or(-1) : -1;
-    const std::int64_t minutes = has_form ? parse_integer(value.substr(4)).value_or(-1) : -1;
-    if (hours < 0 || hours > 14 || minutes < 0 || minutes > 59)
-      return bad_setting("it must be a fixed offset such as +08:00 or -03:30");
-    field = (value[0] == '-' ? -60 : 60) * (hours * 60 + minutes);
-    return {};
-  };
+Status utc_offset(std::string_view value, std::int64_t& field) {
+  const bool has_form =
+      value.size() == 6 && (value[0] == '+' || value[0] == '-') && value[3] == ':';
+  const std::int64_t hours = has_form ? parse_integer(value.substr(1, 2)).value_or(-1) : -1;
+  const std::int64_t minutes = has_form ? parse_integer(value.substr(4)).value_or(-1) : -1;
+  if (hours < 0 || hours > 14 || minutes < 0 || minutes > 59)
+    return bad_setting("it must be a fixed offset such as +08:00 or -03:30");
+  field = (value[0] == '-' ? -60 : 60) * (hours * 60 + minutes);
+  return {};
 }
 
 Status serial_formats(std::string_view text, serial::Options& options) {
@@ -132,19 +124,16 @@ Status serial_formats(std::string_view text, serial::Options& options) {
   return {};
 }
 
-Reader code_formats(code::Formats& field) {
-  return [&field](std::string_view value) -> Status {
-    TRY(read_formats(value, code::Format(),
-                     R"({"name": "coupon", "tag": "coupon", "key_file": "FILE", "length": 12})",
-                     field));
-    std::set<std::string> tags;
-    for (const auto& [name, format] : field) {
-      if (tags.insert(format.tag).second) continue;
-      return bad_setting("tag {} has two formats; give each a tag of its own",
-                         in_quotes(format.tag));
-    }
-    return {};
-  };
+Status code_formats(std::string_view value, code::Formats& field) {
+  TRY(read_formats(value, code::Format(),
+                   R"({"name": "coupon", "tag": "coupon", "key_file": "FILE", "length": 12})",
+                   field));
+  std::set<std::string> tags;
+  for (const auto& [name, format] : field) {
+    if (tags.insert(format.tag).second) continue;
+    return bad_setting("tag {} has two formats; give each a tag of its own", in_quotes(format.tag));
+  }
+  return {};
 }
 
 }  // namespace leafd::readers

@@ -51,92 +51,76 @@ Reader boolean(bool& field) {
   return choice(field, {{"true", true}, {"false", false}});
 }
 
-Reader address(HostPort& field) {
-  return [&field](std::string_view value) -> Status {
-    const std::optional<HostPort> parsed = parse_host_port(value);
-    if (!parsed) return bad_setting("it must be HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080");
-    field = *parsed;
+Status address(std::string_view value, HostPort& field) {
+  const std::optional<HostPort> parsed = parse_host_port(value);
+  if (!parsed) return bad_setting("it must be HOST:PORT, such as 127.0.0.1:8080 or [::1]:8080");
+  field = *parsed;
+  return {};
+}
+
+Status ipv4_address(std::string_view value, std::string& field) {
+  field = value;
+  if (in_addr parsed{}; ::inet_pton(AF_INET, field.c_str(), &parsed) == 1) return {};
+  return bad_setting("it must be an IPv4 address");
+}
+
+Status host_list(std::string_view value, std::string& field) {
+  const auto [list, path] = cut(value, '/');
+  const std::optional<std::vector<HostPort>> hosts = parse_hosts(list, /*default_port=*/2181);
+  if (!hosts) return bad_setting("it must be HOST:PORT, or several with commas between them");
+  field = joined(to_strings(*hosts), ",");
+  for (const std::string_view name : split(path, '/')) {
+    TRY(check_node_name(name, path.ends_with('/')));
+    field += fmt::format("/{}", name);
+  }
+  return {};
+}
+
+Status node_name(std::string_view value, std::string& field) {
+  const bool is_literal = value.size() > 1 && value.starts_with('/') && value.ends_with('/');
+  field = is_literal ? value.substr(1, value.size() - 2) : value;
+  if (field.find('/') != field.npos) return bad_setting("it must hold no /, or one at each end");
+  return check_node_name(field, is_literal);
+}
+
+Status layout(std::string_view value, snowflake::Layout& field) {
+  const std::optional<snowflake::Layout> parsed =
+      snowflake::parse_layout(boost::to_lower_copy(std::string(value)));
+  if (!parsed) {
+    return bad_setting(
+        "it must be leaf, datacenter, js53, uid, or like 41/10/12@1288834974657: up to 63 bits "
+        "of time, worker and sequence, and an epoch in milliseconds");
+  }
+  field = *parsed;
+  return {};
+}
+
+Status database(std::string_view value, std::string& field) {
+  field = value;
+  return open_database(value, {}).status();
+}
+
+Status names(std::string_view value, std::vector<std::string>& field) {
+  field.clear();
+  if (!value.starts_with('[')) {
+    for (const std::string_view name : split(value, ',')) field.emplace_back(trim(name));
     return {};
-  };
+  }
+  TRY(find_repeated_key(value).status());
+  try {
+    nlohmann::json::parse(value).get_to(field);
+  } catch (const nlohmann::json::exception&) {
+    return bad_setting(R"(it must be like ["order", "invoice"], or like order,invoice)");
+  }
+  return {};
 }
 
-Reader ipv4_address(std::string& field) {
-  return [&field](std::string_view value) -> Status {
-    field = value;
-    if (in_addr parsed{}; ::inet_pton(AF_INET, field.c_str(), &parsed) == 1) return {};
-    return bad_setting("it must be an IPv4 address");
-  };
-}
-
-Reader host_list(std::string& field) {
-  return [&field](std::string_view value) -> Status {
-    const auto [list, path] = cut(value, '/');
-    const std::optional<std::vector<HostPort>> hosts = parse_hosts(list, /*default_port=*/2181);
-    if (!hosts) return bad_setting("it must be HOST:PORT, or several with commas between them");
-    field = joined(to_strings(*hosts), ",");
-    for (const std::string_view name : split(path, '/')) {
-      TRY(check_node_name(name, path.ends_with('/')));
-      field += fmt::format("/{}", name);
-    }
-    return {};
-  };
-}
-
-Reader node_name(std::string& field) {
-  return [&field](std::string_view value) -> Status {
-    const bool is_literal = value.size() > 1 && value.starts_with('/') && value.ends_with('/');
-    field = is_literal ? value.substr(1, value.size() - 2) : value;
-    if (field.find('/') != field.npos) return bad_setting("it must hold no /, or one at each end");
-    return check_node_name(field, is_literal);
-  };
-}
-
-Reader layout(snowflake::Layout& field) {
-  return [&field](std::string_view value) -> Status {
-    const std::optional<snowflake::Layout> parsed =
-        snowflake::parse_layout(boost::to_lower_copy(std::string(value)));
-    if (!parsed) {
-      return bad_setting(
-          "it must be leaf, datacenter, js53, uid, or like 41/10/12@1288834974657: up to 63 bits "
-          "of time, worker and sequence, and an epoch in milliseconds");
-    }
-    field = *parsed;
-    return {};
-  };
-}
-
-Reader database(std::string& field) {
-  return [&field](std::string_view value) {
-    field = value;
-    return open_database(value, {}).status();
-  };
-}
-
-Reader names(std::vector<std::string>& field) {
-  return [&field](std::string_view value) -> Status {
-    field.clear();
-    if (!value.starts_with('[')) {
-      for (const std::string_view name : split(value, ',')) field.emplace_back(trim(name));
-      return {};
-    }
-    TRY(find_repeated_key(value).status());
-    try {
-      nlohmann::json::parse(value).get_to(field);
-    } catch (const nlohmann::json::exception&) {
-      return bad_setting(R"(it must be like ["order", "invoice"], or like order,invoice)");
-    }
-    return {};
-  };
-}
-
-Reader mysql_servers(std::vector<std::string>& field) {
-  return [&field](std::string_view value) -> Status {
-    TRY(find_repeated_key(value).status());
-    field.clear();
-    for (const std::string& item : split_urls(value))
-      TRY(parse_mysql_url(field.emplace_back(trim(item))).status());
-    return {};
-  };
+Status mysql_servers(std::string_view value, std::vector<std::string>& field) {
+  TRY(find_repeated_key(value).status());
+  field.clear();
+  for (const std::string& item : split_urls(value))
+    TRY(parse_mysql_url(field.emplace_back(trim(item))).status());
+  return {};
 }
 
 }  // namespace leafd::readers

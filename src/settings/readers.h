@@ -13,29 +13,36 @@ using Reader = std::function<Status(std::string_view)>;
 
 namespace readers {
 
-Reader boolean(bool& field);
-Reader address(HostPort& field);
-Reader ipv4_address(std::string& field);
+// Makes a reader of a function that parses text, such as those below it.
+template <typename T>
+Reader into(T& field, Status (*parse)(std::string_view, T&)) {
+  return [&field, parse](std::string_view value) { return parse(value, field); };
+}
+
+Status address(std::string_view value, HostPort& field);
+Status ipv4_address(std::string_view value, std::string& field);
 // Reads ZooKeeper's servers: HOST:PORT with commas between them, and optionally a /chroot path. If
 // the path ends in a slash, it is taken literally, even if it looks like a placeholder.
-Reader host_list(std::string& field);
+Status host_list(std::string_view value, std::string& field);
 // One part of a ZooKeeper path. Between slashes it is taken literally, with any outer spaces.
-Reader node_name(std::string& field);
-Reader layout(snowflake::Layout& field);
-Reader database(std::string& field);
+Status node_name(std::string_view value, std::string& field);
+Status layout(std::string_view value, snowflake::Layout& field);
+Status database(std::string_view value, std::string& field);
 // A JSON array of names, or names with commas between them.
-Reader names(std::vector<std::string>& field);
+Status names(std::string_view value, std::vector<std::string>& field);
 // A JSON array of URLs, or URLs with commas between them.
-Reader mysql_servers(std::vector<std::string>& field);
+Status mysql_servers(std::string_view value, std::vector<std::string>& field);
 // A JSON array of objects, as docs/deployment.md describes them.
-Reader tokens(std::vector<Token>& field);
+Status tokens(std::string_view value, std::vector<Token>& field);
 // Reads an offset such as +08:00, as a number of seconds.
-Reader utc_offset(std::int64_t& field);
+Status utc_offset(std::string_view value, std::int64_t& field);
 // Reads a JSON array of objects, as docs/serials.md describes them. What a format leaves out
 // follows `options.usual`, so that must have been read first.
 Status serial_formats(std::string_view text, serial::Options& options);
 // A JSON array of objects, as docs/codes.md describes them.
-Reader code_formats(code::Formats& field);
+Status code_formats(std::string_view value, code::Formats& field);
+
+Reader boolean(bool& field);
 
 // For a string or a path.
 template <typename T>

@@ -29,8 +29,8 @@ std::vector<Setting> settings_table(Settings& s) {
   constexpr std::int64_t day_in_seconds = 86'400;
   constexpr std::int64_t billion = 1'000'000'000;
   return {
-      {"listen", address(s.listen)},
-      {"db", database(s.db)},
+      {"listen", into(s.listen, address)},
+      {"db", into(s.db, database)},
       {"db_password_file", text(s.db_password_file), Reload::applies_if_set},
       {"db_timeout_seconds", number(s.stores.timeout, 1, 600)},
       {"db_allow_replica", boolean(s.stores.allow_replica)},
@@ -46,7 +46,7 @@ std::vector<Setting> settings_table(Settings& s) {
                             {"error", level_enum::err}}),
        Reload::applies},
       {"log.format", choice(s.log_as_json, {{"text", false}, {"json", true}})},
-      {"auth.tokens", tokens(s.tokens), Reload::applies},
+      {"auth.tokens", into(s.tokens, tokens), Reload::applies},
       {"tls.certificate", text(s.tls_certificate), Reload::applies_if_set},
       {"tls.key", text(s.tls_key), Reload::applies_if_set},
       {"tls.client_ca", text(s.tls_client_ca), Reload::applies},
@@ -64,7 +64,7 @@ std::vector<Setting> settings_table(Settings& s) {
       {"segment.adaptive", boolean(s.segment.adaptive)},
       {"segment.max_step", number(s.segment.max_step, 1, billion)},
       {"segment.prefetch", boolean(s.segment.prefetch)},
-      {"segment.preload", names(s.segment.preload)},
+      {"segment.preload", into(s.segment.preload, names)},
       {"segment.strict_order", boolean(s.segment.strict_order)},
       {"segment.safety_gap", number(s.segment.safety_gap, 0, billion * billion)},
       {"segment.clock_floor", boolean(s.segment.clock_floor)},
@@ -80,32 +80,32 @@ std::vector<Setting> settings_table(Settings& s) {
       {"stub.table", text(s.stores.stub.name)},
       {"stub.id_column", text(s.stores.stub.id_column)},
       {"stub.name_column", text(s.stores.stub.name_column)},
-      {"stub.servers", mysql_servers(s.stub_servers)},
+      {"stub.servers", into(s.stub_servers, mysql_servers)},
       {"snowflake.registry", choice(s.registry, {{"db", Registry::db},
                                                  {"zookeeper", Registry::zookeeper},
                                                  {"static", Registry::fixed},
                                                  {"off", Registry::off}})},
-      {"snowflake.layout", layout(s.snowflake.layout)},
+      {"snowflake.layout", into(s.snowflake.layout, layout)},
       {"snowflake.datacenter_id", number(s.snowflake.datacenter, 0, billion)},
       {"snowflake.worker_id", number(s.worker_id, 0, billion)},
       {"snowflake.lease_ms", number(s.snowflake.lease_ms, 2000, day_in_seconds * 1000)},
       {"snowflake.max_skew_ms", number(s.snowflake.max_skew_ms, 1, day_in_seconds * 1000)},
       {"snowflake.max_borrow_ms", number(s.snowflake.max_borrow_ms, 0, 10 * billion)},
-      {"snowflake.name", node_name(s.zookeeper.name)},
-      {"snowflake.ip", ipv4_address(s.zookeeper.address.host)},
+      {"snowflake.name", into(s.zookeeper.name, node_name)},
+      {"snowflake.ip", into(s.zookeeper.address.host, ipv4_address)},
       {"snowflake.port", number(s.zookeeper.address.port, 1, 65'535)},
-      {"uid.layout", layout(s.uid.layout)},
+      {"uid.layout", into(s.uid.layout, layout)},
       {"uid.max_borrow_ms", number(s.uid.max_borrow_ms, 0, 10 * billion)},
-      {"zookeeper", host_list(s.zookeeper.hosts)},
-      {"redis", [&s](std::string_view value) { return parse_redis_url(value, s.redis); }},
+      {"zookeeper", into(s.zookeeper.hosts, host_list)},
+      {"redis", into(s.redis, parse_redis_url)},
       {"redis_password_file", text(s.redis_password_file), Reload::applies_if_set},
       {"redis_timeout_ms", number(s.redis.timeout, 1, 600'000)},
       {"redis_prefix", text(s.redis.prefix)},
       {"redis_allow_unsynced", boolean(s.redis.allow_unsynced)},
       {"redis_allow_eviction", boolean(s.redis.allow_eviction)},
-      {"serial.utc_offset", utc_offset(s.serial.usual.utc_offset_seconds)},
+      {"serial.utc_offset", into(s.serial.usual.utc_offset_seconds, utc_offset)},
       {"serial.formats", text(s.serial_formats)},
-      {"code.formats", code_formats(s.codes)},
+      {"code.formats", into(s.codes, code_formats)},
   };
 }
 
@@ -262,8 +262,7 @@ Result<Settings> make_settings(const std::vector<Assignment>& assignments) {
           given.key.empty() ? "a key without a value" : in_quotes(given.key), given.origin));
       continue;
     }
-    const auto setting = std::find_if(known.begin(), known.end(),
-                                      [&](const Setting& row) { return row.key == given.key; });
+    const auto setting = std::ranges::find(known, given.key, &Setting::key);
     if (setting == known.end()) {
       return bad_setting("unknown setting {} in {}; the settings are {}", in_quotes(given.key),
                          given.origin, joined(setting_keys()));

@@ -94,8 +94,7 @@ std::vector<Assignment> read_environment(const char* const* environment) {
     const std::string_view value = cut(*environment, '=').second;
     if (!name.starts_with("LEAFD_") || is_service_link(name, value)) continue;
 
-    const auto key = std::find_if(keys.begin(), keys.end(),
-                                  [&](std::string_view own) { return variable_for(own) == name; });
+    const auto key = std::ranges::find(keys, name, variable_for);
     assignments.push_back({std::string(key == keys.end() ? name : *key), std::string(value),
                            key == keys.end() ? "the environment" : std::string(name)});
   }

@@ -87,23 +87,21 @@ std::vector<std::string> token_warnings(const std::vector<Token>& tokens) {
   return warnings;
 }
 
-Reader readers::tokens(std::vector<Token>& field) {
-  return [&field](std::string_view value) -> Status {
-    TRY(find_repeated_key(value).status());
-    field.clear();
-    std::set<std::string> hashes;
-    try {
-      for (const auto& object : nlohmann::json::parse(value).get<nlohmann::json::array_t>()) {
-        const Token token = TRY(to_token(object));
-        if (!hashes.insert(token.sha256).second) return bad_setting("a token is there twice");
-        field.push_back(token);
-      }
-    } catch (const nlohmann::json::exception&) {
-      return bad_setting(
-          R"(it must be like [{"token": "...", "tags": ["order"], "schemes": ["segment"]}])");
+Status readers::tokens(std::string_view value, std::vector<Token>& field) {
+  TRY(find_repeated_key(value).status());
+  field.clear();
+  std::set<std::string> hashes;
+  try {
+    for (const auto& object : nlohmann::json::parse(value).get<nlohmann::json::array_t>()) {
+      const Token token = TRY(to_token(object));
+      if (!hashes.insert(token.sha256).second) return bad_setting("a token is there twice");
+      field.push_back(token);
     }
-    return {};
-  };
+  } catch (const nlohmann::json::exception&) {
+    return bad_setting(
+        R"(it must be like [{"token": "...", "tags": ["order"], "schemes": ["segment"]}])");
+  }
+  return {};
 }
 
 }  // namespace leafd
