@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/predicate.hpp>
+#include <numeric>
+#include <utility>
 
 #include "base/text.h"
-#include "settings/edit_distance.h"
 #include "settings/properties.h"
 
 namespace leafd {
@@ -36,6 +37,22 @@ constexpr TwoKeys password_keys{"leaf.jdbc.password", "leaf.segment.password"};
 constexpr TwoKeys address_keys{"leaf.snowflake.zk.address", "leaf.snowflake.address"};
 constexpr const char* name_key = "leaf.name";
 constexpr const char* port_key = "leaf.snowflake.port";
+
+// The fewest bytes that must be inserted, deleted or replaced to turn one text into the other.
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  // Each entry is the distance from the part of `from` that has been read to a prefix of `to`.
+  std::vector<std::size_t> distances(to.size() + 1);
+  std::iota(distances.begin(), distances.end(), 0);
+  for (const char byte : from) {
+    std::size_t diagonal = distances[0]++;
+    for (std::size_t i = 0; i < to.size(); ++i) {
+      const std::size_t best =
+          std::min({distances[i] + 1, distances[i + 1] + 1, diagonal + (byte == to[i] ? 0 : 1)});
+      diagonal = std::exchange(distances[i + 1], best);
+    }
+  }
+  return distances.back();
+}
 
 // Whether an unknown key was probably meant for Leaf or for leafd, and not for another program.
 bool looks_misspelt(const std::string& key) {
@@ -164,8 +181,7 @@ class LeafConfig {
   }
 
   bool holds_placeholder(std::string_view key) const {
-    const auto entry = properties_.find(key);
-    return entry != properties_.end() && has_placeholder(entry->second);
+    return has_placeholder(value_in(properties_, key));
   }
 
   // Placeholders are not expanded. Leaf's server does not expand them either, and the tool that

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -73,6 +74,25 @@ bool is_service_link(std::string_view name, std::string_view value) {
 }
 
 }  // namespace
+
+Result<std::optional<std::string>> find_repeated_key(std::string_view json) {
+  using Event = Json::parse_event_t;
+  constexpr int deepest = 32;
+  std::array<std::set<std::string>, deepest + 1> keys_by_depth;
+  std::optional<std::string> repeated;
+  bool is_too_deep = false;
+  const auto look_at = [&](int depth, Event event, const Json& parsed) {
+    const bool goes_deeper = event == Event::object_start || event == Event::array_start;
+    is_too_deep = is_too_deep || (goes_deeper && depth >= deepest);
+    if (is_too_deep) return false;
+    if (goes_deeper) keys_by_depth.at(depth + 1).clear();
+    if (event == Event::key && !keys_by_depth.at(depth).insert(parsed).second) repeated = parsed;
+    return false;  // No value is built.
+  };
+  std::ignore = Json::parse(json, look_at, /*allow_exceptions=*/false, /*ignore_comments=*/true);
+  if (!is_too_deep) return repeated;
+  return bad_setting("it is nested deeper than the limit of {} levels", deepest);
+}
 
 Result<std::vector<Assignment>> read_config_file(const std::filesystem::path& path,
                                                  const std::vector<Assignment>& overrides) {
