@@ -64,6 +64,12 @@ Result<Settings> load_settings(const Flags& flags) {
   return make_settings(*all);
 }
 
+// This is a command's first line, so that one that was given the wrong settings shows it at once.
+void announce_store(const Node& node, std::FILE* output) {
+  fmt::print(output, "Store: {}\n", node.store_names());
+  std::ignore = std::fflush(output);
+}
+
 Status forget(Node& node, const std::string& part) {
   TRY(node.claim_state_dir("stop it first"));
   return forget_state(*TRY(node.state()), part);
@@ -75,11 +81,7 @@ void declare_commands(CLI::App& cli, Flags& flags, Action& chosen) {
   const auto add = [&](CLI::App& parent, const char* name, const char* help, auto work,
                        const auto&... arguments) -> CLI::App* {
     const Action command = [&flags, work, &arguments...](Node& node) {
-      // This is the first line, so that a command that was given the wrong settings shows it at
-      // once.
-      std::FILE* const output = flags.as_json ? stderr : stdout;
-      fmt::print(output, "Store: {}\n", node.store_names());
-      std::ignore = std::fflush(output);
+      announce_store(node, flags.as_json ? stderr : stdout);
       return work(node, arguments...);
     };
     return parent.add_subcommand(name, help)->callback([&chosen, command] { chosen = command; });

@@ -47,19 +47,19 @@ Result<guard::KnowledgeByStore> read_state_dir(const std::string& state_dir) {
   return stores;
 }
 
-Result<std::vector<guard::Knowledge>> gather_marks(const Node& command, const GuardedBackend& store,
+Result<std::vector<guard::Knowledge>> gather_marks(const Node& local, const GuardedBackend& store,
                                                    const RecoverArguments& arguments) {
   std::vector<std::pair<std::string, guard::KnowledgeByStore>> named;
   for (const std::string& url : arguments.nodes)
-    named.emplace_back(url, TRY(ask_node(url, command.settings(), arguments)));
+    named.emplace_back(url, TRY(ask_node(url, local.settings(), arguments)));
   for (const std::string& state_dir : arguments.state_dirs)
     named.emplace_back(state_dir, TRY(read_state_dir(state_dir)));
 
-  std::vector<guard::Knowledge> nodes{TRY(read_own_knowledge(command.settings(), store))};
+  std::vector<guard::Knowledge> nodes{TRY(read_own_knowledge(local.settings(), store))};
   for (const auto& [name, stores] : named) {
     // If there is only one store, a node that knows only one is taken to mean it. That allows for a
     // dump that was loaded under another database name.
-    const bool may_guess = command.guarded().size() == 1 && stores.size() == 1;
+    const bool may_guess = local.guarded().size() == 1 && stores.size() == 1;
     const auto own = may_guess ? stores.begin() : stores.find(store.scope().name());
     if (own != stores.end()) {
       nodes.push_back(own->second);

@@ -20,7 +20,7 @@ Result<TagRow> changed(TagRow row, const TagArguments& given) {
   const auto number = readers::number<std::int64_t>;
   TagOptions& options = row.options;
   const std::vector<std::tuple<const char*, std::optional<std::string>, Reader>> flags{
-      {"--step", given.step, readers::number(row.step, 1, largest_step)},
+      {"--step", given.step, number(row.step, 1, largest_step)},
       {"--max-id", given.max_id, number(row.max_id, 1, int64_max)},
       {"--max-step", given.max_step, or_none(options.max_step, number, 1, largest_step)},
       {"--strict-order", given.strict_order, or_none(options.strict_order, readers::boolean)},
