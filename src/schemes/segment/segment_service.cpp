@@ -2,11 +2,17 @@
 
 #include <algorithm>
 
+#include "base/log.h"
+#include "base/text.h"
+
 namespace leafd {
 namespace {
 
 // Well below the time after which firewalls forget an idle connection.
 constexpr Duration ping_interval = 10s;
+constexpr Duration preload_check_interval = 50ms;
+// A tag could wait for ever, for example while another transaction holds its row.
+constexpr Duration longest_preload_stall = 10s;
 
 bool is_store_down(const Result<Grant>& grant) {
   return !grant && is_outage(grant.error()) && !grant.failed_with(ErrorCode::row_locked);
@@ -28,7 +34,7 @@ SegmentService::SegmentService(const SegmentOptions& options, const RangeSourceF
                         count_second();
                         return Clock::now() + 1s;
                       }),
-      preloader_(*this, options.preload) {
+      to_preload_(options.preload) {
   for (int i = 0; i < options.workers; ++i) refillers_.emplace_back(*this, open_source());
 }
 
@@ -48,13 +54,13 @@ Status SegmentService::start() {
   if (Status listed = list(); listed.needs_operator()) return listed;
   lister_.run_by(next_listing());
   second_counter_.run_by(began);
-  preloader_.start();
+  if (is_preloading_) preloader_.run_by(long_ago);
   return {};
 }
 
 SchemeStatus SegmentService::status() const {
   SchemeStatus status = SegmentCache::status();
-  if (status.health && !preloader_.is_done())
+  if (status.health && is_preloading_)
     status.health =
         Error{ErrorCode::store_unavailable, "the tags of segment.preload are being reserved"};
   return status;
@@ -108,6 +114,38 @@ Time SegmentService::list_if_due() {
   // A wakeup that came during the last listing may be out of date.
   if (is_listing_asked_for_.exchange(false) || Clock::now() >= next_listing()) std::ignore = list();
   return next_listing();
+}
+
+// Fills the buffers of the tags in `segment.preload` when the node starts.
+Time SegmentService::advance_preload() {
+  const Time now = Clock::now();
+  if (preload_progressed_at_ == never) {
+    if (!totals().store) return now + preload_check_interval;
+    resolve_preload_names();
+    preload_progressed_at_ = now;
+  }
+  if (std::erase_if(to_preload_, [&](const std::string& name) { return preload(name); }) > 0)
+    preload_progressed_at_ = now;
+  if (!to_preload_.empty() && now - preload_progressed_at_ < longest_preload_stall)
+    return Clock::now() + preload_check_interval;
+
+  if (!to_preload_.empty()) {
+    logger().warn("{} tags of segment.preload have no IDs yet, such as {}; not waiting for them",
+                  to_preload_.size(), in_quotes(to_preload_.front()));
+  }
+  is_preloading_ = false;
+  return never;
+}
+
+void SegmentService::resolve_preload_names() {
+  const bool wants_all = std::erase(to_preload_, "*") > 0;
+  for (const std::string& name : to_preload_) {
+    if (!check_key(name))
+      logger().warn("segment.preload names {}, but there is no such tag", in_quotes(name));
+  }
+  if (!wants_all) return;
+  to_preload_.clear();
+  for_each_tag([&](const std::string& name, const CachedTag&) { to_preload_.push_back(name); });
 }
 
 }  // namespace leafd

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "base/worker.h"
-#include "schemes/segment/preloader.h"
+#include "schemes/segment/segment_cache.h"
 
 namespace leafd {
 
@@ -47,9 +47,11 @@ class SegmentService final : public SegmentCache {
   void wake_for_listing(Time due) override { lister_.run_by(due); }
 
   Status list();
+  void resolve_preload_names();
   // Each of these is one run of a Task, and returns the time of the next.
   Time refill(Refiller& refiller);
   Time list_if_due();
+  Time advance_preload();
 
   const std::shared_ptr<RangeSource> listing_source_;
   std::deque<Refiller> refillers_;
@@ -57,7 +59,12 @@ class SegmentService final : public SegmentCache {
   Task lister_{[this] { return list_if_due(); }};
   Task alarm_clock_;
   Task second_counter_;
-  Preloader preloader_;
+
+  // Only the preloader uses these two.
+  std::vector<std::string> to_preload_;  // The name "*" stands for all tags.
+  Time preload_progressed_at_ = never;   // It is `never` until the names have been looked up.
+  std::atomic<bool> is_preloading_ = !to_preload_.empty();  // The node is unready meanwhile.
+  Task preloader_{[this] { return advance_preload(); }};
 };
 
 }  // namespace leafd
