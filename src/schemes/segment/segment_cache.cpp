@@ -29,8 +29,7 @@ bool SegmentCache::update(std::string_view name, Change change) {
 template <typename Change>
 void SegmentCache::add_and_update(std::string_view name, Change change) {
   const std::lock_guard tags_lock(tags_mutex_);
-  const auto [found, is_new] = tags_.try_emplace(std::string(name), all_);
-  if (const std::lock_guard lock(mutex_); is_new) ++entries_;
+  const auto found = tags_.try_emplace(std::string(name), all_).first;
   change(found->second);
   follow_up(found->first, found->second);
 }
@@ -44,10 +43,9 @@ void SegmentCache::remove_if(std::string_view name, const std::function<bool(con
   Entry& tag = removed.mapped();
   tag.fail_waiters(reason);
   if (tag.is_counted_with_ids) --tags_with_ids_;
+  if (!tag.is_confirmed()) return;
 
   const std::lock_guard lock(mutex_);
-  --entries_;
-  if (!tag.is_confirmed()) return;
   --confirmed_;
   to_list_.insert(removed.key());  // The same row may be back before any digest shows a change.
   if (options_.auto_create && deleted_.insert(removed.key()).second)
@@ -101,8 +99,8 @@ Status SegmentCache::may_look_up(std::string_view name, Time now) {
   // often for as long as this lasts.
   want_listing();
   TRY(listing_health_.status());
-  const std::lock_guard lock(mutex_);
-  if (options_.auto_create && entries_ < options_.auto_create_limit)
+  const std::shared_lock tags_lock(tags_mutex_);
+  if (options_.auto_create && std::ssize(tags_) < options_.auto_create_limit)
     return Error{ErrorCode::overloaded, "too many tags are being created at once; retry"};
   return unknown_tag(name);
 }
@@ -200,7 +198,7 @@ std::vector<Refill> SegmentCache::begin_refills_from(Names& queue, Time now) {
       };
       refills.back().may_create = options_.auto_create && !tag.is_confirmed() &&
                                   !deleted_.contains(name) &&
-                                  entries_ <= options_.auto_create_limit;
+                                  std::ssize(tags_) <= options_.auto_create_limit;
     });
   }
   return refills;

@@ -106,7 +106,6 @@ class SegmentCache : public Scheme {
   std::map<std::string, Entry, std::less<>> tags_;
 
   mutable std::mutex mutex_;  // Guards all that follows, and is locked last.
-  std::int64_t entries_ = 0;
   std::int64_t confirmed_ = 0;
   // These queues may name tags that have been served or removed since.
   Names urgent_refills_;
