@@ -97,7 +97,7 @@ Result<StandingPointer> Guard::run_check(bool compares_marks) {
   for (int steps = 0; steps < most_steps; ++steps) {
     const Result<bool> is_done = take_step(compares_marks);
     if (is_done && !*is_done) continue;
-    last_outcome_ = is_done ? Result(standing()) : is_done.error();
+    last_outcome_ = is_done ? Result(standing_) : is_done.error();
     break;
   }
   return last_outcome_;
@@ -117,7 +117,9 @@ Result<bool> Guard::take_step(bool& compares_marks) {
     cause = Cause{.is_behind = true};
   }
   if (cause) {
-    TRY(start_break(store, *cause));
+    publish(nullptr);
+    TRY(records_->write_origin(open_break(store, marks_->memory(), *cause, random())));
+    has_read_ = true;
     return false;
   }
   has_read_ = true;
@@ -152,13 +154,6 @@ void Guard::adopt_or_leave_memory(const Reading& store) {
     if (!is_same_store) own = {.last = {.node = fmt::format("{:016x}", random())}};
     own.is_foreign = false;
   });
-}
-
-Status Guard::start_break(const Reading& store, const Cause& cause) {
-  publish(nullptr);
-  TRY(records_->write_origin(open_break(store, marks_->memory(), cause, random())));
-  has_read_ = true;
-  return {};
 }
 
 // Compares the marks of the serials, and brings them up to date. The listing does that for tags.
@@ -353,11 +348,6 @@ void Guard::publish(StandingPointer standing) {
   if (standing && summary(standing) != summary(standing_)) wake_listing_();
   standing_ = std::move(standing);
   checked_at_ = options_.clock();
-}
-
-StandingPointer Guard::standing() const {
-  const std::shared_lock lock(mutex_);
-  return standing_;
 }
 
 StandingPointer Guard::fresh_standing() const {

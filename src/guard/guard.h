@@ -68,13 +68,11 @@ class Guard {
   Result<bool> is_store_behind(bool compares_tags);
   Result<std::optional<Survey>> survey_own_serials();
   Status beat(const Reading& store);
-  Status start_break(const Reading& store, const Cause& cause);
   void adopt_or_leave_memory(const Reading& store);
   Heartbeat next_heartbeat(const Reading& store) const;
+  void publish(StandingPointer standing);  // Nothing else writes standing_.
   std::int64_t random() const { return static_cast<std::int64_t>(options_.random() >> 2) + 1; }
 
-  void publish(StandingPointer standing);
-  StandingPointer standing() const;
   // Null if it is so old that the other nodes may have given up on this one.
   StandingPointer fresh_standing() const;
   StandingPointer standing_without_records(const Answer& answer);

@@ -34,8 +34,7 @@ Mark to_mark(std::string_view text) {
 
 std::string MarkScope::name() const {
   // A checksum, because the names may be long, or hold spaces.
-  return fmt::format("marks-{}-{}", identity.at(0),
-                     to_hex_checksum(fmt::to_string(fmt::join(identity, "\n"))));
+  return fmt::format("marks-{}-{}", identity.at(0), to_hex_checksum(joined(identity, "\n")));
 }
 
 Marks::Marks(StatePointer state, const std::string& scope)

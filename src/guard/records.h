@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -30,7 +31,17 @@ struct Stamp {
 };
 
 // Stores change a stamp only in this way, so writes may be repeated and may arrive in any order.
-Stamp merge(const Stamp& stored, const Stamp& written);
+inline Stamp merge(const Stamp& stored, const Stamp& written) {
+  const auto [generation, highest] = std::max(std::pair(stored.generation, stored.highest),
+                                              std::pair(written.generation, written.highest));
+  const Stamp& later = written.recent_ms >= stored.recent_ms ? written : stored;
+  return {.highest = highest,
+          .generation = generation,
+          .settled_for = std::max(stored.settled_for, written.settled_for),
+          .stopped_for = std::max(stored.stopped_for, written.stopped_for),
+          .recent = later.recent,
+          .recent_ms = later.recent_ms};
+}
 
 // What a node remembers of one counter, on its own disk.
 struct Mark {

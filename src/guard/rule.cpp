@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/range.h"
+#include "base/text.h"
 
 namespace leafd::guard {
 namespace {
@@ -18,12 +19,6 @@ constexpr std::size_t most_members = 16;
 const Presence* find_node(const std::vector<Presence>& nodes, const std::string& node) {
   const auto found = std::ranges::find(nodes, node, &Presence::node);
   return found == nodes.end() ? nullptr : &*found;
-}
-
-std::vector<Presence> presences_in(const Reading& store) {
-  std::vector<Presence> nodes(store.nodes.size());
-  std::ranges::transform(store.nodes, nodes.begin(), &Heartbeat::presence);
-  return nodes;
 }
 
 // A report that was on its way while a dump was loaded answers a break that the store lacks. It
@@ -86,7 +81,8 @@ Cause compare_servers(const Reading& store, const Origin& origin, bool is_first_
   // A replica, and a member that has rejoined its cluster, made their tables at times of their own.
   // But they did so before the newest heartbeat in those tables, whereas a dump is loaded after it.
   if (server.copied_ms != 0 && (!is_known || (cause.is_restart && server.member != 0))) {
-    const std::int64_t newest_ms = newest_heartbeat(presences_in(store), server.now_ms);
+    const std::int64_t newest_ms =
+        newest_heartbeat(mapped(store.nodes, &Heartbeat::presence), server.now_ms);
     cause.is_reloaded = server.copied_ms + 1000 > newest_ms;
     return cause;
   }
@@ -220,7 +216,7 @@ std::optional<Cause> find_break(const Reading& store, const Memory& node, bool i
   } else {
     // An origin that was lost and made anew has another number. That is news only until the node
     // has reported here, or each closure would be followed by the next break.
-    const std::vector<Presence> stored = presences_in(store);
+    const std::vector<Presence> stored = mapped(store.nodes, &Heartbeat::presence);
     const Presence* own = find_node(stored, node.last.node);
     const bool has_reported = own != nullptr && own->epoch > node.last.epoch;
     cause.is_behind = (node.store != 0 && node.store != origin.store && !has_reported) ||
@@ -396,7 +392,7 @@ std::string describe(const std::vector<Presence>& nodes) {
     if (names.size() < most_named) names.push_back(node.address);
   }
   if (nodes.size() > most_named) names.push_back(fmt::format("{} more", nodes.size() - most_named));
-  return fmt::to_string(fmt::join(names, ", "));
+  return joined(names);
 }
 
 }  // namespace leafd::guard
