@@ -188,19 +188,14 @@ Result<std::int64_t> LeaseKeeper::ceiling_of_lost_leases(const Roster& roster) c
                ended_ms - roster.clock_ms};
 }
 
-bool LeaseKeeper::holds_row_in(const Roster& roster) const {
-  return held_ && row_of(roster, held_->worker).value_or(WorkerRow()).token == token_;
-}
-
 Status LeaseKeeper::release(std::int64_t latest_ms) {
   if (!held_) return {};
   const Roster roster = TRY(registry_.read());
-  if (!holds_row_in(roster)) return {};
+  const std::optional<WorkerRow> old = row_of(roster, held_->worker);
+  if (!old || old->token != token_) return {};
   const Lease lease = *std::exchange(held_, std::nullopt);
-  const Result<bool> written =
-      registry_.replace(lease.worker, row_of(roster, lease.worker),
-                        {.ceiling_ms = std::clamp(latest_ms, lease.floor_ms, lease.ceiling_ms)});
-  return written.status();
+  const WorkerRow freed{.ceiling_ms = std::clamp(latest_ms, lease.floor_ms, lease.ceiling_ms)};
+  return registry_.replace(lease.worker, old, freed).status();
 }
 
 }  // namespace leafd::snowflake

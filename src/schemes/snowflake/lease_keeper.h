@@ -53,7 +53,6 @@ class LeaseKeeper {
   Status check_clock(const Roster& roster) const;
   bool may_keep_worker(const Roster& roster) const;
   Result<std::int64_t> ceiling_of_lost_leases(const Roster& roster) const;
-  bool holds_row_in(const Roster& roster) const;
 
   const Options options_;
   WorkerRegistry& registry_;
