@@ -41,22 +41,10 @@ unsigned check_value(std::span<const unsigned> values, Alphabet alphabet) {
 // Spaces, dashes and invisible marks, of all the kinds that word processors and mail programs put
 // into a text.
 bool is_separator(char32_t c) {
-  constexpr std::array<std::pair<char32_t, char32_t>, 14> ranges{{{0x0009, 0x000d},
-                                                                  {0x0020, 0x0020},
-                                                                  {0x002d, 0x002d},
-                                                                  {0x00a0, 0x00a0},
-                                                                  {0x00ad, 0x00ad},
-                                                                  {0x2000, 0x2015},
-                                                                  {0x2028, 0x202f},
-                                                                  {0x2043, 0x2043},
-                                                                  {0x205f, 0x2069},
-                                                                  {0x2212, 0x2212},
-                                                                  {0x3000, 0x3000},
-                                                                  {0xfe58, 0xfe58},
-                                                                  {0xfe63, 0xfe63},
-                                                                  {0xfeff, 0xfeff}}};
-  return std::ranges::any_of(
-      ranges, [c](const auto& range) { return c >= range.first && c <= range.second; });
+  constexpr std::u32string_view others = U" -\u00a0\u00ad\u2043\u2212\u3000\ufe58\ufe63\ufeff";
+  const auto is_in = [c](char32_t first, char32_t last) { return c >= first && c <= last; };
+  return is_in('\t', '\r') || is_in(0x2000, 0x2015) || is_in(0x2028, 0x202f) ||
+         is_in(0x205f, 0x2069) || others.find(c) != others.npos;
 }
 
 // Removes the differences that decoding forgives. `typed` must be UTF-8.

@@ -54,14 +54,6 @@ Permutation::Permutation(const Format& format, std::string_view key)
                   boost::endian::load_big_u64(derive("fingerprint", format, key).data()));
 }
 
-Number Permutation::forward(Number number) const {
-  return walk(number, /*is_forward=*/true);
-}
-
-Number Permutation::backward(Number number) const {
-  return walk(number, /*is_forward=*/false);
-}
-
 // The network shuffles all numbers of so many bits. Repeating it until the result is in the domain
 // gives a shuffle of the domain, and takes fewer than two passes on average.
 Number Permutation::walk(Number number, bool is_forward) const {

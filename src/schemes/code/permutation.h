@@ -16,8 +16,8 @@ class Permutation {
  public:
   Permutation(const Format& format, std::string_view key);
 
-  Number forward(Number number) const;
-  Number backward(Number number) const;
+  Number forward(Number number) const { return walk(number, /*is_forward=*/true); }
+  Number backward(Number number) const { return walk(number, /*is_forward=*/false); }
 
   // Text that differs for any other format or key. The key cannot be derived from it.
   const std::string& fingerprint() const { return fingerprint_; }
