@@ -25,10 +25,6 @@ SerialCounter::SerialCounter(std::string name, const Format& format, CounterCont
       fingerprint_(fingerprint_of(format)),
       context_(context) {}
 
-std::string SerialCounter::remembered_format() const {
-  return std::string(cut(context_.state->get("serials", name_), ' ').second);
-}
-
 void SerialCounter::remember_format(const std::string& fingerprint) {
   const std::string entry = to_hex_checksum(context_.database) + ' ' + fingerprint;
   if (context_.state->get("serials", name_) == entry) return;
@@ -149,7 +145,8 @@ Status SerialCounter::keep_mark(std::int64_t serial, const guard::Stamp& stamp) 
 }
 
 Status SerialCounter::check_store() const {
-  const std::string known = remembered_format();
+  const std::string entry = context_.state->get("serials", name_);  // Empty for a new name.
+  const std::string_view known = cut(entry, ' ').second;
   if (format_.is_in_db || known.empty() || known == fingerprint_) return {};
   return other_format(name_, known, format_);
 }

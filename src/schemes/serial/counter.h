@@ -1,7 +1,6 @@
 #pragma once
 
 #include "guard/guard.h"
-#include "schemes/serial/fingerprint.h"
 #include "schemes/serial/store.h"
 #include "schemes/serial/tables.h"
 
@@ -50,7 +49,6 @@ class SerialCounter {
   Result<std::int64_t> resume(std::optional<std::int64_t> last_issued, const guard::Origin& origin);
 
  private:
-  std::string remembered_format() const;  // Empty if the node has not seen the name.
   void remember_format(const std::string& fingerprint);
   Result<Reading> read(std::span<const std::string> keys);
   Result<Reading> read_verified(std::span<const std::string> keys);

@@ -98,6 +98,29 @@ bool may_overlap(const Format& first, const Format& second) {
   return true;
 }
 
+std::string fingerprint_of(const Format& format) {
+  if (!format.is_in_db) return std::string(redis_fingerprint);
+  return fmt::format("store=db period={} width={} keyed={} prefix={}", format.period_name(),
+                     format.width, format.is_keyed, in_quotes(format.prefix));
+}
+
+std::optional<Format> parse_fingerprint(std::string_view fingerprint) {
+  // A prefix holds no quotes, and nothing else that would need escaping.
+  const auto [fields, quoted_prefix] = cut(fingerprint, '"');
+  std::map<std::string_view, std::string_view> values;
+  for (const std::string_view field : split(fields, ' ')) values.insert(cut(field, '='));
+  for (const auto& [period_name, period] : period_names) {
+    if (period_name != values["period"]) continue;
+    Format format;
+    format.prefix = cut(quoted_prefix, '"').first;
+    format.period = period;
+    format.width = static_cast<int>(
+        std::clamp<std::int64_t>(parse_integer(values["width"]).value_or(0), 1, widest_counter));
+    return format;
+  }
+  return std::nullopt;
+}
+
 Error clocks_differ(std::int64_t store_lead_ms) {
   return {ErrorCode::clock_behind,
           "the store's clock is {} s {} this node's, so a serial could get a wrong date; set the "

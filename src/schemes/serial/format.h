@@ -62,6 +62,13 @@ bool may_overlap(const Format& first, const Format& second);
 inline constexpr const char* overlap_remedy =
     "give it another prefix; or, if that is meant, set allow_overlap in its format";
 
+// A fingerprint is the text by which the database and the state directory record a name's format.
+// It names the format's store, and differs for formats whose serials are stored differently.
+inline constexpr std::string_view redis_fingerprint = "store=redis";
+std::string fingerprint_of(const Format& format);
+// The reverse, as far as it decides how serials look. There is none for a format on Redis.
+std::optional<Format> parse_fingerprint(std::string_view fingerprint);
+
 // Serials never return to an earlier period, so one that was issued under a wrong date would hold
 // all later ones there. No serial is issued while the store's clock and the node's differ by more
 // than this. lua/history.lua has the same limit.

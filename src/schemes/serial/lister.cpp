@@ -1,6 +1,6 @@
 #include "schemes/serial/lister.h"
 
-#include "schemes/serial/fingerprint.h"
+#include "schemes/serial/serial_check.h"
 
 namespace leafd::serial {
 namespace {

@@ -73,4 +73,17 @@ std::string resume_command(const std::string& name) {
                      boost::replace_all_copy(name, "'", R"('\'')"));
 }
 
+Error other_format(const std::string& name, std::string_view recorded, const Format& own) {
+  if (recorded == redis_fingerprint) {
+    return {ErrorCode::store_behind,
+            "serial {} has been kept in Redis. To move it to db, stop drawing it on all nodes, and "
+            "run `{}` with the highest that was issued",
+            in_quotes(name), resume_command(name)};
+  }
+  return {ErrorCode::layout_mismatch,
+          "serial {} is recorded with the format ({}), and this node has ({}). Give all nodes the "
+          "recorded format, or use a new name",
+          in_quotes(name), recorded, fingerprint_of(own)};
+}
+
 }  // namespace leafd::serial

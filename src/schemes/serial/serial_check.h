@@ -25,4 +25,7 @@ std::int64_t current_period(const Format& format, std::int64_t unix_ms, std::int
 
 std::string resume_command(const std::string& name);
 
+// The error for a node whose format is not the `recorded` one.
+Error other_format(const std::string& name, std::string_view recorded, const Format& own);
+
 }  // namespace leafd::serial
