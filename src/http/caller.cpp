@@ -6,9 +6,9 @@
 #include <boost/beast/http/string_body.hpp>
 #include <optional>
 
+#include "base/asio.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "http/tls_session.h"
 
 namespace leafd::http {
 namespace {
@@ -64,8 +64,7 @@ class BeastCaller final : public Caller {
       if (error || gave_up_) return fail(error.message());
       IoError ignored;
       socket_.set_option(Tcp::no_delay(true), ignored);
-      if (peer_.tls) tls_ = TlsSession::create(peer_.tls, io_, peer_.address.host);
-      if (tls_) tls_->decrypt({}, input_, output_);
+      if (peer_.tls) tls_.emplace(*peer_.tls, peer_.address.host).decrypt({}, input_, output_);
       proceed();
     });
   }
@@ -137,7 +136,7 @@ class BeastCaller final : public Caller {
   Tcp::resolver::results_type endpoints_;
   OnAnswer on_answer_;
   Socket socket_{io_};
-  std::unique_ptr<TlsSession> tls_;
+  std::optional<TlsSession> tls_;
 
   std::string_view request_;
   std::string output_;

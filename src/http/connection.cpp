@@ -21,6 +21,7 @@ constexpr Duration linger = 1s;
 
 void Connection::start(Tcp protocol, int socket) {
   started_at_ = loop_.now();
+  if (const TlsPointer context = loop_.tls().get()) tls_.emplace(*context);
   IoError error;
   socket_.assign(protocol, socket, error);
   if (error) ::close(socket);

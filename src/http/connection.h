@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
+#include "base/asio.h"
 #include "base/clock.h"
 #include "http/request_reader.h"
-#include "http/tls_session.h"
+#include "http/tls.h"
 
 namespace leafd::http {
 
@@ -15,11 +17,9 @@ class Loop;
 // it any more: neither a scheduled call of advance(), nor a handler that still has to reply.
 class Connection final : public Exchange {
  public:
-  // `tls` is null for plain HTTP. Without `is_within_limit`, the client is
-  // over the connection limit, and only gets a 503.
-  Connection(asio::io_context& io, std::unique_ptr<TlsSession> tls, bool is_within_limit,
-             Loop& loop)
-      : socket_(io), tls_(std::move(tls)), loop_(loop), is_within_limit_(is_within_limit) {}
+  // Without `is_within_limit`, the client is over the connection limit, and only gets a 503.
+  Connection(asio::io_context& io, bool is_within_limit, Loop& loop)
+      : socket_(io), loop_(loop), is_within_limit_(is_within_limit) {}
 
   // Takes over an accepted socket. It may destroy the connection before it returns.
   void start(Tcp protocol, int socket);
@@ -56,7 +56,7 @@ class Connection final : public Exchange {
   void note_stalled(std::size_t bytes);
 
   Socket socket_;
-  std::unique_ptr<TlsSession> tls_;
+  std::optional<TlsSession> tls_;  // Empty for plain HTTP.
   Loop& loop_;
   const bool is_within_limit_;
   RequestReader reader_;

@@ -12,9 +12,8 @@ Loop::Loop(Handler& handler, const Limits& limits, const CurrentTls& tls)
 
 void Loop::adopt(Tcp protocol, int socket, bool is_within_limit) {
   ++connection_count_;
-  post([=, this, tls = tls_.get()] {
-    auto owner = std::make_unique<Connection>(io_, tls ? TlsSession::create(tls, io_) : nullptr,
-                                              is_within_limit, *this);
+  post([=, this] {
+    auto owner = std::make_unique<Connection>(io_, is_within_limit, *this);
     Connection& connection = *owner;
     connections_.emplace(&connection, std::move(owner));
     connection.start(protocol, socket);

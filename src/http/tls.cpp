@@ -1,10 +1,11 @@
-#include "http/tls_session.h"
+#include "http/tls.h"
 
 #include <boost/asio/ssl/context.hpp>
-#include <boost/asio/ssl/stream.hpp>
 #include <cstring>
 #include <set>
 
+#include "base/asio.h"
+#include "base/check.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -85,6 +86,8 @@ class OpenSslContext final : public TlsContext {
   explicit OpenSslContext(Side side) : side_(side) {
     SSL_CTX_set_min_proto_version(native(), TLS1_2_VERSION);
     SSL_CTX_set_options(native(), SSL_OP_NO_RENEGOTIATION);
+    // Writing one record at a time keeps a session's buffers small, whatever the size of a reply.
+    SSL_CTX_set_mode(native(), SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_RELEASE_BUFFERS);
     // Without this, a session that began with a client's certificate could not be resumed.
     constexpr std::array<unsigned char, 5> name{'l', 'e', 'a', 'f', 'd'};
     SSL_CTX_set_session_id_context(native(), name.data(), name.size());
@@ -138,128 +141,22 @@ class OpenSslContext final : public TlsContext {
 
   std::int64_t expiry() const override { return expiry_; }
   Side side() const { return side_; }
-  ssl::context& context() { return context_; }
-
- private:
   SSL_CTX* native() { return context_.native_handle(); }
 
+ private:
   const Side side_;
   ssl::context context_{ssl::context::tls};
   std::int64_t expiry_ = 0;
   std::optional<std::set<CertificateDigest>> roots_;  // Only if callers need a certificate.
 };
 
-// Stands in for the socket below Asio's TLS stream. It reads from one string and writes to another.
-struct MemoryLink {
-  using lowest_layer_type = MemoryLink;
-  using executor_type = asio::io_context::executor_type;
-
-  explicit MemoryLink(asio::io_context& io) : executor(io.get_executor()) {}
-  MemoryLink& lowest_layer() { return *this; }
-  executor_type get_executor() const { return executor; }
-
-  std::size_t read_some(asio::mutable_buffer space, IoError& error) {
-    error = incoming.empty() ? asio::error::would_block : IoError();
-    const std::size_t bytes = asio::buffer_copy(space, asio::buffer(incoming));
-    incoming.remove_prefix(bytes);
-    return bytes;
-  }
-  std::size_t write_some(asio::const_buffer bytes, IoError& error) const {
-    error = {};
-    outgoing->append(static_cast<const char*>(bytes.data()), bytes.size());
-    return bytes.size();
-  }
-
-  executor_type executor;
-  std::string_view incoming;
-  std::string* outgoing = nullptr;
-};
-
-class OpenSslSession final : public TlsSession {
- public:
-  OpenSslSession(OpenSslContext& context, asio::io_context& io, const std::string& host)
-      : is_server_(context.side() == TlsContext::Side::server), stream_(io, context.context()) {
-    if (is_server_) return;
-    SSL_set1_host(native_, host.c_str());
-    IoError is_name;  // RFC 6066 allows no address as the server's name.
-    asio::ip::make_address(host, is_name);
-    if (is_name) SSL_set_tlsext_host_name(native_, host.c_str());
-  }
-
-  void decrypt(std::string_view incoming, std::string& plain, std::string& outgoing) override {
-    MemoryLink& link = link_to(outgoing);
-    link.incoming = incoming;
-    IoError error;
-    if (state_ == State::handshaking) {
-      stream_.handshake(is_server_ ? ssl::stream_base::server : ssl::stream_base::client, error);
-      if (!error) state_ = State::open;
-    }
-    thread_local std::array<char, SSL3_RT_MAX_PLAIN_LENGTH> record;
-    while (state_ == State::open && !error && has_unread_bytes())
-      plain.append(record.data(), stream_.read_some(asio::buffer(record), error));
-    link.incoming = {};
-    if (!error || error == asio::error::would_block) return;
-    failure_ = error;
-    const bool is_http = error.category() == asio::error::get_ssl_category() &&
-                         ERR_GET_REASON(error.value()) == SSL_R_HTTP_REQUEST;
-    state_ = is_http ? State::peer_is_plain : State::ended;
-  }
-
-  void encrypt(std::string_view plain, std::string& outgoing) override {
-    if (!has_shaken_hands()) return;
-    link_to(outgoing);
-    IoError ignored;  // It fails only if the session has, and then the peer reads nothing more.
-    asio::write(stream_, asio::buffer(plain), ignored);
-  }
-
-  void close(std::string& outgoing) override {
-    if (!has_shaken_hands() || (SSL_get_shutdown(native_) & SSL_SENT_SHUTDOWN) != 0) return;
-    link_to(outgoing);
-    IoError ignored;  // We do not wait for the peer's answer.
-    stream_.shutdown(ignored);
-  }
-
-  bool is_caller_trusted(const CurrentTls& current) override {
-    if (!current.is(admitted_by_)) {
-      TlsPointer context = current.get();
-      const CallerTrust trust = CallerTrust::of(SSL_get_session(native_));
-      if (!static_cast<const OpenSslContext&>(*context).admits(trust)) return false;
-      admitted_by_ = std::move(context);
-      caller_expiry_ = trust.expiry;
-    }
-    return std::time(nullptr) < caller_expiry_;
-  }
-
-  State state() const override { return state_; }
-  bool is_mid_message() const override {
-    return state_ == State::handshaking || SSL_has_pending(native_) == 1;
-  }
-  std::string failure() const override {
-    const long verdict = SSL_get_verify_result(native_);
-    if (verdict == X509_V_OK) return "TLS: " + failure_.message();
-    return fmt::format("the certificate is not trusted: {}",
-                       X509_verify_cert_error_string(verdict));
-  }
-
- private:
-  MemoryLink& link_to(std::string& outgoing) {
-    stream_.next_layer().outgoing = &outgoing;
-    return stream_.next_layer();
-  }
-  bool has_shaken_hands() const { return SSL_is_init_finished(native_) == 1; }
-  // Asking is much cheaper than a read that finds nothing.
-  bool has_unread_bytes() {
-    return !stream_.next_layer().incoming.empty() || BIO_ctrl_pending(SSL_get_rbio(native_)) > 0;
-  }
-
-  const bool is_server_;
-  ssl::stream<MemoryLink> stream_;
-  SSL* const native_ = stream_.native_handle();  // It keeps its context alive.
-  State state_ = State::handshaking;
-  IoError failure_;
-  TlsPointer admitted_by_;
-  std::int64_t caller_expiry_ = 0;
-};
+// Moves what OpenSSL has written for the peer to the end of `outgoing`.
+void take_output(SSL* connection, std::string& outgoing) {
+  BIO* const written = SSL_get_wbio(connection);
+  const std::size_t size = BIO_ctrl_pending(written);
+  outgoing.resize(outgoing.size() + size);
+  BIO_read(written, outgoing.data() + outgoing.size() - size, static_cast<int>(size));
+}
 
 }  // namespace
 
@@ -270,9 +167,76 @@ Result<TlsPointer> TlsContext::load(Side side, const TlsFiles& files) {
   return TlsPointer(context);
 }
 
-std::unique_ptr<TlsSession> TlsSession::create(const TlsPointer& context, asio::io_context& io,
-                                               const std::string& host) {
-  return std::make_unique<OpenSslSession>(static_cast<OpenSslContext&>(*context), io, host);
+TlsSession::TlsSession(TlsContext& context, const std::string& host)
+    : ssl_(SSL_new(static_cast<OpenSslContext&>(context).native()), SSL_free) {
+  check(ssl_ != nullptr, "OpenSSL has memory for a session");
+  SSL_set_bio(ssl_.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
+  SSL_set_accept_state(ssl_.get());
+  if (static_cast<OpenSslContext&>(context).side() == TlsContext::Side::server) return;
+  SSL_set_connect_state(ssl_.get());
+  SSL_set1_host(ssl_.get(), host.c_str());
+  IoError is_name;  // RFC 6066 allows no address as the server's name.
+  asio::ip::make_address(host, is_name);
+  if (is_name) SSL_set_tlsext_host_name(ssl_.get(), host.c_str());
+}
+
+void TlsSession::decrypt(std::string_view incoming, std::string& plain, std::string& outgoing) {
+  if (state_ != State::handshaking && state_ != State::open) return;
+  BIO* const unread = SSL_get_rbio(ssl_.get());
+  BIO_write(unread, incoming.data(), static_cast<int>(incoming.size()));
+  ERR_clear_error();  // Or SSL_get_error() might report another session's failure.
+  int result = state_ == State::handshaking ? SSL_do_handshake(ssl_.get()) : 1;
+  if (result == 1) state_ = State::open;
+  thread_local std::array<char, SSL3_RT_MAX_PLAIN_LENGTH> record;
+  // Asking for unread bytes is much cheaper than a read that finds nothing.
+  while (result > 0 && BIO_ctrl_pending(unread) > 0) {
+    result = SSL_read(ssl_.get(), record.data(), record.size());
+    plain.append(record.data(), std::max(result, 0));
+  }
+  const int outcome = SSL_get_error(ssl_.get(), result);
+  take_output(ssl_.get(), outgoing);
+  if (outcome == SSL_ERROR_NONE || outcome == SSL_ERROR_WANT_READ) return;
+  const unsigned long cause = ERR_get_error();
+  failure_ = outcome == SSL_ERROR_ZERO_RETURN ? "End of file" : ERR_reason_error_string(cause);
+  state_ = ERR_GET_REASON(cause) == SSL_R_HTTP_REQUEST ? State::peer_is_plain : State::ended;
+}
+
+void TlsSession::encrypt(std::string_view plain, std::string& outgoing) {
+  if (SSL_is_init_finished(ssl_.get()) != 1) return;
+  // A write fails only if the session has, and then the peer reads nothing more.
+  std::size_t written = 0;
+  while (!plain.empty() && SSL_write_ex(ssl_.get(), plain.data(), plain.size(), &written) == 1) {
+    take_output(ssl_.get(), outgoing);
+    plain.remove_prefix(written);
+  }
+}
+
+void TlsSession::close(std::string& outgoing) {
+  const bool has_closed = (SSL_get_shutdown(ssl_.get()) & SSL_SENT_SHUTDOWN) != 0;
+  if (has_closed || SSL_is_init_finished(ssl_.get()) != 1) return;
+  SSL_shutdown(ssl_.get());  // We do not wait for the peer's answer.
+  take_output(ssl_.get(), outgoing);
+}
+
+bool TlsSession::is_caller_trusted(const CurrentTls& current) {
+  if (!current.is(admitted_by_)) {
+    TlsPointer context = current.get();
+    const CallerTrust trust = CallerTrust::of(SSL_get_session(ssl_.get()));
+    if (!static_cast<const OpenSslContext&>(*context).admits(trust)) return false;
+    admitted_by_ = std::move(context);
+    caller_expiry_ = trust.expiry;
+  }
+  return std::time(nullptr) < caller_expiry_;
+}
+
+bool TlsSession::is_mid_message() const {
+  return state_ == State::handshaking || SSL_has_pending(ssl_.get()) == 1;
+}
+
+std::string TlsSession::failure() const {
+  const long verdict = SSL_get_verify_result(ssl_.get());
+  if (verdict == X509_V_OK) return fmt::format("TLS: {}", failure_ ? failure_ : "unknown error");
+  return fmt::format("the certificate is not trusted: {}", X509_verify_cert_error_string(verdict));
 }
 
 }  // namespace leafd::http
