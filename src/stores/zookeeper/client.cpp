@@ -22,20 +22,12 @@ int size_of(const std::string& data) {
 
 }  // namespace
 
-struct Client::Session {
-  std::unique_ptr<zhandle_t, int (*)(zhandle_t*)> handle;
-};
-
 Client::Client(std::string hosts, std::chrono::seconds timeout)
-    : hosts_(std::move(hosts)), timeout_(timeout), next_server_(secure_random()) {
-  for (const std::string_view server : split(hosts_, ',')) servers_.emplace_back(server);
-}
-
-Client::~Client() = default;
+    : hosts_(std::move(hosts)), timeout_(timeout), next_server_(secure_random()) {}
 
 // The C client is given one address at a time. With a list, it fails a call if the first server
 // that it tries is down, and rejects the whole list if one name does not resolve.
-std::unique_ptr<Client::Session> Client::connect(const std::string& server) const {
+Client::Session Client::connect(std::string_view server) const {
   static std::once_flag silenced;
   std::call_once(silenced, zoo_set_debug_level, ZooLogLevel());
   // The C client gives up on a silent server after two thirds of the session timeout.
@@ -45,28 +37,29 @@ std::unique_ptr<Client::Session> Client::connect(const std::string& server) cons
   const Result<std::vector<std::string>> hosts = resolve(named.host);
   for (const std::string& host : hosts ? *hosts : std::vector<std::string>()) {
     const std::string address = fmt::format("{}:{}", host, named.port);
-    Session session{{zookeeper_init(address.c_str(), nullptr, session_ms, nullptr, nullptr, 0),
-                     zookeeper_close}};
-    if (!session.handle) continue;
-    const int code = zoo_exists(session.handle.get(), "/", 0, nullptr);
-    if (code == ZOK || code == ZNOAUTH) return std::make_unique<Session>(std::move(session));
+    Session session(zookeeper_init(address.c_str(), nullptr, session_ms, nullptr, nullptr, 0),
+                    zookeeper_close);
+    if (!session) continue;
+    const int code = zoo_exists(session.get(), "/", 0, nullptr);
+    if (code == ZOK || code == ZNOAUTH) return session;
   }
-  return nullptr;
+  return {nullptr, zookeeper_close};
 }
 
 std::vector<std::string> Client::unreachable_servers() const {
   std::vector<std::string> unreachable;
-  for (const std::string& server : servers_) {
-    if (!connect(server)) unreachable.push_back(server);
+  for (const std::string_view server : split(hosts_, ',')) {
+    if (!connect(server)) unreachable.emplace_back(server);
   }
   return unreachable;
 }
 
 template <typename Call>
 Result<int> Client::ask(Call call) {
-  for (std::size_t tried = 0; !session_ && tried < servers_.size(); ++tried)
-    session_ = connect(servers_[next_server_++ % servers_.size()]);
-  const int code = session_ ? call(session_->handle.get()) : ZCONNECTIONLOSS;
+  const std::vector<std::string_view> servers = split(hosts_, ',');
+  for (std::size_t tried = 0; !session_ && tried < servers.size(); ++tried)
+    session_ = connect(servers[next_server_++ % servers.size()]);
+  const int code = session_ ? call(session_.get()) : ZCONNECTIONLOSS;
   if (code == ZOK || code == ZNONODE || code == ZNODEEXISTS || code == ZBADVERSION) return code;
   session_.reset();
   return Error{ErrorCode::store_unavailable,

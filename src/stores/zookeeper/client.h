@@ -8,6 +8,8 @@
 
 #include "base/error.h"
 
+struct _zhandle;
+
 namespace leafd::zookeeper {
 
 // A client for a ZooKeeper ensemble. It opens a session with one server on first use, and after a
@@ -26,7 +28,6 @@ class Client {
   // `hosts` is a comma-separated list of HOST:PORT, without a chroot. `timeout` applies to each
   // server separately.
   Client(std::string hosts, std::chrono::seconds timeout);
-  ~Client();
 
   // Tries to open a session with each server, and returns the servers for which that fails.
   std::vector<std::string> unreachable_servers() const;
@@ -46,10 +47,10 @@ class Client {
                      std::optional<std::int32_t> version);
 
  private:
-  struct Session;
+  using Session = std::unique_ptr<_zhandle, int (*)(_zhandle*)>;
 
   // Returns null if the server does not answer.
-  std::unique_ptr<Session> connect(const std::string& server) const;
+  Session connect(std::string_view server) const;
 
   // Runs `call` on the session's handle, and connects first if necessary. Returns its code if that
   // is success or describes a znode, like ZNONODE. Any other code is an error and ends the session.
@@ -59,9 +60,8 @@ class Client {
 
   const std::string hosts_;
   const std::chrono::seconds timeout_;
-  std::vector<std::string> servers_;
   std::size_t next_server_;
-  std::unique_ptr<Session> session_;
+  Session session_{nullptr, nullptr};
 };
 
 }  // namespace leafd::zookeeper
