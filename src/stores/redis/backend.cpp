@@ -13,6 +13,31 @@ std::string cli_word(std::string_view text) {
   return '"' + word + '"';
 }
 
+// Keeps the fingerprints of codes in one hash, which has a field for each tag.
+class RedisFingerprints final : public code::FingerprintStore {
+ public:
+  explicit RedisFingerprints(const RedisUrl& url)
+      : key_(url.prefix + "tag:code"), session_(url, Use::counters) {}
+
+  Result<std::optional<std::string>> read(const std::string& tag) override {
+    const Reply reply = TRY(session_.run(
+        {"local _, tag = ...; return {redis.call('HGET', KEYS[2], tag) or nil}", {key_}, {tag}}));
+    return reply.empty() ? std::nullopt : std::optional(reply.front());
+  }
+
+  Status add(const std::string& tag, const std::string& fingerprint) override {
+    return session_
+        .run({"redis.call('HSETNX', KEYS[2], select(2, ...)); return {}",
+              {key_},
+              {tag, fingerprint}})
+        .status();
+  }
+
+ private:
+  const std::string key_;
+  Session session_;
+};
+
 class RedisBackend final : public Backend {
  public:
   RedisBackend(RedisUrl url, const StoreOptions& options)
@@ -46,7 +71,9 @@ class RedisBackend final : public Backend {
   Result<bool> has_serial(const std::string& name) const override {
     return redis::has_serial(url_, name);
   }
-  Result<FingerprintStorePointer> open_fingerprints() override { return fingerprint_store(url_); }
+  Result<FingerprintStorePointer> open_fingerprints() override {
+    return FingerprintStorePointer(std::make_unique<RedisFingerprints>(url_));
+  }
 
  private:
   Result<Pipeline*> open_pipeline() {

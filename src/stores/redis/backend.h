@@ -16,7 +16,6 @@ TagStoreFactory tag_stores(const RedisUrl& url, std::int64_t default_step,
 RecordStorePointer record_store(const RedisUrl& url, bool keeps_counters);
 serial::StorePointer serial_store(Pipeline& pipeline, guard::Guard* guard, Duration longest_wait);
 lock::Store lock_store(Pipeline& pipeline);
-FingerprintStorePointer fingerprint_store(const RedisUrl& url);
 
 // See Backend::has_serial().
 Result<bool> has_serial(const RedisUrl& url, const std::string& name);
