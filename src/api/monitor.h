@@ -28,6 +28,5 @@ struct Page {
 std::span<const Page> pages();
 
 Result<std::string> render_metrics(const PageRequest& request);
-Result<std::string> render_decoded_id(const PageRequest& request);
 
 }  // namespace leafd::api
