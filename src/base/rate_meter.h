@@ -10,26 +10,22 @@ namespace leafd {
 class RateMeter {
  public:
   void add(std::int64_t events, std::int64_t second) {
-    if (second != second_) *this = at(second);
+    if (second != second_) {
+      in_last_second_ = second == second_ + 1 ? in_this_second_ : 0;
+      in_this_second_ = 0;
+      second_ = second;
+    }
     in_this_second_ += events;
   }
 
   // The events of the last whole second, or those of the present one if it already has more. So a
   // spike shows at once.
   std::int64_t rate(std::int64_t second) const {
-    const RateMeter now = at(second);
-    return std::max(now.in_last_second_, now.in_this_second_);
+    if (second == second_) return std::max(in_last_second_, in_this_second_);
+    return second == second_ + 1 ? in_this_second_ : 0;
   }
 
  private:
-  RateMeter at(std::int64_t second) const {
-    if (second == second_) return *this;
-    RateMeter later;
-    later.second_ = second;
-    later.in_last_second_ = second == second_ + 1 ? in_this_second_ : 0;
-    return later;
-  }
-
   std::int64_t second_ = 0;
   std::int64_t in_this_second_ = 0;
   std::int64_t in_last_second_ = 0;
