@@ -1,59 +1,18 @@
-// What every client library must do. Each case runs once per language, against real nodes.
+// What every client library must do with segment IDs. Each case runs once per language, against
+// real nodes.
 
 #include <boost/algorithm/string/replace.hpp>
 
-#include "clients/driver.h"
-#include "support/catch.h"
-#include "support/fault_proxy.h"
+#include "clients/conformance.h"
 #include "support/nginx.h"
-#include "support/node.h"
 #include "support/sql_server.h"
 
 namespace leafd::test {
 namespace {
 
-using After = FaultProxy::After;
-
-// A node on SQLite that creates any tag, and a proxy in front of it.
-struct ProxiedNode {
-  explicit ProxiedNode(const Args& settings = {})
-      : node(set(Args{"segment.auto_create=true"} + settings)) {}
-
-  int requests() const { return proxy.count("/api/segment/get/"); }
-  void run_tag_command(const Args& words) const {
-    must_run(Args{leafd_path, "--state-dir", node.state_dir(), "tag"} + words);
-  }
-
-  // Replaces the next reply, and lets those after it through.
-  void answer_once(const std::string& reply) {
-    proxy.rewrite_replies([reply, is_due = true](const std::string& real) mutable {
-      return std::exchange(is_due, false) ? reply : real;
-    });
-  }
-
-  Node node;
-  FaultProxy proxy{node.port()};
-  const std::string url = url_of(proxy.port());
-};
-
-std::string http_reply(const std::string& status, const std::string& body,
-                       const std::string& headers = "") {
-  return fmt::format("HTTP/1.1 {}\r\n{}Content-Length: {}\r\n\r\n{}", status, headers, body.size(),
-                     body);
-}
-
-std::string busy_reply(const std::string& headers = "") {
-  return http_reply("503 Service Unavailable",
-                    R"({"status":503,"code":"overloaded","detail":"\"busy\" \u00e9"})", headers);
-}
-
 std::string ranges_reply(const std::string& ranges, const std::string& keep_seconds = "0") {
   return http_reply("200 OK",
                     fmt::format(R"({{"ranges":[{}],"keep_seconds":{}}})", ranges, keep_seconds));
-}
-
-std::string each_language() {
-  return GENERATE(from_range(client_languages));
 }
 
 }  // namespace

@@ -10,7 +10,6 @@
 namespace leafd::test {
 
 inline const std::string java_classes = DRIVERS_DIR "/java";
-inline const Args client_languages{"java", "go", "python", "python-asyncio"};
 
 struct ClientOptions {
   std::int64_t timeout_ms = 30'000;
@@ -19,21 +18,30 @@ struct ClientOptions {
   Args environment{};  // Each is NAME=VALUE.
 };
 
-// What a call gave: either IDs, or an error's code and detail.
+// What a call gave: IDs, texts, or an error's code and detail.
 struct Answer {
   IdList ids{};
+  Args texts{};
   std::string code{};
   std::string detail{};
 };
 
 // One client library, in a small program of its language. The program's arguments are the URLs and
-// the first three options. It reads commands, one per line and with the tag in hex:
+// the first three options. With the one URL `fake`, it uses the library's fake. It reads commands,
+// one per line and with TAG, NAME, TEXT and KEY in hex:
 //
 //   next TAG
 //   take TAG COUNT
 //   draw TAG THREADS EACH FILE    writes the IDs to FILE, as 64-bit little-endian numbers
+//   snowflake
+//   codes NAME THREADS EACH       each thread draws its codes one by one
+//   decode NAME TEXT
+//   serial NAME [KEY]
+//   fail CODE                     makes the fake's calls fail with that code, or with `none` work
 //
-// It answers each with one line: `ok` and any IDs, or `error`, the code and the detail.
+// It answers each with one line: `ok` and any IDs, `text` and codes or a serial as they are, or
+// `error`, the code and the detail. It takes the code from the error's type, and says `other` if
+// the library has no type for it.
 class Driver {
  public:
   Driver(const std::string& language, const Args& urls, const ClientOptions& options = {}) {
@@ -47,14 +55,22 @@ class Driver {
     wire_ = listener->accept();
   }
 
-  Answer next(const std::string& tag) {
-    wire_->send(fmt::format("next {}\n", to_hex(tag)));
-    return read_answer();
-  }
+  Answer next(const std::string& tag) { return ask("next " + to_hex(tag)); }
   Answer take(const std::string& tag, std::int64_t count) {
-    wire_->send(fmt::format("take {} {}\n", to_hex(tag), count));
-    return read_answer();
+    return ask(fmt::format("take {} {}", to_hex(tag), count));
   }
+  Answer snowflake() { return ask("snowflake"); }
+  Answer codes(const std::string& name, int threads = 1, int each = 1) {
+    return ask(fmt::format("codes {} {} {}", to_hex(name), threads, each));
+  }
+  Answer decode(const std::string& name, const std::string& text) {
+    return ask(fmt::format("decode {} {}", to_hex(name), to_hex(text)));
+  }
+  Answer serial(const std::string& name) { return ask("serial " + to_hex(name)); }
+  Answer serial(const std::string& name, const std::string& key) {
+    return ask(fmt::format("serial {} {}", to_hex(name), to_hex(key)));
+  }
+  void fail_with(const std::string& code) { ask("fail " + code); }
 
   // In Python, half of the threads run in a child that is forked for the purpose.
   void begin_drawing(const std::string& tag, int threads, std::int64_t each) {
@@ -80,8 +96,14 @@ class Driver {
     if (language == "java") return {"java", "-cp", java_classes, "Driver"};
     if (language == "go") return {DRIVERS_DIR "/go/driver"};
     const std::string source = SOURCE_DIR;
+    if (language == "node") return {"node", source + "/tests/clients/node/driver.mjs"};
     return {"PYTHONPATH=" + source + "/clients/python/src", "/usr/bin/python3", "-B",
             source + "/tests/clients/python/driver.py", language};
+  }
+
+  Answer ask(const std::string& command) {
+    wire_->send(command + '\n');
+    return read_answer();
   }
 
   Answer read_answer() {
@@ -92,13 +114,15 @@ class Driver {
       line += more;
     }
     const auto [outcome, rest] = cut(trim(line), ' ');
-    if (outcome != "ok") {
+    if (outcome == "error") {
       const auto [code, detail] = cut(rest, ' ');
       return {.code = std::string(code), .detail = std::string(detail)};
     }
     Answer answer;
-    for (const std::string_view id : split(rest, ' '))
-      answer.ids.push_back(must(parse_integer(id)));
+    for (const std::string_view word : split(rest, ' ')) {
+      if (outcome == "ok") answer.ids.push_back(must(parse_integer(word)));
+      if (outcome == "text") answer.texts.emplace_back(word);
+    }
     return answer;
   }
 
