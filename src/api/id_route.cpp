@@ -53,26 +53,26 @@ void append_each(const Ids& ids, const IdWriter& writer, Pattern pattern,
   }
 }
 
-// Replaces the comma after the last item.
-void close_json_list(fmt::memory_buffer& body) {
+// Ends a JSON reply, in place of the comma after the last item of its list.
+void close_json(KeepTime keep, fmt::memory_buffer& body) {
   body[body.size() - 1] = ']';
+  if (keep) fmt::format_to(fmt::appender(body), R"(,"keep_seconds":{})", keep->count());
+  body.push_back('}');
 }
 
-void write_ranges(const Ids& ids, std::optional<std::chrono::seconds> keep,
-                  http::Exchange& exchange) {
+void write_ranges(const Ids& ids, KeepTime keep, http::Exchange& exchange) {
   fmt::memory_buffer body;
   body.append(std::string_view(R"({"ranges":[)"));
   for (const Range& range : ids) {
     fmt::format_to(fmt::appender(body), R"({{"first":"{}","count":{},"stride":{}}},)", range.first,
                    range.count, range.stride);
   }
-  close_json_list(body);
-  if (keep) fmt::format_to(fmt::appender(body), R"(,"keep_seconds":{})", keep->count());
-  body.push_back('}');
+  close_json(keep, body);
   exchange.reply({.headers = headers_for(Format::ranges), .body = {body.data(), body.size()}});
 }
 
-void write_reply(const Ids& ids, const IdWriter& writer, Format format, http::Exchange& exchange) {
+void write_reply(const Ids& ids, const IdWriter& writer, Format format, KeepTime keep,
+                 http::Exchange& exchange) {
   thread_local fmt::memory_buffer body;  // Reused, so that a request allocates nothing.
   body.clear();
   if (format == Format::lines) {
@@ -80,8 +80,7 @@ void write_reply(const Ids& ids, const IdWriter& writer, Format format, http::Ex
   } else if (format == Format::json) {
     body.append(std::string_view(R"({"ids":[)"));
     append_each(ids, writer, FMT_COMPILE("\"{}\","), body);
-    close_json_list(body);
-    body.push_back('}');
+    close_json(keep, body);
   } else {
     append_each(ids, writer, FMT_COMPILE("{}"), body);
   }
@@ -92,11 +91,12 @@ void reply_with_ids(const Ids& ids, Scheme& scheme, std::string_view key, Format
                     http::Exchange& exchange) {
   if (format == Format::ranges) return write_ranges(ids, scheme.keep_time(key), exchange);
   const IdWriter writer = scheme.writer_for(key);
+  // Callers who buffer text have no ranges to ask for.
+  const KeepTime keep = writer && format == Format::json ? scheme.keep_time(key) : KeepTime();
   std::int64_t count = 0;
   for (const Range& range : ids) count += range.count;
-  if (count <= most_ids_in_small_reply) return write_reply(ids, writer, format, exchange);
-  exchange.when_within_budget(
-      [ids, writer, format, &exchange] { write_reply(ids, writer, format, exchange); });
+  if (count <= most_ids_in_small_reply) return write_reply(ids, writer, format, keep, exchange);
+  exchange.when_within_budget([=, &exchange] { write_reply(ids, writer, format, keep, exchange); });
 }
 
 }  // namespace

@@ -27,6 +27,9 @@ struct SchemeStatus {
 // Appends an ID to a reply, for a scheme whose IDs are text.
 using IdWriter = std::function<void(std::int64_t id, std::string& reply)>;
 
+// How long a caller may hold IDs that it has just drawn, if the scheme sets a limit.
+using KeepTime = std::optional<std::chrono::seconds>;
+
 // A request for IDs that may have to wait. Its views are valid only during the call that gets it.
 struct Draw {
   std::string_view key;
@@ -73,8 +76,7 @@ class Scheme {
   // Fails if a request for this key is sure to be refused. This is the answer to HEAD.
   virtual Status check_key(std::string_view /*key*/) const { return {}; }
 
-  // How long a caller may hold IDs that it has just drawn, if the scheme sets a limit.
-  virtual std::optional<std::chrono::seconds> keep_time(std::string_view /*key*/) { return {}; }
+  virtual KeepTime keep_time(std::string_view /*key*/) { return {}; }
 
   // IDs are written as decimal numbers, unless this returns a writer.
   virtual IdWriter writer_for(std::string_view /*key*/) { return {}; }

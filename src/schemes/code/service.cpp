@@ -118,6 +118,10 @@ void Service::draw(const Draw& request, const Completion<Ids>& done) {
   });
 }
 
+KeepTime Service::keep_time(std::string_view name) {
+  return segments_.keep_time(coders_.find(name)->second.format.tag);
+}
+
 IdWriter Service::writer_for(std::string_view name) {
   // IDs start at 1, and the numbers of a domain at 0.
   return [coder = &coders_.find(name)->second](std::int64_t id, std::string& reply) {

@@ -28,6 +28,7 @@ class Service final : public Scheme {
   Status check_key(std::string_view name) const override;
   std::optional<Ids> try_draw(std::string_view name, std::int64_t count) override;
   void draw(const Draw& request, const Completion<Ids>& done) override;
+  KeepTime keep_time(std::string_view name) override;
   IdWriter writer_for(std::string_view name) override;
   // The only command is `decode`.
   Result<Command> parse_command(std::string_view verb, const std::string& name,

@@ -19,9 +19,7 @@ class WithheldTags final : public Scheme {
 
   SchemeStatus status() const override { return segments_->status(); }
   void warm_up() override { segments_->warm_up(); }
-  std::optional<std::chrono::seconds> keep_time(std::string_view tag) override {
-    return segments_->keep_time(tag);
-  }
+  KeepTime keep_time(std::string_view tag) override { return segments_->keep_time(tag); }
 
   std::optional<Ids> try_draw(std::string_view tag, std::int64_t count) override {
     return tags_.contains(tag) ? std::nullopt : segments_->try_draw(tag, count);

@@ -114,7 +114,7 @@ Status SegmentCache::check_key(std::string_view name) const {
   return status_of(name) ? Status() : unknown_tag(name);
 }
 
-std::optional<std::chrono::seconds> SegmentCache::keep_time(std::string_view name) {
+KeepTime SegmentCache::keep_time(std::string_view name) {
   bool may_be_kept = false;
   update(name, [&](const Entry& tag) { may_be_kept = !tag.is_strict(); });
   return may_be_kept ? options_.keep : 0s;

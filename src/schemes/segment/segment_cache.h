@@ -27,7 +27,7 @@ class SegmentCache : public Scheme {
   SchemeStatus status() const override;
   std::optional<Ids> try_draw(std::string_view name, std::int64_t count) override;
   Status check_key(std::string_view name) const override;
-  std::optional<std::chrono::seconds> keep_time(std::string_view name) override;
+  KeepTime keep_time(std::string_view name) override;
   // Like Scheme::draw(), but with the time given.
   void draw_at(std::string_view name, std::int64_t count, const Completion<Ids>& done, Time now);
   // See CachedTag::preload(). It also returns true for a tag that the cache does not have.

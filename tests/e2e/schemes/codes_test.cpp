@@ -50,6 +50,7 @@ TEST_CASE("a code is drawn like an ID, and decodes to it") {
       set({"segment.auto_create=true"}));
   CHECK(node.get(coupon_route).body == "GIFT-975XA44AK31KY");
   const auto batch = nlohmann::json::parse(node.get(coupon_route + "?count=2&format=json").body);
+  CHECK(batch["keep_seconds"] == 60);
   CHECK(decode_coupon(node, batch["ids"][1]).body == R"({"id":"3"})");
   CHECK(decode_coupon(node, "gift+975x-a44a-k3lky").body == R"({"id":"1"})");
   for (const char* slip : {"GIFT-975XA44AK31KZ", "GIFT-795XA44AK31KY", "", "%zz", "%ff"})
