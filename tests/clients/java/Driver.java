@@ -1,4 +1,5 @@
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
 import java.io.BufferedReader;
 import java.io.InputStream;
@@ -14,18 +15,37 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.function.LongSupplier;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
 import leafd.Client;
+import leafd.ErrorCode;
+import leafd.FakeClient;
 import leafd.LeafdException;
 
 /** Runs the Java client for the conformance suite. tests/clients/driver.h has the protocol. */
 final class Driver {
   public static void main(String[] arguments) throws Throwable {
+    Client client = arguments[0].equals("fake") ? new FakeClient() : connect(arguments);
+    BufferedReader in = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+    PrintStream out = new PrintStream(System.out, true, UTF_8);
+    for (String line = in.readLine(); line != null; line = in.readLine()) {
+      try {
+        out.println(run(client, line.split(" ", 5)));
+      } catch (LeafdException failure) {
+        String code = failure.errorCode().name().toLowerCase(Locale.ROOT);
+        out.println("error " + code + " " + failure.detail().replaceAll("\\R", " "));
+      }
+    }
+  }
+
+  private static Client connect(String[] arguments) throws Exception {
     Client.Builder builder =
         Client.builder(List.of(arguments[0].split(",")))
             .timeout(Duration.ofMillis(Long.parseLong(arguments[1])))
@@ -33,50 +53,76 @@ final class Driver {
     if (!arguments[3].isEmpty()) {
       builder.sslContext(trusting(Path.of(arguments[3])));
     }
-    Client client = builder.build();
-    BufferedReader in = new BufferedReader(new InputStreamReader(System.in, UTF_8));
-    PrintStream out = new PrintStream(System.out, true, UTF_8);
-    for (String line = in.readLine(); line != null; line = in.readLine()) {
-      try {
-        StringBuilder answer = new StringBuilder("ok");
-        for (long id : run(client, line.split(" ", 5))) {
-          answer.append(' ').append(id);
-        }
-        out.println(answer);
-      } catch (LeafdException failure) {
-        out.println("error " + failure.code() + " " + failure.detail().replaceAll("\\R", " "));
-      }
-    }
+    return builder.build();
   }
 
-  private static long[] run(Client client, String[] words) throws Throwable {
-    String tag = new String(HexFormat.of().parseHex(words[1]), UTF_8);
-    if (words[0].equals("next")) {
-      return new long[] {client.next(tag)};
-    }
-    int count = Integer.parseInt(words[2]);
-    if (words[0].equals("take")) {
-      return client.take(tag, count);
-    }
-    Files.write(Path.of(words[4]), draw(client.tag(tag), count, Integer.parseInt(words[3])));
-    return new long[0];
+  private static String run(Client client, String[] words) throws Throwable {
+    return switch (words[0]) {
+      case "next" -> ok(client.next(text(words[1])));
+      case "take" -> ok(client.take(text(words[1]), Integer.parseInt(words[2])));
+      case "draw" -> draw(client.tag(text(words[1])), words);
+      case "snowflake" -> ok(client.snowflake());
+      case "codes" -> "text " + codes(client, text(words[1]), words);
+      case "decode" -> ok(client.decode(text(words[1]), text(words[2])));
+      case "serial" -> "text " + serial(client, text(words[1]), words);
+      case "fail" -> fail((FakeClient) client, words[1]);
+      default -> throw new IllegalArgumentException("there is no command " + words[0]);
+    };
   }
 
-  private static byte[] draw(LongSupplier tag, int threads, int each) throws Throwable {
-    List<FutureTask<long[]>> tasks = new ArrayList<>();
+  private static String text(String hex) {
+    return new String(HexFormat.of().parseHex(hex), UTF_8);
+  }
+
+  private static String ok(long... ids) {
+    return LongStream.of(ids).mapToObj(id -> " " + id).collect(joining("", "ok", ""));
+  }
+
+  private static String draw(LongSupplier tag, String[] words) throws Throwable {
+    int threads = Integer.parseInt(words[2]);
+    int each = Integer.parseInt(words[3]);
+    ByteBuffer bytes = ByteBuffer.allocate(8 * threads * each).order(ByteOrder.LITTLE_ENDIAN);
+    onThreads(threads, () -> LongStream.generate(tag).limit(each).toArray())
+        .forEach(bytes.asLongBuffer()::put);
+    Files.write(Path.of(words[4]), bytes.array());
+    return ok();
+  }
+
+  private static String codes(Client client, String name, String[] words) throws Throwable {
+    int each = Integer.parseInt(words[3]);
+    Callable<String> draw =
+        () -> Stream.generate(() -> client.code(name)).limit(each).collect(joining(" "));
+    return String.join(" ", onThreads(Integer.parseInt(words[2]), draw));
+  }
+
+  private static String serial(Client client, String name, String[] words) {
+    return words.length > 2 ? client.serial(name, text(words[2])) : client.serial(name);
+  }
+
+  private static String fail(FakeClient fake, String code) {
+    if (code.equals("none")) {
+      fake.recover();
+    } else {
+      fake.failWith(ErrorCode.valueOf(code.toUpperCase(Locale.ROOT)));
+    }
+    return ok();
+  }
+
+  private static <T> List<T> onThreads(int threads, Callable<T> work) throws Throwable {
+    List<FutureTask<T>> tasks = new ArrayList<>();
     for (int thread = 0; thread < threads; thread++) {
-      tasks.add(new FutureTask<>(() -> LongStream.generate(tag).limit(each).toArray()));
+      tasks.add(new FutureTask<>(work));
       new Thread(tasks.get(thread)).start();
     }
-    ByteBuffer bytes = ByteBuffer.allocate(8 * threads * each).order(ByteOrder.LITTLE_ENDIAN);
-    for (int thread = 0; thread < threads; thread++) {
+    List<T> results = new ArrayList<>();
+    for (FutureTask<T> task : tasks) {
       try {
-        bytes.asLongBuffer().put(thread * each, tasks.get(thread).get());
+        results.add(task.get());
       } catch (ExecutionException failed) {
         throw failed.getCause();
       }
     }
-    return bytes.array();
+    return results;
   }
 
   private static SSLContext trusting(Path certificate) throws Exception {

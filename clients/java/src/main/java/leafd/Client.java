@@ -1,26 +1,37 @@
 package leafd;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.net.http.HttpClient;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import javax.net.ssl.SSLContext;
 
-/** Draws segment IDs from leafd. Make one per program, and share it between threads. */
-public final class Client {
-  private final Nodes nodes;
+/**
+ * Draws IDs, codes and serials from leafd. Make one per program, and share it between threads. A
+ * call that fails throws a {@link LeafdException}. In unit tests, use a {@link FakeClient}.
+ */
+public class Client {
+  static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(10);
+
+  final Counters counters = new Counters();
+  final Service service;
   private final Duration timeout;
   private final Map<String, Tag> tags = new ConcurrentHashMap<>();
+  private final Map<String, Codes> codes = new ConcurrentHashMap<>();
 
   /** Makes a client for nodes such as "http://10.0.0.1:8080". It connects when it is first used. */
   public Client(List<String> urls) {
-    this(builder(urls));
+    this(builder(urls)::connect, DEFAULT_TIMEOUT);
   }
 
-  private Client(Builder options) {
-    nodes = new Nodes(options.urls, options.token, options.http.build());
-    timeout = options.timeout;
+  Client(Function<Counters, Service> connect, Duration timeout) {
+    service = connect.apply(counters);
+    this.timeout = timeout;
   }
 
   /** Starts to make a client that needs more settings than its nodes. */
@@ -31,12 +42,10 @@ public final class Client {
   /** Returns the tag of that name. Drawing from it saves the lookup that {@link #next} makes. */
   public Tag tag(String name) {
     Tag known = tags.get(name);
-    return known != null
-        ? known
-        : tags.computeIfAbsent(name, unused -> new Tag(name, nodes, timeout));
+    return known != null ? known : tags.computeIfAbsent(name, unused -> new Tag(this, name));
   }
 
-  /** Returns a new ID of the tag, or throws a {@link LeafdException}. */
+  /** Returns a new segment ID of the tag. */
   public long next(String tag) {
     return tag(tag).next();
   }
@@ -44,6 +53,93 @@ public final class Client {
   /** Returns {@code count} new IDs of the tag, which need not be consecutive. */
   public long[] take(String tag, int count) {
     return tag(tag).take(count);
+  }
+
+  /** Returns a new snowflake ID. Each takes a request, so that it holds the time of the call. */
+  public long snowflake() {
+    return service.snowflake(beginWait());
+  }
+
+  /** Returns a new code of the format with that name. Codes are buffered as segment IDs are. */
+  public String code(String name) {
+    Codes known = codes.get(name);
+    return (known != null ? known : codes.computeIfAbsent(name, unused -> new Codes(this, name)))
+        .next();
+  }
+
+  /** Returns the ID behind a code. A mistyped one fails with {@link ErrorCode#BAD_REQUEST}. */
+  public long decode(String name, String text) {
+    Objects.requireNonNull(name, "name");
+    Objects.requireNonNull(text, "text");
+    return service.decode(name, text, beginWait());
+  }
+
+  /**
+   * Returns the next serial of a format that takes no key. A request that may have reached a node
+   * is not sent again, so a call that fails may have used up a number.
+   */
+  public String serial(String name) {
+    Objects.requireNonNull(name, "name");
+    return service.serial(name, beginWait());
+  }
+
+  /** Returns the serial of the key, such as an order's ID. A key keeps its serial for good. */
+  public String serial(String name, String key) {
+    Objects.requireNonNull(name, "name");
+    // Half of a surrogate pair would be sent as "?", and so two keys could share a serial.
+    if (key == null || key.isEmpty() || !UTF_8.newEncoder().canEncode(key)) {
+      throw new IllegalArgumentException("a serial's key must be valid Unicode, and not empty");
+    }
+    return service.keyedSerial(name, key, beginWait());
+  }
+
+  /** Throws unless some node is ready. It asks each once, for up to 2 seconds, and uses no ID. */
+  public void checkReady() {
+    service.checkReady();
+  }
+
+  /** Returns the client's totals so far. */
+  public Stats stats() {
+    return new Stats(counters);
+  }
+
+  /** Returns when a call that starts now must end, by {@link Nodes#now}. */
+  final long deadline() {
+    return Nodes.now() + timeout.toNanos();
+  }
+
+  /** Counts a call that no buffer can serve, and returns its deadline. */
+  private long beginWait() {
+    counters.waits.increment();
+    return deadline();
+  }
+
+  /** A client's totals at one moment. They leave out {@link Client#checkReady}. */
+  public static final class Stats {
+    private final long failedRequests;
+    private final long requests;
+    private final long waits;
+
+    private Stats(Counters counters) {
+      failedRequests = counters.failedRequests.sum(); // First, so that it never exceeds the next.
+      requests = counters.requests.sum();
+      waits = counters.waits.sum();
+    }
+
+    /** Returns how many requests were sent to nodes. Each retry counts. */
+    public long requests() {
+      return requests;
+    }
+
+    /** Returns how many of those got an error or no reply, even if a retry then succeeded. */
+    public long failedRequests() {
+      return failedRequests;
+    }
+
+    /** Returns how many calls had to wait for a request, as all do that are not buffered. */
+    public long waits() {
+      return waits;
+    }
   }
 
   /** Collects a client's optional settings. */
@@ -54,7 +150,7 @@ public final class Client {
             .version(HttpClient.Version.HTTP_1_1)
             .proxy(HttpClient.Builder.NO_PROXY);
     private String token = "";
-    private Duration timeout = Duration.ofSeconds(10);
+    private Duration timeout = DEFAULT_TIMEOUT;
 
     private Builder(List<String> urls) {
       this.urls = List.copyOf(urls);
@@ -83,7 +179,15 @@ public final class Client {
 
     /** Makes the client. It throws {@link IllegalArgumentException} for a bad URL or token. */
     public Client build() {
-      return new Client(this);
+      return new Client(this::connect, timeout);
+    }
+
+    private Service connect(Counters counters) {
+      // A node that hangs must leave time for two more. Connecting gives up a little sooner,
+      // because only its own timeout proves that nothing was sent.
+      long patience = timeout.toNanos() / 3 + 1;
+      http.connectTimeout(Duration.ofNanos(patience - patience / 10));
+      return new Routes(new Nodes(urls, new Http(http.build(), token), patience, counters));
     }
   }
 }

@@ -4,29 +4,37 @@ import java.math.BigInteger;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Objects;
 
-/** The IDs of one reply, and how long they may be kept. */
+/** The IDs or codes of one reply, and how long they may be kept. */
 final class Grant {
-  final List<Block> blocks = new ArrayList<>();
+  final List<Block> blocks;
   final Duration keep;
 
-  private Grant(Map<?, ?> document, long count) {
+  Grant(List<Block> blocks, Duration keep) {
+    this.blocks = blocks;
+    this.keep = keep;
+  }
+
+  /** Reads a reply that must have {@code count} different IDs, as ranges. */
+  static Grant ofRanges(Map<?, ?> reply, long count) {
+    List<Block> blocks = new ArrayList<>();
     long missing = count;
     BigInteger commonStride = BigInteger.ZERO;
-    for (Object item : (List<?>) document.get("ranges")) {
+    for (Object item : (List<?>) reply.get("ranges")) {
       Map<?, ?> range = (Map<?, ?>) item;
-      long first = Long.parseLong((String) range.get("first"));
+      long first = Json.id(range.get("first"));
       Block block = new Block(first, (Long) range.get("count"), (Long) range.get("stride"));
-      Json.require(first >= 0 && block.stride > 0 && block.count > 0 && block.count <= missing);
+      Json.require(block.stride > 0 && block.count > 0 && block.count <= missing);
       Json.require(block.count - 1 <= (Long.MAX_VALUE - first) / block.stride);
       blocks.add(block);
       missing -= block.count;
       commonStride = commonStride.gcd(BigInteger.valueOf(block.stride));
     }
+    Json.require(missing == 0);
     // With several ticket servers, IDs rise per server. The remainder tells the servers apart.
     Map<Long, Long> lastByRemainder = new HashMap<>();
     for (Block block : blocks) {
@@ -34,27 +42,23 @@ final class Grant {
       Long earlier = lastByRemainder.put(remainder, block.at(block.count - 1));
       Json.require(earlier == null || earlier < block.first);
     }
-    keep = Duration.ofSeconds(Objects.requireNonNullElse((Long) document.get("keep_seconds"), 0L));
-    Json.require(missing == 0 && Math.toIntExact(keep.getSeconds()) >= 0);
+    return new Grant(blocks, keepOf(reply));
   }
 
-  /** Returns the {@code count} IDs of a reply, or throws the error that it holds. */
-  static Grant read(int status, String body, long count) {
-    String code;
-    String detail;
-    try {
-      Map<?, ?> document = (Map<?, ?>) Json.parse(body);
-      if (status == 200) {
-        return new Grant(document, count);
-      }
-      // Anything less than this may come from a proxy, and the client then tries the next node.
-      Json.require((Long) document.get("status") == status);
-      code = Objects.requireNonNull((String) document.get("code"));
-      detail = Objects.requireNonNull((String) document.get("detail"));
-    } catch (RuntimeException malformed) { // Such as a failed cast, or a missing member.
-      code = "bad_reply";
-      detail = "the reply with status " + status + " is not leafd's";
+  /** Reads a reply that must have {@code count} different texts. */
+  static Grant ofTexts(Map<?, ?> reply, long count) {
+    List<?> items = (List<?>) reply.get("ids");
+    Json.require(items.size() == count && new HashSet<>(items).size() == count);
+    String[] texts = items.toArray(new String[0]);
+    for (String text : texts) {
+      Json.require(!text.isEmpty());
     }
-    throw new LeafdException(code, detail, status);
+    return new Grant(List.of(new Block(texts)), keepOf(reply));
+  }
+
+  private static Duration keepOf(Map<?, ?> reply) {
+    long seconds = Objects.requireNonNullElse((Long) reply.get("keep_seconds"), 0L);
+    Json.require(seconds >= 0 && seconds <= Integer.MAX_VALUE);
+    return Duration.ofSeconds(seconds);
   }
 }

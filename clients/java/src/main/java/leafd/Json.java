@@ -32,6 +32,13 @@ final class Json {
     return value;
   }
 
+  /** Reads an integer ID, which leafd writes as a string. */
+  static long id(Object value) {
+    long id = Long.parseLong((String) value);
+    require(id >= 0);
+    return id;
+  }
+
   static void require(boolean holds) {
     if (!holds) {
       throw new IllegalArgumentException("the text is not what was expected");

@@ -1,6 +1,6 @@
 package leafd;
 
-/** Says why a call got no IDs. */
+/** Says why a call failed. */
 public final class LeafdException extends RuntimeException {
   private static final long serialVersionUID = 1;
 
@@ -15,6 +15,16 @@ public final class LeafdException extends RuntimeException {
     this.status = status;
   }
 
+  /** Makes an error that no reply stands behind. */
+  LeafdException(ErrorCode code, String detail) {
+    this(code.text(), detail, 0);
+  }
+
+  /** Returns the kind of failure, which is {@link ErrorCode#OTHER} for a later release's code. */
+  public ErrorCode errorCode() {
+    return ErrorCode.of(code);
+  }
+
   /**
    * Returns the code of the node's reply, such as "unknown_tag". If no node gave such a reply, it
    * is "unreachable" or "bad_reply". It is "interrupted" if the calling thread was.
@@ -23,7 +33,7 @@ public final class LeafdException extends RuntimeException {
     return code;
   }
 
-  /** Returns the explanation, which is meant for people. */
+  /** Returns the cause and the remedy, which are meant for people. */
   public String detail() {
     return detail;
   }
@@ -35,7 +45,7 @@ public final class LeafdException extends RuntimeException {
 
   /** Tells whether leafd gave this error, and not a proxy or the network. */
   boolean isFromNode() {
-    return status != 0 && !code.equals("bad_reply");
+    return status != 0 && errorCode() != ErrorCode.BAD_REPLY;
   }
 
   /** Tells whether the same request would fail again, on any node. */
@@ -45,11 +55,16 @@ public final class LeafdException extends RuntimeException {
 
   /** Returns the same error with the stack trace of the current thread. */
   LeafdException copy() {
-    return new LeafdException(code, detail, status);
+    return adding("");
+  }
+
+  /** Returns a copy whose detail ends with the remark. */
+  LeafdException adding(String remark) {
+    return new LeafdException(code, detail + remark, status);
   }
 
   static LeafdException interrupted() {
     Thread.currentThread().interrupt();
-    return new LeafdException("interrupted", "the thread was interrupted while it waited", 0);
+    return new LeafdException(ErrorCode.INTERRUPTED, "the thread was interrupted while it waited");
   }
 }
