@@ -1,0 +1,1 @@
+export { FakeClient } from "./testing.js";
