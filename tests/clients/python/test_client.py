@@ -15,6 +15,7 @@ import types
 import pytest
 
 import leafd
+from leafd._errors import make_error
 from leafd._exchange import Exchange
 
 MANUAL = pathlib.Path(__file__).parents[3] / "docs/callers.md"
@@ -44,11 +45,13 @@ def test_the_event_loop_runs_while_a_call_waits(node):
     asyncio.run(main())
 
 
-def test_a_crowd_of_first_calls_needs_few_threads(node):
+@pytest.mark.parametrize("call", [("next", "order"), ("code", "coupon"), ("snowflake",)])
+def test_a_crowd_of_first_calls_needs_few_threads(node, call):
     async def main():
         client = leafd.Client(node.url, timeout=60)
         node.send_signal(signal.SIGSTOP)
-        crowd = asyncio.gather(*(client.next_async("order") for _ in range(500)))
+        draw = getattr(client, call[0] + "_async")
+        crowd = asyncio.gather(*(draw(*call[1:]) for _ in range(500)))
         await asyncio.wait([crowd], timeout=0.1)
         threads = threading.active_count()
         node.send_signal(signal.SIGCONT)
@@ -127,9 +130,10 @@ def test_bad_arguments_are_refused_without_showing_a_secret(nodes, token):
     assert "s3cret" not in str(refusal.value)
 
 
-def test_an_error_survives_the_way_to_another_process():
-    error = pickle.loads(pickle.dumps(leafd.Error("exhausted", "none left", 409)))
-    assert (error.code, error.detail, error.status) == ("exhausted", "none left", 409)
+@pytest.mark.parametrize("code, kind", [("exhausted", leafd.Exhausted), ("later", leafd.Error)])
+def test_an_error_survives_the_way_to_another_process(code, kind):
+    error = pickle.loads(pickle.dumps(make_error(code, "none left", 409)))
+    assert (type(error), error.code, error.detail, error.status) == (kind, code, "none left", 409)
 
 
 def test_the_django_recipe(node):

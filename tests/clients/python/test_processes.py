@@ -25,8 +25,10 @@ import leafd
 
 client = leafd.Client(os.environ["NODE_URL"])
 
+method, name = "next", "order"
+
 def draw(count):
-    return [client.next("order") for _ in range(count)]
+    return [getattr(client, method)(name) for _ in range(count)]
 
 def report(ids):
     os.write(1, json.dumps(ids).encode() + b"\\n")
@@ -93,6 +95,7 @@ def test_uwsgi_workers_draw_after_the_application_drew_at_import(node, tmp_path,
     assert_different(at_import + ids, draws + workers * 100)
 
 
+SCHEMES = {"segment": "", "code": 'method, name = "code", "coupon"'}
 BARE_FORK = "fork = ctypes.PyDLL(None).fork"
 FORKS = {
     "os.fork": "fork = os.fork",
@@ -100,7 +103,7 @@ FORKS = {
     "bare, after an async call": f"""
         {BARE_FORK}
         def draw(count):
-            return asyncio.run(client.take_async("order", count))
+            return [asyncio.run(getattr(client, method + "_async")(name)) for _ in range(count)]
         """,
     "bare, and the child has the same process id": f"""
         {BARE_FORK}
@@ -116,7 +119,8 @@ FORKS = {
 
 
 @pytest.mark.parametrize("way", FORKS)
-def test_a_child_may_be_forked_right_after_any_draw(node, way):
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_a_child_may_be_forked_right_after_any_draw(node, way, scheme):
     program = """
         for _ in range(20):
             ids = draw(1)
@@ -129,18 +133,19 @@ def test_a_child_may_be_forked_right_after_any_draw(node, way):
             report(ids)
         report(draw(200))
         """
-    assert_different(reported_ids(node, FORKS[way], program), 20 * 6 + 200)
+    assert_different(reported_ids(node, SCHEMES[scheme], FORKS[way], program), 20 * 6 + 200)
 
 
 @pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
-def test_multiprocessing_passes_a_client_to_its_workers(node, method):
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_multiprocessing_passes_a_client_to_its_workers(node, method, scheme):
     program = f"""
         report(draw(10))
         with multiprocessing.get_context("{method}").Pool(1) as pool:
-            report(pool.map(client.next, ["order"] * 10))
+            report(pool.map(getattr(client, method), [name] * 10))
         report(draw(100))
         """
-    assert_different(reported_ids(node, program), 120)
+    assert_different(reported_ids(node, SCHEMES[scheme], program), 120)
 
 
 def through_pickle(client):
@@ -158,6 +163,18 @@ def test_a_copy_has_the_settings_and_empty_buffers(node, duplicate):
     for each in (client, twin, duplicate(twin)):
         ids += each.take("order", 200)
     assert_different(ids + [301], 801)
+
+
+@pytest.mark.parametrize("duplicate", [through_pickle, copy.copy, copy.deepcopy])
+def test_a_copy_has_none_of_the_buffered_codes(node, duplicate):
+    client = leafd.Client(node.url)
+    codes = [client.code("coupon") for _ in range(100)]
+    twin = duplicate(client)
+    codes += [twin.code("coupon"), client.code("coupon")]
+    assert client.decode("coupon", codes[-2]) > client.decode("coupon", codes[-1]) == 101
+    for each in (client, twin, duplicate(twin)):
+        codes += [each.code("coupon") for _ in range(200)]
+    assert_different(codes, 702)
 
 
 def test_a_copy_never_loses_its_ssl_context():

@@ -1,6 +1,43 @@
-"""Draws unique IDs from leafd, and keeps ranges of them in memory between requests."""
+"""Draws unique IDs, codes and serials from leafd."""
 
 from ._client import Client
-from ._reply import Error
+from ._errors import (
+    BadReply,
+    BadRequest,
+    BadTagRow,
+    ClockBehind,
+    Disabled,
+    Error,
+    Exhausted,
+    Forbidden,
+    LayoutMismatch,
+    LeaseLost,
+    NotFound,
+    Overloaded,
+    StoreBehind,
+    StoreUnavailable,
+    Unauthorized,
+    UnknownTag,
+    Unreachable,
+)
 
-__all__ = ["Client", "Error"]
+__all__ = [
+    "BadReply",
+    "BadRequest",
+    "BadTagRow",
+    "Client",
+    "ClockBehind",
+    "Disabled",
+    "Error",
+    "Exhausted",
+    "Forbidden",
+    "LayoutMismatch",
+    "LeaseLost",
+    "NotFound",
+    "Overloaded",
+    "StoreBehind",
+    "StoreUnavailable",
+    "Unauthorized",
+    "UnknownTag",
+    "Unreachable",
+]

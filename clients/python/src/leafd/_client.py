@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import collections
 import concurrent.futures
 import contextlib
 import copy
@@ -19,14 +20,16 @@ from typing import Any
 
 from ._buffer import Buffer
 from ._nodes import Nodes
+from ._requests import Codes, Decoding, Id, Request, SegmentIds, Serial, Snowflake
 
 _clients: weakref.WeakSet[Client] = weakref.WeakSet()
 
 
 class Client:
-    """Draws segment IDs from leafd. Make one per program, and share it between threads.
+    """Draws IDs, codes and serials from leafd. Make one per program, and share it between threads.
 
-    `timeout` is the longest that one call may take, in seconds.
+    `timeout` is the longest that one call may take, in seconds. A call that fails raises a
+    subclass of `leafd.Error`.
 
     A forked child may go on using its parent's client. It starts with empty buffers, and so does
     a client that was copied or pickled.
@@ -48,7 +51,7 @@ class Client:
         self._start_afresh()
 
     def __getstate__(self) -> dict[str, Any]:
-        not_settings = ("_nodes", "_buffers", "_pid", "_unforked")
+        not_settings = ("_nodes", "_buffers", "_tags", "_codes", "_pid", "_unforked")
         return {name: value for name, value in vars(self).items() if name not in not_settings}
 
     def __setstate__(self, settings: dict[str, Any]) -> None:
@@ -61,7 +64,7 @@ class Client:
 
     def next(self, tag: str) -> int:
         """Returns a new ID of the tag, or raises `leafd.Error`."""
-        if (self._unforked[0] or self._pid == getpid()) and (buffer := self._buffers.get(tag)):
+        if (self._unforked[0] or self._pid == getpid()) and (buffer := self._tags.get(tag)):
             ids, expires = buffer.at_hand
             if monotonic() < expires:
                 for buffered in ids:
@@ -70,16 +73,33 @@ class Client:
 
     def take(self, tag: str, count: int) -> list[int]:
         """Returns `count` new IDs of the tag, which need not be consecutive."""
-        ids: list[int] = []
-        buffer, deadline = self._begin(tag, count)
-        while refill := buffer.fill(ids, count, deadline):
-            try:
-                ids += refill.arrival.result(refill.until - monotonic())
-            except concurrent.futures.TimeoutError:
-                raise self._nodes.failure() from None
-            finally:
-                refill.see_thread_end()
-        return ids
+        return self._draw(SegmentIds(tag), count)
+
+    def snowflake(self) -> int:
+        """Returns a new snowflake ID. Each takes a request, so that it shows the present time."""
+        return self._draw(Snowflake())[0]
+
+    def code(self, name: str) -> str:
+        """Returns a new code of the format. Codes are buffered, as a tag's IDs are."""
+        # This repeats `next`, because a shared function would slow both down.
+        if (self._unforked[0] or self._pid == getpid()) and (buffer := self._codes.get(name)):
+            codes, expires = buffer.at_hand
+            if monotonic() < expires:
+                for buffered in codes:
+                    return buffered
+        return self._draw(Codes(name))[0]
+
+    def decode(self, name: str, text: str) -> int:
+        """Returns the ID behind a code, or raises `leafd.BadRequest` if the code is mistyped."""
+        return self._draw(Decoding(name, text))[0]
+
+    def serial(self, name: str, *, key: str | None = None) -> str:
+        """Returns the next serial of the format, or the one that `key` was given before.
+
+        Without a key, a request that may have reached a node is never sent again. So the call can
+        fail although a serial was issued, and the error's `detail` then says so.
+        """
+        return self._draw(Serial(name, key))[0]
 
     async def next_async(self, tag: str) -> int:
         """Does what `next` does, and never blocks the event loop."""
@@ -87,31 +107,71 @@ class Client:
 
     async def take_async(self, tag: str, count: int) -> list[int]:
         """Does what `take` does, and never blocks the event loop."""
-        ids: list[int] = []
-        buffer, deadline = self._begin(tag, count)
-        while refill := buffer.fill(ids, count, deadline):
-            arrival = asyncio.wrap_future(refill.arrival)
-            try:
-                ids += await asyncio.wait_for(arrival, refill.until - monotonic())
-            except asyncio.TimeoutError:
-                raise self._nodes.failure() from None
-            finally:
-                refill.see_thread_end()
-        return ids
+        return await self._draw_async(SegmentIds(tag), count)
+
+    async def snowflake_async(self) -> int:
+        """Does what `snowflake` does, and never blocks the event loop."""
+        return (await self._draw_async(Snowflake()))[0]
+
+    async def code_async(self, name: str) -> str:
+        """Does what `code` does, and never blocks the event loop."""
+        return (await self._draw_async(Codes(name)))[0]
+
+    async def decode_async(self, name: str, text: str) -> int:
+        """Does what `decode` does, and never blocks the event loop."""
+        return (await self._draw_async(Decoding(name, text)))[0]
+
+    async def serial_async(self, name: str, *, key: str | None = None) -> str:
+        """Does what `serial` does, and never blocks the event loop.
+
+        If a call without a key is cancelled, its request is not sent from then on.
+        """
+        return (await self._draw_async(Serial(name, key)))[0]
 
     def close(self) -> None:
         """Closes the idle connections. The client stays usable."""
         self._notice_fork()
         self._nodes.close()
 
-    def _begin(self, tag: str, count: int) -> tuple[Buffer, float]:
-        if not isinstance(tag, str) or not isinstance(count, int) or count < 0:
-            raise ValueError("a tag must be a str, and a count an int that is not negative")
+    def _draw(self, request: Request[Id], count: int = 1) -> list[Id]:
+        ids: list[Id] = []
+        buffer, deadline = self._begin(request, count)
+        try:
+            while refill := buffer.fill(request, ids, count, deadline):
+                try:
+                    ids += refill.arrival.result(refill.until - monotonic())
+                finally:
+                    refill.see_thread_end()
+        except concurrent.futures.TimeoutError:
+            raise request.give_up(self._nodes.failure()) from None
+        finally:
+            request.withdraw()
+        return ids
+
+    async def _draw_async(self, request: Request[Id], count: int = 1) -> list[Id]:
+        ids: list[Id] = []
+        buffer, deadline = self._begin(request, count)
+        try:
+            while refill := buffer.fill(request, ids, count, deadline):
+                arrival = asyncio.wrap_future(refill.arrival)
+                try:
+                    ids += await asyncio.wait_for(arrival, refill.until - monotonic())
+                finally:
+                    refill.see_thread_end()
+        except asyncio.TimeoutError:
+            raise request.give_up(self._nodes.failure()) from None
+        finally:
+            request.withdraw()
+        return ids
+
+    def _begin(self, request: Request[Id], count: int) -> tuple[Buffer[Id], float]:
+        if not isinstance(count, int) or count < 0:
+            raise ValueError("a count must be an int that is not negative")
         self._notice_fork()
-        buffer = self._buffers.get(tag)
+        by_name = self._buffers[request.route]
+        buffer = by_name.get(request.name)
         if not buffer:
-            new = Buffer(self._nodes, tag, self._timeout)
-            buffer = self._buffers.setdefault(tag, new)
+            buffer = by_name.setdefault(request.name, Buffer(self._nodes, self._timeout))
         return buffer, monotonic() + self._timeout
 
     def _notice_fork(self) -> None:
@@ -122,7 +182,11 @@ class Client:
     def _start_afresh(self) -> None:
         """A child or a copy must not use the IDs, connections or locks of the original."""
         self._nodes = self._make_nodes()
-        self._buffers: dict[str, Buffer] = {}
+        # Each route has its own names. The two buffered ones also have a shortcut, for speed.
+        buffers: dict[str, dict[str, Buffer[Any]]] = collections.defaultdict(dict)
+        self._tags: dict[str, Buffer[int]] = buffers[SegmentIds.route]
+        self._codes: dict[str, Buffer[str]] = buffers[Codes.route]
+        self._buffers = buffers
         # These come last: they tell other threads that the rest is new. The process id counts only
         # where the flag cannot work, because a descendant may get the same one.
         flag = _flag_that_a_fork_clears()

@@ -9,7 +9,9 @@ import ssl
 import time
 from typing import Any, NamedTuple, cast
 
-LARGEST_REPLY = 1 << 20
+LARGEST_REPLY = 8 << 20  # This holds 10,000 codes, even if JSON escapes all of a long prefix.
+
+_NOT_YET = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 
 
 class Reply(NamedTuple):
@@ -26,10 +28,15 @@ class Exchange:
         self._ends = time.monotonic() + seconds
         self._received = bytearray()
 
-    def send(self, target: str, headers: dict[str, str], waits: bool) -> None:
+    def connect(self) -> None:
+        """Opens the connection unless it is open. No byte of the request leaves here."""
         if not self.connection.sock:
             self.connection.timeout = _seconds_until(self._ends)
             self.connection.connect()
+            if time.monotonic() >= self._ends:  # The lookup of a name heeds no timeout.
+                raise socket.timeout("timed out")
+
+    def send(self, target: str, headers: dict[str, str], waits: bool) -> None:
         self.connection.sock.settimeout(_seconds_until(self._ends) if waits else 0)
         # A cache might replay the reply to a GET, and so repeat IDs.
         self.connection.request("POST", target, headers=headers)
@@ -45,7 +52,7 @@ class Exchange:
                 reply.begin()
                 body = reply.read(LARGEST_REPLY)
                 is_reusable = reply.isclosed() and not reply.will_close
-        except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
+        except _NOT_YET:
             if time.monotonic() < self._ends:
                 return None
             raise socket.timeout("timed out") from None
@@ -86,6 +93,16 @@ class _Replay(io.RawIOBase):
         space[:len(part)] = part
         self._position += len(part)
         return len(part)
+
+
+def is_usable(idle: http.client.HTTPConnection) -> bool:
+    """Looks without waiting. An idle connection has nothing to read until its peer ends it."""
+    try:
+        idle.sock.settimeout(0)
+        idle.sock.recv(1)
+    except OSError as failure:
+        return isinstance(failure, _NOT_YET)
+    return False
 
 
 def _seconds_until(moment: float) -> float:

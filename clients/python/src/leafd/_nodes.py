@@ -11,9 +11,12 @@ import threading
 import time
 import urllib.parse
 from collections.abc import Sequence
+from typing import Any
 
-from ._exchange import Exchange
-from ._reply import Error, Grant, read_reply
+from ._errors import Error, make_error
+from ._exchange import Exchange, is_usable
+from ._reply import Grant, read_reply
+from ._requests import Request
 
 FIRST_BACKOFF = 0.05
 LONGEST_BACKOFF = 1.0
@@ -49,6 +52,11 @@ class Node:
             return http.client.HTTPSConnection(self.host, self.port, context=self.ssl_context)
         return http.client.HTTPConnection(self.host, self.port)
 
+    def drop_ended_connections(self) -> None:
+        """Makes sure that the next connection is not one that the node has closed."""
+        while self.idle and not is_usable(self.idle[-1]):
+            self.idle.pop().close()
+
     def close_idle(self) -> None:
         while self.idle:
             self.idle.pop().close()
@@ -65,8 +73,9 @@ class Node:
 class Attempt:
     """One request to one node. Its `outcome` is set once."""
 
-    def __init__(self, node: Node, count: int, seconds: float) -> None:
+    def __init__(self, node: Node, request: Request[Any], count: int, seconds: float) -> None:
         self.node = node
+        self.request = request
         self.count = count
         self.began = time.monotonic()
         self.exchange = Exchange(node.connection(), seconds)
@@ -91,7 +100,7 @@ class Nodes:
         self._unread: set[Attempt] = set()
         self._unread_lock = threading.Lock()
 
-    def fetch(self, tag: str, count: int, deadline: float) -> Grant:
+    def fetch(self, request: Request[Any], count: int, deadline: float) -> Grant:
         """Tries the nodes until one gives `count` IDs or refuses, or until the deadline."""
         self.collect_prefetches()
         patience = (deadline - time.monotonic()) / ATTEMPTS_PER_DEADLINE
@@ -99,29 +108,33 @@ class Nodes:
             with self._lock:
                 node = self._preferred()
                 now, retry_at = time.monotonic(), node.retry_at
-                is_due = retry_at <= now < deadline
-                attempt = Attempt(node, count, min(patience, deadline - now)) if is_due else None
+                attempt = None
+                if retry_at <= now < deadline:
+                    node.drop_ended_connections()
+                    attempt = Attempt(node, request, count, min(patience, deadline - now))
             if attempt:
-                self._send(attempt, tag, waits=True)
+                self._send(attempt, waits=True)
                 outcome = self.wait_for(attempt)
                 if isinstance(outcome, Grant):
                     return outcome
                 if outcome and outcome.is_refusal:
                     raise outcome
+                if outcome and not request.may_be_sent():
+                    raise request.give_up(outcome)
             elif max(now, retry_at) >= deadline:
                 raise self.failure()
             else:
                 time.sleep(retry_at - now)
 
-    def prefetch(self, tag: str, count: int, timeout: float) -> Attempt | None:
+    def prefetch(self, request: Request[Any], count: int, timeout: float) -> Attempt | None:
         """Sends a request if that needs no waiting, which takes a connection that is open."""
         self.collect_prefetches()
         with self._lock:
             node = self._preferred()
             if not node.idle or node.retry_at > time.monotonic():
                 return None
-            attempt = Attempt(node, count, timeout / ATTEMPTS_PER_DEADLINE)
-        self._send(attempt, tag, waits=False)
+            attempt = Attempt(node, request, count, timeout / ATTEMPTS_PER_DEADLINE)
+        self._send(attempt, waits=False)
         with self._unread_lock:
             self._unread.add(attempt)
         return attempt
@@ -141,9 +154,9 @@ class Nodes:
         """Says why no IDs have come. A node's own explanation is better than any other."""
         with self._lock:
             failures = [node.failure for node in self._nodes if node.failure]
-        failures.append(Error("unreachable", "no node answered in time"))
+        failures.append(make_error("unreachable", "no node answered in time"))
         best = max(failures, key=lambda failure: (failure.is_from_node, failure.status))
-        return Error(best.code, best.detail, best.status)
+        return make_error(best.code, best.detail, best.status)
 
     def close(self) -> None:
         self.collect_prefetches()
@@ -156,11 +169,15 @@ class Nodes:
     def _preferred(self) -> Node:
         return min(self._nodes, key=lambda node: node.retry_at)
 
-    def _send(self, attempt: Attempt, tag: str, waits: bool) -> None:
-        route = f"{attempt.node.url.path}/api/segment/get/{urllib.parse.quote(tag, safe='')}"
+    def _send(self, attempt: Attempt, waits: bool) -> None:
+        target = attempt.node.url.path + attempt.request.target(attempt.count)
         try:
-            target = f"{route}?format=ranges&count={attempt.count}"
-            attempt.exchange.send(target, self._headers, waits)
+            attempt.exchange.connect()
+            if attempt.request.claim_sending():
+                attempt.exchange.send(target, self._headers, waits)
+            else:
+                attempt.exchange.connection.close()
+                attempt.outcome = make_error("unreachable", "the caller has given up")
         except (OSError, http.client.HTTPException) as cause:
             self._note_failure(attempt, cause, "", time.monotonic())
 
@@ -170,7 +187,8 @@ class Nodes:
         try:
             if not attempt.outcome and (reply := attempt.exchange.receive(waits)):
                 retry_after = reply.retry_after
-                self._note_grant(attempt, read_reply(reply.status, reply.body, attempt.count))
+                grant = read_reply(reply.status, reply.body, attempt.count, attempt.request.read)
+                self._note_grant(attempt, grant)
         except (Error, OSError, http.client.HTTPException) as cause:
             # A reply that nobody waited for may be old, and the node has then rested already.
             failed_at = time.monotonic() if waits else attempt.began
@@ -188,14 +206,16 @@ class Nodes:
         self, attempt: Attempt, cause: Exception, retry_after: str, failed_at: float
     ) -> None:
         node = attempt.node
-        unreachable = Error("unreachable", f"{node.url.geturl()}: {cause!r}")
+        unreachable = make_error("unreachable", f"{node.url.geturl()}: {cause!r}")
         attempt.outcome = failure = cause if isinstance(cause, Error) else unreachable
         attempt.exchange.connection.close()
         if failure.is_refusal:
             return
         seconds = int(retry_after) if re.fullmatch("[0-9]{1,9}", retry_after) else 0
+        # A node closes connections that have been idle, which is no failure of that node. But if
+        # the request cannot be sent again, no new connection will show whether that was the cause.
+        is_excused = attempt.was_idle and attempt.request.may_be_sent()
         with self._lock:
             node.close_idle()
-            # A node closes connections that have been idle, which is no failure of that node.
-            if not attempt.was_idle or isinstance(cause, (Error, socket.timeout)):
+            if not is_excused or isinstance(cause, (Error, socket.timeout)):
                 node.note_failure(failure, failed_at + min(seconds, LONGEST_RETRY_AFTER))
