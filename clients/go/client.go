@@ -1,4 +1,5 @@
-// Package leafd draws unique IDs from leafd, and keeps ranges of them in memory between requests.
+// Package leafd draws unique IDs, codes and serials from leafd. It keeps segment IDs and codes in
+// memory between requests.
 package leafd
 
 import (
@@ -8,6 +9,10 @@ import (
 	"sync"
 	"time"
 )
+
+// A request outlives a context that is shorter than this. Cutting it short would make healthy nodes
+// look faulty or hide one that hangs, and its surplus can still serve the next call.
+const shortestRequestLife = 3 * time.Second
 
 // Options holds a Client's optional settings. The zero value is ready to use.
 type Options struct {
@@ -20,12 +25,12 @@ type Options struct {
 	TLS *tls.Config
 }
 
-// A Client draws segment IDs from a list of nodes. Make one per program. It is safe for
-// concurrent use.
+// A Client draws from a list of nodes. Make one per program. It is safe for concurrent use.
 type Client struct {
 	nodes   *nodes
 	options Options
 	tags    sync.Map // From a name to its *Tag.
+	codes   sync.Map // From a name to its *buffer[string].
 }
 
 // NewClient returns a client for nodes such as "http://10.0.0.1:8080". It connects when it is
@@ -63,7 +68,82 @@ func (c *Client) Take(ctx context.Context, tag string, count int) ([]int64, erro
 	return c.Tag(tag).Take(ctx, count)
 }
 
+// Snowflake returns a new snowflake ID. Each takes a request, so that it shows the present time.
+func (c *Client) Snowflake(ctx context.Context) (int64, error) {
+	return call(ctx, c, snowflakeQuery())
+}
+
+// Code returns a new code of the format. Codes are buffered, as a tag's IDs are.
+func (c *Client) Code(ctx context.Context, name string) (string, error) {
+	codes, found := c.codes.Load(name)
+	if !found {
+		fresh := &buffer[string]{}
+		fresh.init(c, codeScheme, name)
+		codes, _ = c.codes.LoadOrStore(name, fresh)
+	}
+	texts, err := codes.(*buffer[string]).take(ctx, 1)
+	if err != nil {
+		return "", err
+	}
+	return texts[0], nil
+}
+
+// Decode returns the ID behind a code. If the code is mistyped, the error is ErrBadRequest.
+func (c *Client) Decode(ctx context.Context, name, text string) (int64, error) {
+	return call(ctx, c, decodeQuery(name, text))
+}
+
+// A SerialOption changes what Serial asks for.
+type SerialOption struct{ parameter, value string }
+
+// Key names what a serial is for, such as an order. A key gets the same serial for good, so the
+// call can be retried. It must not be empty.
+func Key(key string) SerialOption { return SerialOption{"key", key} }
+
+// Serial returns the next serial of the format, or the one that its Key was given before.
+//
+// Without a key, a request that may have reached a node is never sent again. So the call can fail
+// although a serial was issued, and the error's Detail then says so.
+func (c *Client) Serial(ctx context.Context, name string, options ...SerialOption) (string, error) {
+	q, err := serialQuery(name, options)
+	if err != nil {
+		return "", err
+	}
+	return call(ctx, c, q)
+}
+
 // Close closes the idle connections. The client stays usable.
 func (c *Client) Close() {
 	c.nodes.http.CloseIdleConnections()
+}
+
+// call gets the answer to a query that has no buffer.
+func call[R any](ctx context.Context, c *Client, q query[R]) (R, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.options.Timeout)
+	defer cancel()
+	var result, none R
+	var failure *Error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		result, failure = fetch(ctx, c.nodes, q, c.requestDeadline(ctx))
+	}()
+	select {
+	case <-done:
+	case <-ctx.Done():
+		return none, q.once.giveUp(c.nodes.failure(ctx.Err()))
+	}
+	if failure != nil {
+		return none, failure
+	}
+	return result, nil
+}
+
+// requestDeadline returns until when a request may run for a caller whose ctx has a deadline.
+func (c *Client) requestDeadline(ctx context.Context) time.Time {
+	deadline, _ := ctx.Deadline()
+	if life := least(shortestRequestLife, c.options.Timeout); time.Until(deadline) < life {
+		return time.Now().Add(life)
+	}
+	return deadline
 }

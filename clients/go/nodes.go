@@ -2,8 +2,8 @@ package leafd
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
-	"fmt"
 	"io"
 	"math/rand"
 	"net/http"
@@ -13,13 +13,15 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"leafd/internal/standin"
 )
 
 const (
 	firstBackoff      = 50 * time.Millisecond
 	longestBackoff    = time.Second
 	longestRetryAfter = 10 * time.Second
-	largestReply      = 1 << 20
+	largestReply      = 8 << 20 // This holds 10,000 codes, even if JSON escapes all of a long prefix.
 )
 
 var validToken = regexp.MustCompile(`^[!-~]*$`)
@@ -34,8 +36,9 @@ type node struct {
 
 // nodes sends requests with failover and backoff. It stays with a node until that one fails.
 type nodes struct {
-	http  *http.Client
-	token string
+	http    *http.Client
+	token   string
+	standIn standin.Node // If it is set, it answers instead of the list.
 
 	mutex  sync.Mutex // It guards the rest, except for the nodes' URLs.
 	list   []*node
@@ -45,7 +48,13 @@ type nodes struct {
 func newNodes(urls []string, options Options) (*nodes, error) {
 	n := &nodes{
 		http: &http.Client{
-			Transport: &http.Transport{TLSClientConfig: options.TLS, MaxConnsPerHost: 64, MaxIdleConnsPerHost: 64},
+			Transport: &http.Transport{
+				TLSClientConfig:     options.TLS,
+				MaxConnsPerHost:     64,
+				MaxIdleConnsPerHost: 64,
+				// This turns HTTP/2 off. Over HTTP/1.1, net/http sends a POST again only if it wrote none of it.
+				TLSNextProto: map[string]func(string, *tls.Conn) http.RoundTripper{},
+			},
 			// A node never redirects, and the token is meant for the nodes alone.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
@@ -69,30 +78,38 @@ func newNodes(urls []string, options Options) (*nodes, error) {
 	return n, nil
 }
 
-// fetch tries the nodes until one gives count IDs or refuses, or until the deadline.
-func (n *nodes) fetch(tag string, count int64, deadline time.Time) (grant, *Error) {
-	path := fmt.Sprintf("/api/segment/get/%s?format=ranges&count=%d", url.PathEscape(tag), count)
+// fetch tries the nodes until one answers or refuses, or until the deadline. The end of ctx lets an
+// attempt finish, but prevents the next.
+func fetch[R any](ctx context.Context, n *nodes, q query[R], deadline time.Time) (R, *Error) {
+	var none R
 	// A node that hangs must leave time for two more.
 	patience := time.Until(deadline) / 3
-	for {
+	for ctx.Err() == nil {
+		if n.standIn != nil {
+			return askStandIn(n.standIn, q)
+		}
 		node, pause := n.choose()
 		left := time.Until(deadline)
 		if left <= 0 || pause >= left {
-			return grant{}, n.failure(context.DeadlineExceeded)
+			return none, n.failure(context.DeadlineExceeded)
 		}
 		if pause > 0 {
 			time.Sleep(pause)
 			continue
 		}
-		ids, retryAfter, failure := n.ask(node.url+path, count, least(patience, left))
-		if failure != nil && failure.isRefusal() {
-			return grant{}, failure
+		result, retryAfter, failure := ask(n, node, q, least(patience, left))
+		if failure != nil && (failure.isRefusal() || q.once.wasHeldBack()) {
+			return none, failure
 		}
 		n.note(node, failure, retryAfter)
 		if failure == nil {
-			return ids, nil
+			return result, nil
+		}
+		if q.once.wasSent() {
+			return none, q.once.giveUp(failure)
 		}
 	}
+	return none, n.failure(ctx.Err())
 }
 
 // choose returns the node that may be asked soonest, and how long that is from now.
@@ -109,16 +126,17 @@ func (n *nodes) choose() (*node, time.Duration) {
 }
 
 // ask makes one request. The duration is that of the reply's Retry-After header.
-func (n *nodes) ask(target string, count int64, timeout time.Duration) (grant, time.Duration, *Error) {
+func ask[R any](n *nodes, node *node, q query[R], timeout time.Duration) (R, time.Duration, *Error) {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	reply, body, err := n.post(ctx, target)
+	reply, body, err := n.post(q.once.watch(ctx, cancel), node.url+q.target())
 	if err != nil {
-		return grant{}, 0, &Error{Code: "unreachable", Detail: err.Error()}
+		var none R
+		return none, 0, &Error{Code: "unreachable", Detail: err.Error()}
 	}
 	seconds, _ := strconv.ParseUint(reply.Header.Get("Retry-After"), 10, 16) // A date counts as 0.
-	ids, failure := readReply(reply.StatusCode, body, count)
-	return ids, least(time.Duration(seconds)*time.Second, longestRetryAfter), failure
+	result, failure := readReply(reply.StatusCode, body, q.read)
+	return result, least(time.Duration(seconds)*time.Second, longestRetryAfter), failure
 }
 
 // post is used because a cache might replay the reply to a GET, and so repeat IDs.

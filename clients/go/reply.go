@@ -5,31 +5,26 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"strconv"
+	"time"
 )
 
-// An Error says why a call got no IDs.
-type Error struct {
-	// Code is that of the node's reply, such as "unknown_tag". If no node gave such a reply, it is
-	// "unreachable" or "bad_reply".
-	Code string `json:"code"`
-	// Detail explains the error to people.
-	Detail string `json:"detail"`
-	// Status is the reply's HTTP status, or 0 if there was no reply.
-	Status int `json:"-"`
-
-	cause error
+// A grant is the IDs of one reply, and how long they may be kept.
+type grant[T any] struct {
+	batches []batch[T]
+	keep    time.Duration
 }
 
-func (e *Error) Error() string { return "leafd: " + e.Code + ": " + e.Detail }
+// A batch is a run of IDs, which is an idRange or a textList.
+type batch[T any] interface {
+	size() int64
+	at(index int64) T
+}
 
-// Unwrap returns the context's error, if the call ran out of time or was cancelled.
-func (e *Error) Unwrap() error { return e.cause }
+type textList []string
 
-// isFromNode reports whether leafd gave this error, and not a proxy or the network.
-func (e *Error) isFromNode() bool { return e.Code != "unreachable" && e.Code != "bad_reply" }
-
-// isRefusal reports whether the same request would fail again, on any node.
-func (e *Error) isRefusal() bool { return e.isFromNode() && e.Status >= 400 && e.Status < 500 }
+func (l textList) size() int64           { return int64(len(l)) }
+func (l textList) at(index int64) string { return l[index] }
 
 // An idRange stands for First, First + Stride and so on, Count times.
 type idRange struct {
@@ -38,6 +33,7 @@ type idRange struct {
 	Stride int64 `json:"stride"`
 }
 
+func (r idRange) size() int64          { return r.Count }
 func (r idRange) at(index int64) int64 { return r.First + index*r.Stride }
 
 // UnmarshalJSON leaves First negative if it is missing, because 0 would be a valid ID.
@@ -47,17 +43,75 @@ func (r *idRange) UnmarshalJSON(text []byte) error {
 	return json.Unmarshal(text, (*fields)(r))
 }
 
-// A grant is the IDs of one reply.
-type grant struct {
-	Ranges      []idRange `json:"ranges"`
-	KeepSeconds int32     `json:"keep_seconds"`
+// readRanges returns the count IDs of a reply. Like the other readers, it also reports whether the
+// reply is sound.
+func readRanges(body []byte, count int64) (grant[int64], bool) {
+	var reply struct {
+		Ranges      []idRange
+		KeepSeconds uint32 `json:"keep_seconds"`
+	}
+	if json.Unmarshal(body, &reply) != nil || !rangesHold(reply.Ranges, count) {
+		return grant[int64]{}, false
+	}
+	ids := grant[int64]{keep: time.Duration(reply.KeepSeconds) * time.Second}
+	for _, r := range reply.Ranges {
+		ids.batches = append(ids.batches, r)
+	}
+	return ids, true
 }
 
-// readReply returns the count IDs of a reply, or the error that it holds.
-func readReply(status int, body []byte, count int64) (grant, *Error) {
-	var ids grant
-	if status == http.StatusOK && json.Unmarshal(body, &ids) == nil && ids.holds(count) {
-		return ids, nil
+// readTexts returns the count different texts of a reply.
+func readTexts(body []byte, count int64) (grant[string], bool) {
+	var reply struct {
+		IDs         textList
+		KeepSeconds uint32 `json:"keep_seconds"`
+	}
+	if json.Unmarshal(body, &reply) != nil || reply.IDs.size() != count {
+		return grant[string]{}, false
+	}
+	seen := make(map[string]bool, count)
+	for _, text := range reply.IDs {
+		if text == "" || seen[text] {
+			return grant[string]{}, false
+		}
+		seen[text] = true
+	}
+	return grant[string]{[]batch[string]{reply.IDs}, time.Duration(reply.KeepSeconds) * time.Second}, true
+}
+
+func readOneText(body []byte) (string, bool) {
+	texts, isSound := readTexts(body, 1)
+	if !isSound {
+		return "", false
+	}
+	return texts.batches[0].at(0), true
+}
+
+func readSnowflake(body []byte) (int64, bool) {
+	text, _ := readOneText(body)
+	return parseID(text)
+}
+
+func readDecoded(body []byte) (int64, bool) {
+	var reply struct{ ID string }
+	if json.Unmarshal(body, &reply) != nil {
+		return 0, false
+	}
+	return parseID(reply.ID)
+}
+
+func parseID(text string) (int64, bool) {
+	id, err := strconv.ParseUint(text, 10, 63)
+	return int64(id), err == nil
+}
+
+// readReply returns what read finds in a reply, or the error that the reply holds.
+func readReply[R any](status int, body []byte, read func([]byte) (R, bool)) (R, *Error) {
+	var none R
+	if status == http.StatusOK {
+		if result, isSound := read(body); isSound {
+			return result, nil
+		}
 	}
 	// Anything less than this may come from a proxy, and the client then tries the next node.
 	var problem struct {
@@ -66,16 +120,16 @@ func readReply(status int, body []byte, count int64) (grant, *Error) {
 	}
 	if status != http.StatusOK && json.Unmarshal(body, &problem) == nil &&
 		problem.Status == status && problem.Code != nil && problem.Detail != nil {
-		return grant{}, &Error{Code: *problem.Code, Detail: *problem.Detail, Status: status}
+		return none, &Error{Code: *problem.Code, Detail: *problem.Detail, Status: status}
 	}
 	detail := fmt.Sprintf("the reply with status %d is not leafd's", status)
-	return grant{}, &Error{Code: "bad_reply", Detail: detail, Status: status}
+	return none, &Error{Code: "bad_reply", Detail: detail, Status: status}
 }
 
-// holds reports whether the grant has exactly count IDs, all valid and all different.
-func (g grant) holds(count int64) bool {
+// rangesHold reports whether the ranges have exactly count IDs, all valid and all different.
+func rangesHold(ranges []idRange, count int64) bool {
 	var commonStride int64
-	for _, r := range g.Ranges {
+	for _, r := range ranges {
 		if r.First < 0 || r.Stride < 1 || r.Count < 1 || r.Count > count ||
 			r.Count-1 > (math.MaxInt64-r.First)/r.Stride {
 			return false
@@ -85,13 +139,13 @@ func (g grant) holds(count int64) bool {
 	}
 	// With several ticket servers, IDs rise per server. The remainder tells the servers apart.
 	lastByRemainder := map[int64]int64{}
-	for _, r := range g.Ranges {
+	for _, r := range ranges {
 		if last, found := lastByRemainder[r.First%commonStride]; found && r.First <= last {
 			return false
 		}
 		lastByRemainder[r.First%commonStride] = r.at(r.Count - 1)
 	}
-	return count == 0 && g.KeepSeconds >= 0
+	return count == 0
 }
 
 func greatestCommonDivisor(a, b int64) int64 {

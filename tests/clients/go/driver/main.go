@@ -16,7 +16,27 @@ import (
 	"time"
 
 	"leafd"
+	"leafd/leafdtest"
 )
+
+var sentinels = map[string]error{
+	"bad_request":       leafd.ErrBadRequest,
+	"unauthorized":      leafd.ErrUnauthorized,
+	"forbidden":         leafd.ErrForbidden,
+	"not_found":         leafd.ErrNotFound,
+	"disabled":          leafd.ErrDisabled,
+	"unknown_tag":       leafd.ErrUnknownTag,
+	"exhausted":         leafd.ErrExhausted,
+	"bad_tag_row":       leafd.ErrBadTagRow,
+	"store_behind":      leafd.ErrStoreBehind,
+	"layout_mismatch":   leafd.ErrLayoutMismatch,
+	"clock_behind":      leafd.ErrClockBehind,
+	"lease_lost":        leafd.ErrLeaseLost,
+	"overloaded":        leafd.ErrOverloaded,
+	"store_unavailable": leafd.ErrStoreUnavailable,
+	"unreachable":       leafd.ErrUnreachable,
+	"bad_reply":         leafd.ErrBadReply,
+}
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -25,39 +45,86 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func draw(tag *leafd.Tag, threads, each int, file string) error {
-	bytes := make([]byte, 8*threads*each)
+func unhex(word string) string { return string(must(hex.DecodeString(word))) }
+func number(word string) int   { return must(strconv.Atoi(word)) }
+
+func inThreads[T any](threads, each int, draw func() (T, error)) ([]T, error) {
+	results := make([]T, threads*each)
 	outcomes := make(chan error, threads)
 	for thread := 0; thread < threads; thread++ {
-		go func(own []byte) {
+		go func(own []T) {
 			var err error
 			for i := 0; i < each && err == nil; i++ {
-				var id int64
-				id, err = tag.Next(context.Background())
-				binary.LittleEndian.PutUint64(own[8*i:], uint64(id))
+				own[i], err = draw()
 			}
 			outcomes <- err
-		}(bytes[8*thread*each:])
+		}(results[thread*each:])
 	}
 	for thread := 0; thread < threads; thread++ {
 		if err := <-outcomes; err != nil {
-			return err
+			return nil, err
 		}
+	}
+	return results, nil
+}
+
+func drawToFile(tag *leafd.Tag, threads, each int, file string) error {
+	ids, err := inThreads(threads, each, func() (int64, error) { return tag.Next(context.Background()) })
+	if err != nil {
+		return err
+	}
+	var bytes []byte
+	for _, id := range ids {
+		bytes = binary.LittleEndian.AppendUint64(bytes, uint64(id))
 	}
 	return os.WriteFile(file, bytes, 0o600)
 }
 
-func run(client *leafd.Client, words []string) ([]int64, error) {
-	tag := string(must(hex.DecodeString(words[1])))
-	if words[0] == "next" {
-		id, err := client.Next(context.Background(), tag)
-		return []int64{id}, err
+// ok formats an ID, or a slice of them.
+func ok(ids any, err error) (string, error) { return "ok " + strings.Trim(fmt.Sprint(ids), "[]"), err }
+
+func run(client *leafd.Client, fake *leafdtest.Fake, words []string) (string, error) {
+	ctx := context.Background()
+	switch words[0] {
+	case "next":
+		return ok(client.Next(ctx, unhex(words[1])))
+	case "take":
+		return ok(client.Take(ctx, unhex(words[1]), number(words[2])))
+	case "draw":
+		return "ok", drawToFile(client.Tag(unhex(words[1])), number(words[2]), number(words[3]), words[4])
+	case "snowflake":
+		return ok(client.Snowflake(ctx))
+	case "codes":
+		draw := func() (string, error) { return client.Code(ctx, unhex(words[1])) }
+		codes, err := inThreads(number(words[2]), number(words[3]), draw)
+		return "text " + strings.Join(codes, " "), err
+	case "decode":
+		return ok(client.Decode(ctx, unhex(words[1]), unhex(words[2])))
+	case "serial":
+		var options []leafd.SerialOption
+		if len(words) > 2 {
+			options = append(options, leafd.Key(unhex(words[2])))
+		}
+		serial, err := client.Serial(ctx, unhex(words[1]), options...)
+		return "text " + serial, err
+	case "fail":
+		if words[1] == "none" {
+			fake.Recover()
+		} else {
+			fake.FailWith(words[1])
+		}
+		return "ok", nil
 	}
-	count := must(strconv.Atoi(words[2]))
-	if words[0] == "take" {
-		return client.Take(context.Background(), tag, count)
+	return "", fmt.Errorf("there is no command %q", words[0])
+}
+
+func codeBySentinel(err error) string {
+	for code, sentinel := range sentinels {
+		if errors.Is(err, sentinel) {
+			return code
+		}
 	}
-	return nil, draw(client.Tag(tag), count, must(strconv.Atoi(words[3])), words[4])
+	return "other"
 }
 
 func main() {
@@ -69,13 +136,17 @@ func main() {
 		options.TLS = &tls.Config{RootCAs: x509.NewCertPool()}
 		options.TLS.RootCAs.AppendCertsFromPEM(must(os.ReadFile(caFile)))
 	}
-	client := must(leafd.NewClient(strings.Split(os.Args[1], ","), options))
+	fake := leafdtest.New()
+	client := fake.Client
+	if os.Args[1] != "fake" {
+		client = must(leafd.NewClient(strings.Split(os.Args[1], ","), options))
+	}
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
-		ids, err := run(client, strings.SplitN(lines.Text(), " ", 5))
+		answer, err := run(client, fake, strings.SplitN(lines.Text(), " ", 5))
 		if failure := (*leafd.Error)(nil); errors.As(err, &failure) {
-			fmt.Println("error", failure.Code, failure.Detail)
+			fmt.Println("error", codeBySentinel(err), failure.Detail)
 		} else {
-			fmt.Println("ok", strings.Trim(fmt.Sprint(must(ids, err)), "[]"))
+			fmt.Println(must(answer, err))
 		}
 	}
 }
