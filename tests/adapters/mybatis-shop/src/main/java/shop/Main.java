@@ -23,7 +23,8 @@ public final class Main {
   private Main() { }
 
   public static void main(String[] arguments) throws Exception {
-    try (var shop = SpringApplication.run(Shop.class, "--mybatis-plus.global-config.banner=false")) {
+    try (var shop =
+        SpringApplication.run(Shop.class, "--mybatis-plus.global-config.banner=false")) {
       Orders orders = shop.getBean(Orders.class);
       JdbcTemplate sql = shop.getBean(JdbcTemplate.class);
       Failover.run(
