@@ -58,15 +58,15 @@ final class Driver {
 
   private static String run(Client client, String[] words) throws Throwable {
     return switch (words[0]) {
-      case "next" -> ok(client.next(text(words[1])));
-      case "take" -> ok(client.take(text(words[1]), Integer.parseInt(words[2])));
-      case "draw" -> draw(client.tag(text(words[1])), words);
-      case "snowflake" -> ok(client.snowflake());
-      case "codes" -> "text " + codes(client, text(words[1]), words);
-      case "decode" -> ok(client.decode(text(words[1]), text(words[2])));
-      case "serial" -> "text " + serial(client, text(words[1]), words);
-      case "fail" -> fail((FakeClient) client, words[1]);
-      default -> throw new IllegalArgumentException("there is no command " + words[0]);
+        case "next" -> ok(client.next(text(words[1])));
+        case "take" -> ok(client.take(text(words[1]), Integer.parseInt(words[2])));
+        case "draw" -> draw(client.tag(text(words[1])), words);
+        case "snowflake" -> ok(client.snowflake());
+        case "codes" -> "text " + codes(client, text(words[1]), words);
+        case "decode" -> ok(client.decode(text(words[1]), text(words[2])));
+        case "serial" -> "text " + serial(client, text(words[1]), words);
+        case "fail" -> fail((FakeClient) client, words[1]);
+        default -> throw new IllegalArgumentException("there is no command " + words[0]);
     };
   }
 

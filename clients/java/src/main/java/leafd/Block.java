@@ -10,6 +10,9 @@ import java.util.concurrent.atomic.AtomicLong;
  */
 @SuppressWarnings("serial") // It is never serialized.
 final class Block extends AtomicLong {
+  // These keep the fields below off the counter's cache line, which threads take from each other.
+  private long gap1, gap2, gap3, gap4, gap5, gap6, gap7;
+
   final long first;
   final long count;
   final long stride;

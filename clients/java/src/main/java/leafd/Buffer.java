@@ -16,6 +16,9 @@ import java.util.concurrent.Future;
  * subclass draws from {@link #active} itself, and calls {@link #claim} if that is used up.
  */
 abstract class Buffer {
+  private static final int MOST_REQUESTS_IN_RESERVE = 16;
+  private static final int MOST_REFILLS_AT_ONCE = 4;
+
   /**
    * One fetch. Its first {@code need} IDs go to {@code claimed}, for the caller who started it, and
    * the buffer gets the rest. That caller may read the outcome once it is done.
@@ -40,12 +43,13 @@ abstract class Buffer {
   private final Object lock = new Object();
   private volatile Block active = Block.empty();
   private final Queue<Block> standby = new ArrayDeque<>();
-  private Request refill; // The request that callers wait for, instead of starting their own.
+  private final Queue<Request> refills = new ArrayDeque<>(); // Callers wait for the oldest.
   private Future<?> expiry = new CompletableFuture<>();
 
   // While the name may not be buffered, or is not known yet, `size` is 0. Each call then sends its
   // own request, which is what strict order needs.
   private long size;
+  private long reserve; // How many IDs to hold on standby, if one request's are too few.
   private Duration keep = Duration.ZERO;
   private long drawn; // Since `sizedAt`.
   private long sizedAt;
@@ -75,8 +79,8 @@ abstract class Buffer {
         if (active.hasIds() || activateStandby()) {
           continue;
         }
-        isOwn = refill == null;
-        awaited = isOwn ? start(Math.min(missing, largestRequest), deadline) : refill;
+        isOwn = refills.isEmpty();
+        awaited = isOwn ? start(Math.min(missing, largestRequest), deadline) : refills.peek();
       }
       if (!hasWaited) {
         client.counters.waits.increment();
@@ -111,10 +115,19 @@ abstract class Buffer {
       return false;
     }
     activate(standby.remove());
-    if (standby.isEmpty() && refill == null) {
+    if (size > 0 && standby.isEmpty() && refills.isEmpty() || mayAddToReserve()) {
       start(0, client.deadline());
     }
     return true;
+  }
+
+  /** Refills overlap once callers outrun them, and the node then serves several with one commit. */
+  private boolean mayAddToReserve() {
+    long held = refills.size() * size;
+    for (Block block : standby) {
+      held += block.count;
+    }
+    return size == largestRequest && held < reserve && refills.size() < MOST_REFILLS_AT_ONCE;
   }
 
   private void activate(Block next) {
@@ -135,21 +148,31 @@ abstract class Buffer {
     }
   }
 
-  /** Aims at a quarter of the time that IDs may be kept, so that a standby range is used. */
-  private long nextSize() {
+  /**
+   * Returns the next request's size. It aims at a quarter of the time that IDs may be kept, so that
+   * a standby range is used. The largest request may last only milliseconds, which one slow reply
+   * would outlast, so a reserve makes up for it. That grows more slowly than callers draw, which
+   * bounds the waste.
+   */
+  private long resize() {
     long now = Nodes.now();
-    double wanted = drawn / 4.0 * keep.toNanos() / Math.max(now - sizedAt, 1);
+    long wanted = (long) (drawn / 4.0 * keep.toNanos() / Math.max(now - sizedAt, 1));
+    long allowed = Math.min(reserve + drawn / 2, MOST_REQUESTS_IN_RESERVE * largestRequest);
+    reserve = size == largestRequest ? Math.max(Math.min(wanted - size, allowed), 0) : 0;
     drawn = 0;
     sizedAt = now;
-    return Math.min(Math.max((long) wanted, 1), Math.min(2 * size, largestRequest));
+    return Math.min(Math.max(wanted, 1), Math.min(2 * size, largestRequest));
   }
 
   private Request start(long need, long deadline) {
     drawn += need;
-    Request request = new Request(need, nextSize());
+    return launch(new Request(need, resize()), deadline);
+  }
+
+  private Request launch(Request request, long deadline) {
     Threads.POOL.execute(() -> send(request, deadline));
     if (size > 0) {
-      refill = request;
+      refills.add(request);
     }
     return request;
   }
@@ -167,9 +190,7 @@ abstract class Buffer {
       failure = new LeafdException(ErrorCode.UNREACHABLE, unexpected.toString());
     }
     synchronized (lock) {
-      if (refill == request) {
-        refill = null;
-      }
+      refills.remove(request);
       if (failure == null) {
         accept(request, grant, began);
       } else {
@@ -192,6 +213,8 @@ abstract class Buffer {
     }
     if (keep.isZero()) {
       stopBuffering();
+    } else if (mayAddToReserve()) {
+      launch(new Request(0, size), client.deadline());
     }
   }
 

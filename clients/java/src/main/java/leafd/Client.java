@@ -147,6 +147,7 @@ public class Client {
     private final List<String> urls;
     private final HttpClient.Builder http =
         HttpClient.newBuilder()
+            .executor(Runnable::run) // Handing each reply to a worker would cost a third more CPU.
             .version(HttpClient.Version.HTTP_1_1)
             .proxy(HttpClient.Builder.NO_PROXY);
     private String token = "";
