@@ -328,7 +328,39 @@ bench_clients() {
   done
 }
 
-parts=(cpu https scale crowded memory spikes strict clocked redis numbers pages recover clients)
+bench_cosid() {
+  need_packages maven:mvn
+  mvn --quiet --batch-mode -f "$root/tests/bench/jmh" compile >&2
+  add_tag jmh 1000
+  # The node has its default threads and, like the database and the JVM, may use any core.
+  ports[leafd]=$(free_port 18080)
+  start "$bin/leafd" "${mariadb_flags[@]}" --listen "127.0.0.1:${ports[leafd]}" --state-dir "$work/leafd" \
+    >"$work/leafd.log" 2>&1
+  wait_until "$work/leafd.log" curl -fs "$(url leafd)/readyz"
+
+  # jmh SIDE THREADS MODE UNIT ROW: runs a JVM of its own, and prints the score in that row of the results.
+  jmh() {
+    BENCH_NODE=$(url leafd) BENCH_JDBC_URL="jdbc:mariadb://127.0.0.1:$mariadb_port/leaf?user=leaf" \
+    BENCH_PASSWORD_FILE=$work/mariadb/password \
+      java -cp "$root/build/jmh/classes:$root/build/jmh/dependency/*" org.openjdk.jmh.Main "Draw.$1" -t "$2" \
+      -bm "$3" -tu "$4" -f 1 -wi 2 -w 1 -i 1 -r "$seconds" -foe true -rf csv -rff "$work/jmh.csv" \
+      >"$work/jmh.log" 2>&1 || fail "$(tail -30 "$work/jmh.log")"
+    grep -F "$5\"," "$work/jmh.csv" | cut -d, -f5
+  }
+  leafd_rate() { jmh leafd "$threads" thrpt us leafd; }
+  cosid_rate() { jmh cosid "$threads" thrpt us cosid; }
+  leafd_tail() { jmh leafd "$threads" sample ns p0.9999; }
+  cosid_tail() { jmh cosid "$threads" sample ns p0.9999; }
+  local threads
+  for threads in 1 2; do
+    BENCH_ROUNDS=${BENCH_ROUNDS:-3} alternate leafd_rate cosid_rate leafd_tail cosid_tail
+    echo "The Java client / CosId's SegmentChainId, on $threads thread(s)"
+    report "Million IDs a second" leafd_rate cosid_rate
+    report "p99.99 in ns" leafd_tail cosid_tail
+  done
+}
+
+parts=(cpu https scale crowded memory spikes strict clocked redis numbers pages recover clients cosid)
 (($# > 0)) || set -- "${parts[@]}"
 for part in "$@"; do
   declare -F "bench_$part" >/dev/null || fail "The parts are: ${parts[*]}"
