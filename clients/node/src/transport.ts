@@ -44,9 +44,12 @@ export class Transport {
     this.origin = url.origin;
     this.#basePath = url.pathname.replace(/\/+$/, "");
     this.#isSecure = url.protocol === "https:";
+    // Given the other members too, Node.js 18 takes the options for a URL, and ignores their path.
+    const { hostname, port } = urlToHttpOptions(url);
     const pooling = { keepAlive: true, keepAliveMsecs: 15_000, maxSockets: 64 };
     this.#options = {
-      ...urlToHttpOptions(url),
+      hostname,
+      port,
       headers: token === "" ? {} : { Authorization: `Bearer ${token}` },
       agent: this.#isSecure
         ? new https.Agent({ ...pooling, ca: ca === undefined ? undefined : Buffer.from(ca) })

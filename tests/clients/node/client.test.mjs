@@ -1,13 +1,11 @@
 // What is particular to Node.js. The conformance suite covers what all clients share.
 
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { describe, it } from "node:test";
 import { inspect } from "node:util";
 
 import { Client, FakeClient } from "./package.mjs";
-import { blockEventLoop, runModule, startBlackHole, startNode } from "./support.mjs";
+import { blockEventLoop, runModule, startBlackHole, startNode, startServer } from "./support.mjs";
 
 const times = (count, call) => Array.from({ length: count }, call);
 const idsFrom = (first, count) => times(count, (_, index) => first + BigInt(index));
@@ -15,13 +13,11 @@ const idsFrom = (first, count) => times(count, (_, index) => first + BigInt(inde
 /** Starts a server that passes requests on to the node, and lists them. */
 async function startRecorder(test, node) {
   const paths = [];
-  const server = createServer(async (request, response) => {
+  const { url, server } = await startServer(test, async (request, response) => {
     paths.push(request.url);
     response.end(await node.get(request.url));
   });
-  test.after(() => server.close().closeAllConnections());
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return { url: `http://127.0.0.1:${server.address().port}`, paths, server };
+  return { url, server, paths };
 }
 
 describe("a process", { concurrency: true }, () => {
@@ -76,11 +72,16 @@ describe("a process", { concurrency: true }, () => {
 
 describe("a blocked event loop", () => {
   it("counts against keep_seconds", async (test) => {
-    const client = new Client((await startNode(test, "segment.keep_seconds=1")).url);
-    for (const count of [100, 100]) await client.take("order", count);
-    assert.equal(await client.next("order"), 201n);
+    const node = await startNode(test, "segment.keep_seconds=1");
+    const client = new Client(node.url);
+    // An ID below one that the node has just issued comes from the buffer.
+    let newest;
+    do {
+      await client.take("order", 100);
+      newest = BigInt(await node.get("/api/segment/get/order"));
+    } while ((await client.next("order")) > newest);
     blockEventLoop(1001);
-    assert.ok((await client.next("order")) > 300n);
+    assert.ok((await client.next("order")) > newest);
   });
 
   it("does not make a reply that came in time look late", async (test) => {

@@ -1,13 +1,12 @@
 // The package as its users get it: packed, and installed outside the checkout.
 
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { copyFileSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { it } from "node:test";
 import { pathToFileURL } from "node:url";
 
-import { makeDir, packageDir, run, startNode } from "./support.mjs";
+import { makeDir, packageDir, run, startNode, startServer } from "./support.mjs";
 
 const typedProgram = `
   import { Client, type ErrorCode, LeafdError } from "leafd";
@@ -62,12 +61,9 @@ it("the installed package", async (test) => {
     copyFileSync(new URL("express.mjs", import.meta.url), join(cwd, "express.mjs"));
     process.env.LEAFD_URLS = daemon.url;
     const { app } = await import(pathToFileURL(join(cwd, "express.mjs")));
-    const server = app.listen(0, "127.0.0.1");
-    test.after(() => server.close().closeAllConnections());
-    await once(server, "listening");
+    const { url } = await startServer(test, app);
 
-    const url = `http://127.0.0.1:${server.address().port}/orders`;
-    const response = await fetch(url, { method: "POST" });
+    const response = await fetch(`${url}/orders`, { method: "POST" });
     assert.equal(response.status, 201);
     assert.equal(await response.text(), '{"id":"9007199254740993"}');
   });

@@ -1,6 +1,7 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
+import { createServer } from "node:http";
 import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -51,6 +52,17 @@ export async function startNode(test, ...settings) {
     command: (...words) => run(process.env.TEST_LEAFD, [state, ...words]),
     get: async (path) => (await fetch(url + path)).text(),
   };
+}
+
+/** Serves HTTP until the test ends. */
+export async function startServer(test, handler) {
+  const server = createServer(handler);
+  test.after(() => {
+    server.close();
+    server.closeAllConnections();
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return { url: `http://127.0.0.1:${server.address().port}`, server };
 }
 
 /** Returns the URL of a port where connecting hangs, as it does for a host that has gone. */
