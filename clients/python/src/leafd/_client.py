@@ -51,7 +51,7 @@ class Client:
         self._start_afresh()
 
     def __getstate__(self) -> dict[str, Any]:
-        not_settings = ("_nodes", "_buffers", "_tags", "_codes", "_pid", "_unforked")
+        not_settings = ("_nodes", "_buffers", "_tags", "_pid", "_unforked")
         return {name: value for name, value in vars(self).items() if name not in not_settings}
 
     def __setstate__(self, settings: dict[str, Any]) -> None:
@@ -64,6 +64,7 @@ class Client:
 
     def next(self, tag: str) -> int:
         """Returns a new ID of the tag, or raises `leafd.Error`."""
+        # This spells out `_at_hand`, because calling it would take much of the time.
         if (self._unforked[0] or self._pid == getpid()) and (buffer := self._tags.get(tag)):
             ids, expires = buffer.at_hand
             if monotonic() < expires:
@@ -81,13 +82,7 @@ class Client:
 
     def code(self, name: str) -> str:
         """Returns a new code of the format. Codes are buffered, as a tag's IDs are."""
-        # This repeats `next`, because a shared function would slow both down.
-        if (self._unforked[0] or self._pid == getpid()) and (buffer := self._codes.get(name)):
-            codes, expires = buffer.at_hand
-            if monotonic() < expires:
-                for buffered in codes:
-                    return buffered
-        return self._draw(Codes(name))[0]
+        return self._at_hand(Codes, name) or self._draw(Codes(name))[0]
 
     def decode(self, name: str, text: str) -> int:
         """Returns the ID behind a code, or raises `leafd.BadRequest` if the code is mistyped."""
@@ -103,7 +98,8 @@ class Client:
 
     async def next_async(self, tag: str) -> int:
         """Does what `next` does, and never blocks the event loop."""
-        return (await self.take_async(tag, 1))[0]
+        buffered = self._at_hand(SegmentIds, tag)
+        return (await self.take_async(tag, 1))[0] if buffered is None else buffered
 
     async def take_async(self, tag: str, count: int) -> list[int]:
         """Does what `take` does, and never blocks the event loop."""
@@ -115,7 +111,7 @@ class Client:
 
     async def code_async(self, name: str) -> str:
         """Does what `code` does, and never blocks the event loop."""
-        return (await self._draw_async(Codes(name)))[0]
+        return self._at_hand(Codes, name) or (await self._draw_async(Codes(name)))[0]
 
     async def decode_async(self, name: str, text: str) -> int:
         """Does what `decode` does, and never blocks the event loop."""
@@ -132,6 +128,15 @@ class Client:
         """Closes the idle connections. The client stays usable."""
         self._notice_fork()
         self._nodes.close()
+
+    def _at_hand(self, scheme: type[Request[Id]], name: str) -> Id | None:
+        """Returns a buffered ID, if that takes no lock."""
+        self._notice_fork()
+        buffer: Buffer[Id] | None = self._buffers[scheme.route].get(name)
+        if not buffer:
+            return None
+        ids, expires = buffer.at_hand
+        return next(ids, None) if monotonic() < expires else None
 
     def _draw(self, request: Request[Id], count: int = 1) -> list[Id]:
         ids: list[Id] = []
@@ -182,10 +187,9 @@ class Client:
     def _start_afresh(self) -> None:
         """A child or a copy must not use the IDs, connections or locks of the original."""
         self._nodes = self._make_nodes()
-        # Each route has its own names. The two buffered ones also have a shortcut, for speed.
+        # Each route has its own names. Tags also have a shortcut, for `next`.
         buffers: dict[str, dict[str, Buffer[Any]]] = collections.defaultdict(dict)
         self._tags: dict[str, Buffer[int]] = buffers[SegmentIds.route]
-        self._codes: dict[str, Buffer[str]] = buffers[Codes.route]
         self._buffers = buffers
         # These come last: they tell other threads that the rest is new. The process id counts only
         # where the flag cannot work, because a descendant may get the same one.
