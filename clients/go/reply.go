@@ -23,7 +23,9 @@ type batch[T any] interface {
 
 type textList []string
 
-func (l textList) size() int64           { return int64(len(l)) }
+func (l textList) size() int64 { return int64(len(l)) }
+
+//lint:ignore U1000 staticcheck misses calls through a generic interface.
 func (l textList) at(index int64) string { return l[index] }
 
 // An idRange stands for First, First + Stride and so on, Count times.
@@ -33,7 +35,9 @@ type idRange struct {
 	Stride int64 `json:"stride"`
 }
 
-func (r idRange) size() int64          { return r.Count }
+//lint:ignore U1000 staticcheck misses calls through a generic interface.
+func (r idRange) size() int64 { return r.Count }
+
 func (r idRange) at(index int64) int64 { return r.First + index*r.Stride }
 
 // UnmarshalJSON leaves First negative if it is missing, because 0 would be a valid ID.
