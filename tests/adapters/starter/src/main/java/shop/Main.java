@@ -21,6 +21,7 @@ import org.springframework.boot.SpringApplication;
 import org.springframework.boot.actuate.context.properties.ConfigurationPropertiesReportEndpoint;
 import org.springframework.boot.actuate.env.EnvironmentEndpoint;
 import org.springframework.boot.actuate.health.HealthEndpoint;
+import org.springframework.boot.actuate.health.HealthIndicator;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
@@ -40,7 +41,7 @@ public final class Main {
             Shop.class,
             "--leafd.urls=" + node.url(),
             "--leafd.token=" + TOKEN,
-            "--leafd.timeout=2s",
+            "--leafd.timeout=4s",
             "--spring.jmx.enabled=true",
             "--management.endpoints.jmx.exposure.include=health,env,configprops",
             "--management.endpoint.env.show-values=always",
@@ -85,11 +86,12 @@ public final class Main {
     try {
       checkSoon("a node that hangs makes it DEGRADED", () -> leafdStatus(shop).equals("DEGRADED"));
       checkEqual("the application stays UP", "UP", health.health().getStatus().getCode());
-      Duration probe = timeOf(() -> leafdStatus(shop));
-      check("a probe is answered in a second", probe.toMillis() < 1000);
+      HealthIndicator indicator = shop.getBean("leafdHealthIndicator", HealthIndicator.class);
+      checkSoon("a probe does not wait for that node",
+          () -> indicator.health().toString().contains("no node was ready within 500 ms"));
       Client client = shop.getBean(Client.class);
       Duration call = timeOf(() -> checkFails("a call fails", "unreachable", client::snowflake));
-      check("it does so after leafd.timeout", call.toMillis() > 1500 && call.toSeconds() < 8);
+      check("it does so after leafd.timeout", call.toSeconds() >= 3 && call.toSeconds() < 9);
     } finally {
       node.signal("CONT");
     }
