@@ -25,10 +25,11 @@ public class Draw {
   public static class Leafd {
     Tag ids;
 
-    /** Makes the client. */
+    /** Makes the client, and draws once so that it has connected, as the other side has. */
     @Setup
     public void connect() {
       ids = new Client(List.of(System.getenv("BENCH_NODE"))).tag("jmh");
+      ids.next();
     }
   }
 
