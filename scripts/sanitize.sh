@@ -8,7 +8,7 @@ source "$(dirname "$0")/lib/project.sh"
 source "$root/scripts/lib/tests.sh"
 
 # libfaketime and the sanitizers both take over the clock's functions.
-left_out='mysql|pgbouncer|soak|chaos|clients/(1|go)|python|faketime'
+left_out='mysql|pgbouncer|soak|chaos|clients/(1|go)|python|node.js|faketime'
 case ${1:-} in
 asan) ;;
 # The simulation has one thread, and the other groups check files that we ship. The preset leaves out

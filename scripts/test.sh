@@ -7,4 +7,4 @@ source "$(dirname "$0")/lib/project.sh"
 # shellcheck source=scripts/lib/tests.sh
 source "$root/scripts/lib/tests.sh"
 
-run_tests release --exclude-regex "$drills" "$@"
+run_tests release --exclude-regex "$drills|node.js" "$@"

@@ -140,6 +140,12 @@ add_test(NAME clients/build COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/clients/build.sh
 set_tests_properties(clients/build PROPERTIES FIXTURES_SETUP drivers)
 set_tests_properties(clients/1 nginx/1 PROPERTIES FIXTURES_REQUIRED drivers)
 
+# scripts/test-adapters.sh builds this client first.
+set(conformance "[#conformance_test],[#scheme_conformance_test]")
+add_test(NAME node.js COMMAND ${runner_dir}/bin/leafd_tests ${conformance} --filenames-as-tags --warn NoAssertions)
+set_tests_properties(node.js PROPERTIES TIMEOUT 900
+  ENVIRONMENT "TEST_PROGRAMS=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};TEST_CLIENTS=node")
+
 add_test(NAME clients/go COMMAND go test -count=1 . WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/clients/go)
 
 # Debian's own Python is the one that sees the packages that apt installs. With -rs, pytest prints

@@ -63,7 +63,8 @@ TEST_CASE("a client and its fake each draw every scheme", "[clients]") {
   CHECK(count_different(serials) == keys.size());
   for (std::size_t i = 0; i < keys.size(); ++i)
     CHECK(client.serial("invoice", keys[i]).texts == Args{serials[i]});
-  CHECK(client.serial("receipt").texts.at(0) < client.serial("receipt").texts.at(0));
+  const std::string receipt = client.serial("receipt").texts.at(0);
+  CHECK(client.serial("receipt").texts.at(0) > receipt);
   CHECK((site.proxy.count("/api/") == 0) == is_fake);
 }
 
