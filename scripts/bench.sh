@@ -343,7 +343,7 @@ bench_cosid() {
     BENCH_NODE=$(url leafd) BENCH_JDBC_URL="jdbc:mariadb://127.0.0.1:$mariadb_port/leaf?user=leaf" \
     BENCH_PASSWORD_FILE=$work/mariadb/password \
       java -cp "$root/build/jmh/classes:$root/build/jmh/dependency/*" org.openjdk.jmh.Main "Draw.$1" -t "$2" \
-      -bm "$3" -tu "$4" -f 1 -wi 3 -w 1 -i 1 -r "$seconds" -foe true -rf csv -rff "$work/jmh.csv" \
+      -bm "$3" -tu "$4" -f 1 -wi 2 -w 1 -i 1 -r "$seconds" -foe true -rf csv -rff "$work/jmh.csv" \
       >"$work/jmh.log" 2>&1 || fail "$(tail -30 "$work/jmh.log")"
     grep -F "$5\"," "$work/jmh.csv" | cut -d, -f5
   }
