@@ -303,7 +303,8 @@ bench_redis() {
 bench_clients() {
   "$root/tests/clients/build.sh" "$root/build/release/clients"
   local drivers=$root/build/release/clients language way
-  add_tag drawn 100000000
+  (cd "$root/clients/node" && npm ci --silent && npm run --silent build)
+  add_tag drawn 1000
   distant_database 5
   serve_leafd distant "${distant_flags[@]}"
   local target=("$(url distant)" drawn)
@@ -312,10 +313,11 @@ bench_clients() {
   java() { command java -cp "$drivers/java" Bench "${target[@]}"; }
   go() { "$drivers/go/bench" "${target[@]}"; }
   python() { PYTHONPATH=$root/clients/python/src /usr/bin/python3 -B "$root/tests/clients/python/bench.py" "${target[@]}"; }
-  alternate cpp java go python
+  node() { command node "$root/tests/clients/node/bench.mjs" "${target[@]}"; }
+  alternate cpp java go python node
 
   echo "Nanoseconds per ID"
-  for language in cpp java go python; do
+  for language in cpp java go python node; do
     awk -v runs="$work/$language" '{ print $2 > runs "_" $1 ".runs" }' "$work/$language.runs"
     report "$language: buffered / a bare counter" "${language}_buffered" "${language}_bare"
     [[ $language == cpp ]] ||

@@ -131,8 +131,13 @@ func ask[R any](n *nodes, node *node, q query[R], timeout time.Duration) (R, tim
 	defer cancel()
 	reply, body, err := n.post(q.once.watch(ctx, cancel), node.url+q.target())
 	if err != nil {
+		// The URL is left out, because it may hold a code or a key, and other calls see this failure.
+		var withURL *url.Error
+		if errors.As(err, &withURL) {
+			err = withURL.Err
+		}
 		var none R
-		return none, 0, &Error{Code: "unreachable", Detail: err.Error()}
+		return none, 0, &Error{Code: "unreachable", Detail: node.url + ": " + err.Error()}
 	}
 	seconds, _ := strconv.ParseUint(reply.Header.Get("Retry-After"), 10, 16) // A date counts as 0.
 	result, failure := readReply(reply.StatusCode, body, q.read)

@@ -15,6 +15,7 @@ leafd=$(realpath "${TEST_LEAFD:-$root/build/release/bin/leafd}")
 repository=$(realpath -m "${TEST_MAVEN_REPOSITORY:-$root/build/maven-repository}")
 quick_jvm=(-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms256m)
 token='token-of-the-adapter-tests'
+unset LEAFD_URLS LEAFD_TOKEN
 
 work=$(mktemp -d)
 # One check suspends a node, which could then not be stopped.
@@ -48,7 +49,7 @@ run() {
   find "$application/target/classes" -name '*.properties' -exec sed -i \
     "s|http://127.0.0.1:8080|${urls[$victim]}|; s|http://127.0.0.1:8081|${urls[survivor]}|" {} +
   for name in survivor guarded; do properties+=("-D$name=${urls[$name]} ${pids[$name]}"); done
-  env -u LEAFD_URLS -u LEAFD_TOKEN timeout 120 java "${quick_jvm[@]}" "${properties[@]}" \
+  timeout 120 java "${quick_jvm[@]}" "${properties[@]}" \
     -Dvictim="${urls[$victim]} ${pids[$victim]}" -Dtoken="$token" -Dspring.main.banner-mode=off \
     -cp "$application/target/classes:$(<"$application/target/classpath")" shop.Main
 }
@@ -72,6 +73,6 @@ start_node guarded --set auth.tokens="[{\"name\": \"shop\", \"token\": \"$token\
 run jpa-shop jpa-victim
 run mybatis-shop mybatis-victim
 run leaf-program
-run plain-hibernate
+LEAFD_TOKEN=$token run plain-hibernate
 run starter
 echo "All the adapters' checks passed."

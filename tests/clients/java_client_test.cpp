@@ -15,6 +15,10 @@ TEST_CASE("the Java client draws while the common pool is full", "[clients]") {
   CHECK_THAT(finished.output, has("100000 different IDs"));
 }
 
+TEST_CASE("the Java client passes its checks of readiness, statistics and arguments", "[clients]") {
+  CHECK_THAT(run({"java", "-cp", java_classes, "Checks"}).output, has("passed"));
+}
+
 TEST_CASE("the Java client reaches hosts whose names the JDK's HTTP client refuses", "[clients]") {
   const std::string host = GENERATE("shop_leafd_1", "leafd.1");
   CAPTURE(host);

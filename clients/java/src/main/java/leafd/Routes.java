@@ -27,7 +27,7 @@ final class Routes implements Service {
 
   @Override
   public long snowflake(long deadline) {
-    String path = "/api/snowflake/get/any?format=json";
+    String path = "/api/snowflake/get/id?format=json";
     return nodes.ask(path, reply -> Json.id(onlyText(reply)), deadline);
   }
 

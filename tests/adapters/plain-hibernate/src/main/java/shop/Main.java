@@ -22,14 +22,8 @@ public final class Main {
   public static void main(String[] arguments) {
     LogManager.getLogManager().reset();
     String url = Node.named("guarded").url();
-    Map<String, String> settings =
-        Map.of(
-            "leafd.urls", url + " , " + url,
-            "leafd.token", System.getProperty("token"),
-            "leafd.timeout", "5s");
-    check("properties make a client", save(new Item(), settings).id > 0);
-    checkFails("the node needs the token", "unauthorized",
-        () -> save(new Item(), Map.of("leafd.urls", url)));
+    Map<String, String> settings = Map.of("leafd.urls", url + " , " + url, "leafd.timeout", "5s");
+    check("properties and the variable make a client", save(new Item(), settings).id > 0);
     checkFails("the URLs are required", "Set the Hibernate property leafd.urls",
         () -> open(Item.class, Map.of()));
     checkFails("a bad timeout is refused", "leafd.timeout must be in seconds",

@@ -22,8 +22,8 @@ public final class LeafdSettings implements ServiceContributor {
   /** The property that lists the nodes' URLs, with commas between them. */
   public static final String URLS = "leafd.urls";
 
-  /** The property that holds the token, for nodes that ask for one. */
-  public static final String TOKEN = "leafd.token";
+  /** The variable that holds the token. It is no property, because Hibernate logs those. */
+  public static final String TOKEN = "LEAFD_TOKEN";
 
   /** The property that limits the time of one call, such as "5s". */
   public static final String TIMEOUT = "leafd.timeout";
@@ -46,9 +46,7 @@ public final class LeafdSettings implements ServiceContributor {
           "Set the Hibernate property " + URLS + ", for example to http://a:8080,http://b:8080");
     }
     Client.Builder builder = Client.builder(List.of(urls.strip().split("\\s*,\\s*")));
-    if (settings.get(TOKEN) != null) {
-      builder.token(settings.get(TOKEN).toString());
-    }
+    builder.token(System.getenv(TOKEN));
     if (settings.get(TIMEOUT) != null) {
       builder.timeout(parseTimeout(settings.get(TIMEOUT).toString()));
     }
