@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "api/id_route.h"
-#include "api/problem.h"
+#include "api/refusal.h"
 #include "base/text.h"
 
 namespace leafd::api {
@@ -17,53 +17,31 @@ constexpr std::string_view page_headers =
 
 constexpr std::int64_t most_pages_queued = 64;
 
-// A request for /api/<scheme>/<verb>/<key>.
-struct Call {
-  const SchemeEntry& entry;
-  const Route& route;
-  const http::Request& request;
-  std::string_view verb;
-  std::string_view encoded_key;
-  std::string_view query;
-  const Bearer& bearer;
-};
+Error no_route() {
+  return {ErrorCode::not_found, "there is no such route; IDs are at /api/segment/get/<tag>"};
+}
 
-// Decodes the call's key into `key`, and checks that the caller may use it.
-Status read_key(const Call& call, std::string& key) {
-  TRY(decode_key(call.encoded_key, key));
-  const SchemeKind& kind = call.entry.kind;
-  const Token& token = call.bearer.token;
-  const std::string_view right = call.route.right.empty() ? kind.name : call.route.right;
+Status check_rights(const SchemeKind& kind, const Route& route, const Token& token,
+                    const std::string& key) {
+  const std::string_view right = route.right.empty() ? kind.name : route.right;
   if (token.rights.may_use(right) && (!kind.has_tags || token.rights.may_see(key))) return {};
   return Error{ErrorCode::forbidden, "{} may not use {} {}; add it to the token in auth.tokens",
                token.name.empty() ? "this token" : "the token " + in_quotes(token.name), right,
                in_quotes(key)};
 }
 
-void run_draw(const Call& call, http::Exchange& exchange) {
-  thread_local std::string key;  // Reused, so that a request allocates nothing.
-  if (const Status allowed = read_key(call, key); !allowed)
-    return reply_with(allowed.error(), exchange);
-  get_ids(call.entry, key, call.query, call.request, call.bearer, exchange);
-}
+void run_command(const Caller& caller, std::string_view verb, const std::string& key,
+                 std::string_view query, const std::shared_ptr<const Rights>& rights) {
+  const Result<Command> command = caller.entry.scheme->parse_command(verb, key, query);
+  if (!command) return caller.refuse(key, command.error(), *rights);
 
-void run_command(const Call& call, http::Exchange& exchange) {
-  Scheme& scheme = *call.entry.scheme;
-  if (!call.entry.is_on) return reply_with(scheme.status().health.error(), exchange);
-  if (!call.route.is_read_only && call.request.method != http::Method::post)
-    return reply_with_problem(405, "bad_request", "use POST", exchange, "POST");
-  std::string key;
-  if (const Status allowed = read_key(call, key); !allowed)
-    return reply_with(allowed.error(), exchange);
-  const std::shared_ptr<const Rights>& rights = call.bearer.rights;
-  const Result<Command> command = scheme.parse_command(call.verb, key, call.query);
-  if (!command) return reply_with(censored(command.error(), *rights), exchange);
-
-  exchange.on_interruption((*command)([&exchange, rights](Result<Receipt> outcome) {
-    exchange.resume([&exchange, rights, receipt = std::move(outcome)] {
-      if (!receipt) return reply_with(censored(receipt.error(), *rights), exchange);
-      if (receipt->undo && exchange.has_hung_up()) return reply_with(receipt->undo(), exchange);
-      exchange.reply({.headers = json_headers, .body = receipt->json});
+  caller.exchange.on_interruption((*command)([caller, key, rights](Result<Receipt> outcome) {
+    caller.exchange.resume([caller, key, rights, receipt = std::move(outcome)] {
+      if (!receipt) return caller.refuse(key, receipt.error(), *rights);
+      if (receipt->undo && caller.exchange.has_hung_up())
+        return reply_with(receipt->undo(), caller.exchange);
+      caller.note_success(key);
+      caller.exchange.reply({.headers = json_headers, .body = receipt->json});
     });
   }));
 }
@@ -94,29 +72,55 @@ void Api::handle(const http::Request& request, http::Exchange& exchange) {
   if (target.path == "/readyz") return get_readiness(exchange);
 
   const Result<const Bearer*> bearer = access_.authenticate(request.authorization);
-  if (!bearer) return reply_with(bearer.error(), exchange);
   if (constexpr std::string_view prefix = "/api/"; target.path.starts_with(prefix)) {
     const auto [name, rest] = cut(target.path.substr(prefix.size()), '/');
-    const auto [verb, key] = cut(rest, '/');
     for (const SchemeEntry& entry : node_.schemes()) {
-      const Route* const route = entry.kind.name == name ? find_route(entry.kind, verb) : nullptr;
-      if (route == nullptr) continue;
-      const Call call{entry, *route, request, verb, key, target.query, **bearer};
-      if (verb != "get") return run_command(call, exchange);
-      if (const bool has_key = rest.size() > verb.size(); has_key) return run_draw(call, exchange);
+      if (entry.kind.name == name)
+        return call_scheme(entry, {rest, target.query}, request, bearer, exchange);
     }
   }
+  if (!bearer) return reply_with(bearer.error(), exchange);
+  const bool has_slash = request.target.substr(0, request.target.find('?')).ends_with('/');
   for (const Page& page : pages()) {
     if (page.path != target.path) continue;
-    return get_page(page, {node_, server_, access_, (*bearer)->token, std::string(target.query)},
+    return get_page(page,
+                    {node_, server_, access_, problems_, (*bearer)->token,
+                     std::string(target.query), has_slash},
                     exchange);
   }
-  reply_with({ErrorCode::not_found, "there is no such route; IDs are at /api/segment/get/<tag>"},
-             exchange);
+  reply_with(no_route(), exchange);
+}
+
+void Api::call_scheme(const SchemeEntry& entry, const Target& target, const http::Request& request,
+                      const Result<const Bearer*>& bearer, http::Exchange& exchange) {
+  const auto [verb, encoded_key] = cut(target.path, '/');
+  const Route* const route = find_route(entry.kind, verb);
+  const Caller caller{exchange, problems_, entry, route != nullptr && route->is_read_only};
+  thread_local std::string key;  // Reused, so that a request allocates nothing.
+  const Status is_name = decode_key(encoded_key, key);
+  if (!is_name) key.clear();
+
+  if (!bearer) return caller.refuse(key, bearer.error());
+  const bool is_draw = verb == "get";
+  if (route == nullptr || (is_draw && target.path == verb)) return caller.refuse(key, no_route());
+  if (!is_draw && !entry.is_on) return caller.refuse(key, entry.scheme->status().health.error());
+  if (!is_draw && !route->is_read_only && request.method != http::Method::post) {
+    problems_.note_refusal({entry.kind.name, key}, false, bad_request("use POST"), Moment::now());
+    return reply_with_problem(405, "bad_request", "use POST", exchange, "POST");
+  }
+  if (!is_name) return caller.refuse(key, is_name.error());
+  if (const Status allowed = check_rights(entry.kind, *route, (*bearer)->token, key); !allowed)
+    return caller.refuse(key, allowed.error());
+
+  if (is_draw) return get_ids(caller, key, target.query, request, **bearer);
+  run_command(caller, verb, key, target.query, (*bearer)->rights);
 }
 
 void Api::refuse(int status, std::string_view detail, http::Exchange& exchange) {
-  reply_with_problem(status, status == 503 ? "overloaded" : "bad_request", detail, exchange);
+  if (status != 503) return reply_with_problem(status, "bad_request", detail, exchange);
+  const Error busy{ErrorCode::overloaded, std::string(detail)};
+  problems_.note_refusal({server_scheme, ""}, /*is_known=*/true, busy, Moment::now());
+  reply_with(busy, exchange);
 }
 
 void Api::get_readiness(http::Exchange& exchange) const {

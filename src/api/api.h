@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/monitor.h"
+#include "base/url.h"
 
 namespace leafd::api {
 
@@ -23,12 +24,16 @@ class Api final : public http::Handler {
   void refuse(int status, std::string_view detail, http::Exchange& exchange) override;
 
  private:
+  // `target` is what follows /api/<scheme>/.
+  void call_scheme(const SchemeEntry& entry, const Target& target, const http::Request& request,
+                   const Result<const Bearer*>& bearer, http::Exchange& exchange);
   void get_readiness(http::Exchange& exchange) const;
   void get_page(const Page& page, PageRequest request, http::Exchange& exchange);
 
   Node& node_;
   const http::Server& server_;
   Access access_;
+  Problems problems_;
   std::atomic<bool> is_stopping_ = false;
   // Pages are rendered on this thread, so that a large one does not delay requests for IDs.
   Worker renderer_;

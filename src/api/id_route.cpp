@@ -3,7 +3,6 @@
 #include <fmt/compile.h>
 #include <fmt/format.h>
 
-#include "api/problem.h"
 #include "base/text.h"
 #include "base/url.h"
 
@@ -130,37 +129,40 @@ Result<DrawOptions> parse_draw_options(std::string_view query) {
   return options;
 }
 
-void get_ids(const SchemeEntry& entry, const std::string& key, std::string_view query,
-             const http::Request& request, const Bearer& bearer, http::Exchange& exchange) {
+void get_ids(const Caller& caller, const std::string& key, std::string_view query,
+             const http::Request& request, const Bearer& bearer) {
+  const SchemeKind& kind = caller.entry.kind;
   const Result<DrawOptions> options = parse_draw_options(query);
-  if (!options) return reply_with(options.error(), exchange);
-  if (entry.kind.refuses_retry_key && parameter(query, "key"))
-    return reply_with(
-        bad_request("only serials take a key, so a retry would get another; send no key"),
-        exchange);
+  if (!options) return caller.refuse(key, options.error());
+  if (kind.refuses_retry_key && parameter(query, "key")) {
+    return caller.refuse(
+        key, bad_request("only serials take a key, so a retry would get another; send no key"));
+  }
   Format format = options->format;
-  if (format == Format::bare && entry.kind.is_numeric)
+  if (format == Format::bare && kind.is_numeric)
     format = request.prefers_json ? Format::number_as_json : Format::number_as_text;
-  if (format == Format::ranges && !entry.kind.is_numeric)
-    return reply_with(bad_request("this scheme has no format=ranges; use format=json"), exchange);
+  if (format == Format::ranges && !kind.is_numeric)
+    return caller.refuse(key, bad_request("this scheme has no format=ranges; use format=json"));
 
-  Scheme& scheme = *entry.scheme;
+  Scheme& scheme = *caller.entry.scheme;
+  // HEAD only asks a question, so its answer neither is a problem nor clears one.
   if (request.method == http::Method::head) {
     if (const Status known = scheme.check_key(key); !known)
-      return reply_with(censored(known.error(), *bearer.rights), exchange);
-    return exchange.reply({.headers = headers_for(format), .body = {}});
+      return reply_with(censored(known.error(), *bearer.rights), caller.exchange);
+    return caller.exchange.reply({.headers = headers_for(format), .body = {}});
   }
-  const auto hand_out = [&exchange, &scheme, format, count = options->count,
-                         issued = bearer.issued](const Ids& ids, std::string_view of_key) {
+  const auto hand_out = [caller, format, count = options->count, issued = bearer.issued](
+                            const Ids& ids, std::string_view of_key) {
     if (issued != nullptr) *issued += count;
-    reply_with_ids(ids, scheme, of_key, format, exchange);
+    caller.note_success(of_key);
+    reply_with_ids(ids, *caller.entry.scheme, of_key, format, caller.exchange);
   };
   if (const std::optional<Ids> ids = scheme.try_draw(key, options->count))
     return hand_out(*ids, key);
-  scheme.draw({key, options->count, query}, [&exchange, hand_out, own_key = key,
+  scheme.draw({key, options->count, query}, [caller, hand_out, own_key = key,
                                              rights = bearer.rights](Result<Ids> outcome) {
-    exchange.resume([&exchange, hand_out, own_key, rights, ids = std::move(outcome)] {
-      ids ? hand_out(*ids, own_key) : reply_with(censored(ids.error(), *rights), exchange);
+    caller.exchange.resume([caller, hand_out, own_key, rights, ids = std::move(outcome)] {
+      ids ? hand_out(*ids, own_key) : caller.refuse(own_key, ids.error(), *rights);
     });
   });
 }

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "api/access.h"
-#include "http/handler.h"
-#include "node/catalog.h"
+#include "api/refusal.h"
 
 // The route /api/<scheme>/get/<key>.
 namespace leafd::api {
@@ -35,7 +34,7 @@ struct DrawOptions {
 Result<DrawOptions> parse_draw_options(std::string_view query);
 
 // Draws IDs for a caller who may use `key`, and replies with them now or later.
-void get_ids(const SchemeEntry& entry, const std::string& key, std::string_view query,
-             const http::Request& request, const Bearer& bearer, http::Exchange& exchange);
+void get_ids(const Caller& caller, const std::string& key, std::string_view query,
+             const http::Request& request, const Bearer& bearer);
 
 }  // namespace leafd::api

@@ -2,11 +2,9 @@
 #include <prometheus/text_serializer.h>
 
 #include <cmath>
-#include <set>
 
-#include "api/monitor.h"
+#include "api/status.h"
 #include "embedded.h"
-#include "node/review.h"
 
 namespace leafd::api {
 namespace {
@@ -107,28 +105,50 @@ void expose_schemes(const Node& node, Exposition& out) {
        [](auto& scheme) { return in_seconds(scheme.lease->clock_offset_ms * 1ms); });
 }
 
-void expose_stopped(const PageRequest& request, Exposition& out) {
-  const Settings& settings = request.node.settings();
-  std::set<std::pair<std::string, std::string>> stopped;
-  for (const auto& store : request.node.segments().stores) {
-    for (const std::string& tag : store->stopped.get()) {
-      for (const StoppedCounter& counter : stopped_under_tag(settings, tag))
-        stopped.emplace(counter.scheme, counter.name);
+void expose_problems(const PageRequest& request, Exposition& out) {
+  const auto expose_counts = [&](const Problems::Counts& counts) {
+    for (const auto& [key, count] : counts)
+      out.value(count, {{"scheme", std::string(key.first)}, {"code", std::string(key.second)}});
+  };
+  out.family("refusals_total", "Requests to a scheme that were refused.");
+  expose_counts(request.problems.counts());
+
+  out.family("stopped", "1 while a counter waits for an operator to run `leafd recover`, or for a serial `leafd serial resume`.");
+  // One series is always given, so that the alert fires.
+  const std::int64_t most_series =
+      std::max<std::int64_t>(request.node.settings().max_tags_in_metrics, 1);
+  Problems::Counts counts;
+  for (const Problem& problem : visible_problems(request)) {
+    if (problem.is_cleared) continue;
+    const std::int64_t count = ++counts[{problem.scheme, public_name(problem.error.code)}];
+    // A counter that has been recovered is still a problem until it serves, but it is not stopped.
+    if (problem.error.code == ErrorCode::store_behind && problem.is_standing &&
+        count <= most_series)
+      out.value(1, {{"scheme", std::string(problem.scheme)}, {"name", problem.name}});
+  }
+  out.family("problems", "The problems that /api/status lists.");
+  expose_counts(counts);
+
+  std::map<std::string_view, int> nodes{
+      {"running", 0}, {"silent", 0}, {"stopped", 0}, {"unknown", 0}};
+  for (const FleetMember& member : fleet_of(request.node)) ++nodes[member.state];
+  out.family("nodes", "The nodes that have heartbeats in the store.");
+  for (const auto& [state, count] : nodes) out.value(count, {{"state", std::string(state)}});
+}
+
+void expose_supplies(const PageRequest& request, Exposition& out) {
+  const std::vector<CounterRow> rows = visible_counters(request);
+  const auto each = [&](const char* family, const char* help, auto figure) {
+    out.family(family, help);
+    for (const auto& [scheme, name, status] : rows) {
+      if (status.supply)
+        out.value(figure(*status.supply), {{"scheme", std::string(scheme)}, {"name", name}});
     }
-  }
-  for (const SchemeEntry& entry : request.node.schemes()) {
-    for (const std::string& name : entry.scheme->stopped()) stopped.emplace(entry.kind.name, name);
-  }
-  out.family("stopped",
-             "1 while a counter waits for an operator to run `leafd recover`, or for a serial "
-             "`leafd serial resume`.");
-  std::map<std::string, std::int64_t> series;  // By scheme.
-  for (const auto& [scheme, name] : stopped) {
-    // One series is always given, so that the alert fires.
-    if (request.token.rights.may_see(name) &&
-        ++series[scheme] <= std::max<std::int64_t>(settings.max_tags_in_metrics, 1))
-      out.value(1, {{"scheme", scheme}, {"name", name}});
-  }
+  };
+  each("counter_left", "The codes, or the serials of this period, that are left.",
+       [](const Supply& supply) { return supply.left; });
+  each("counter_size", "How many codes there are, or serials in a period.",
+       [](const Supply& supply) { return supply.total; });
 }
 
 void expose_tags(const PageRequest& request, Exposition& out) {
@@ -163,7 +183,8 @@ Result<std::string> render_metrics(const PageRequest& request) {
   Exposition out;
   expose_node(request, out);
   expose_schemes(request.node, out);
-  expose_stopped(request, out);
+  expose_problems(request, out);
+  expose_supplies(request, out);
   expose_tags(request, out);
   return out.text();
 }

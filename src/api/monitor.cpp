@@ -1,12 +1,12 @@
 #include "api/monitor.h"
 
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "api/problem.h"
+#include "api/refusal.h"
+#include "api/status.h"
 #include "api/tag_listing.h"
 #include "base/text.h"
 #include "embedded.h"
@@ -26,7 +26,7 @@ Result<std::string> render_file(const PageRequest& /*request*/) {
 std::string update_time(const TagRow& row) {
   constexpr std::int64_t year_10000 = 253'402'300'800;
   if (row.updated < 0 || row.updated >= year_10000) return "";
-  return fmt::format("{:%FT%TZ}", fmt::gmtime(static_cast<std::time_t>(row.updated)));
+  return to_iso_time(row.updated);
 }
 
 // IDs are strings, as in every reply.
@@ -54,7 +54,19 @@ Json or_null(std::optional<double> figure) {
   return figure ? Json(*figure) : Json();
 }
 
-Json to_json(const TagStatus& tag, const PageRequest& request) {
+// Numbers that may be above 2^53 are strings.
+Json to_json(const std::optional<Supply>& supply) {
+  if (!supply) return nullptr;
+  return {{"left", std::to_string(supply->left)},
+          {"total", std::to_string(supply->total)},
+          {"seconds_left", or_null(supply->seconds_left)},
+          {"is_low", supply->is_low()},
+          {"remedy", supply->remedy}};
+}
+
+Json to_json(const TagStatus& tag, const Listing& listing, const PageRequest& request) {
+  const auto failure = listing.failures.find(tag.row.name);
+  const bool is_failing = failure != listing.failures.end();
   const Node& node = request.node;
   const TagRow& row = tag.row;
   return {
@@ -72,29 +84,30 @@ Json to_json(const TagStatus& tag, const PageRequest& request) {
       {"issued", tag.counts.issued},
       {"waits", tag.counts.waits},
       {"errors", tag.counts.errors},
-      {"rate", tag.rate},
+      {"rate", std::llround(std::ceil(tag.rate))},
+      {"exact_rate", tag.rate},
+      {"in_use", tag.is_in_use},
       {"seconds_buffered", or_null(seconds_buffered(tag))},
-      {"seconds_to_limit", or_null(seconds_to_limit(tag))},
-      {"failing", tag.is_failing},
-      {"problem", problem_of(tag, request)},
+      {"seconds_to_limit", or_null(tag.supply().seconds_left)},
+      {"supply", to_json(limited_supply(row.name, tag, node.settings()))},
+      {"failing", is_failing},
+      {"problem", is_failing ? Json(failure->second) : problem_of(tag, request)},
       {"advice", tag.advised_step > 0 ? Json(node.counter_backends().front()->how_to_set_step(
                                             row.name, tag.advised_step))
                                       : Json()},
   };
 }
 
-Json to_json(const Summary& summary, const PageRequest& request) {
+Json summary_of(const Listing& listing, const PageRequest& request) {
+  const Summary& summary = listing.summary;
   const auto tag_of = [&](const Lowest& lowest) {
     const std::optional<TagStatus> tag = request.node.segments().cache().status_of(lowest.tag);
-    return tag && lowest.figure ? to_json(*tag, request) : Json();
+    return tag && lowest.figure ? to_json(*tag, listing, request) : Json();
   };
-  return {{"rate", summary.rate},
-          {"failing", summary.failing},
-          {"with_problem", summary.with_problem},
-          {"troubled", tag_of(summary.troubled)},
-          {"busiest", tag_of(summary.busiest)},
-          {"driest", tag_of(summary.driest)},
-          {"advised", tag_of(summary.advised)}};
+  return {{"rate", std::llround(std::ceil(summary.rate))}, {"failing", summary.failing},
+          {"with_problem", summary.with_problem},        {"troubled", tag_of(summary.troubled)},
+          {"busiest", tag_of(summary.busiest)},          {"driest", tag_of(summary.driest)},
+          {"scarcest", tag_of(summary.scarcest)},        {"advised", tag_of(summary.advised)}};
 }
 
 Json used_schemes(const PageRequest& request) {
@@ -110,15 +123,26 @@ Json used_schemes(const PageRequest& request) {
   return schemes;
 }
 
+Json counters_of(const PageRequest& request) {
+  return mapped(visible_counters(request), [&](const CounterRow& row) {
+    return Json{{"scheme", row.scheme},
+                {"name", row.name},
+                {"issued", row.status.issued},
+                {"supply", to_json(row.status.supply)},
+                {"problem", problem_of(row.status.access, request)}};
+  });
+}
+
 Result<std::string> render_tags(const PageRequest& request) {
   const Listing listing = TRY(list_tags(request));
   const Status store = request.node.segments().cache().totals().store;
   Json reply{{"store_problem", problem_of(store, request)},
              {"schemes", used_schemes(request)},
-             {"summary", to_json(listing.summary, request)},
+             {"counters", counters_of(request)},
+             {"summary", summary_of(listing, request)},
              {"total", listing.matches},
              {"tags", Json::array()}};
-  for (const TagStatus& tag : listing.tags) reply["tags"].push_back(to_json(tag, request));
+  for (const TagStatus& tag : listing.tags) reply["tags"].push_back(to_json(tag, listing, request));
   return reply.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
@@ -135,7 +159,7 @@ Result<std::string> render_marks(const PageRequest& request) {
 Result<std::string> render_table(const PageRequest& request, std::string_view title,
                                  const Cells& columns, Cells (*cells_of)(const TagStatus&)) {
   const Listing listing = TRY(list_tags(request));
-  const auto& [search, offset, limit, matches, tags, summary] = listing;
+  const auto& [search, offset, limit, matches, tags, summary, failures] = listing;
 
   std::string rows;
   for (const TagStatus& tag : tags) {
@@ -152,6 +176,7 @@ Result<std::string> render_table(const PageRequest& request, std::string_view ti
   const Status store = request.node.segments().cache().totals().store;
   return fmt::format(
       fmt::runtime(embedded::table_html), fmt::arg("title", title),
+      fmt::arg("root", request.ends_in_slash ? "../" : "./"),
       fmt::arg("search", escape_html(search)),
       fmt::arg("problem",
                store ? "" : escape_html(censored(store.error(), request.token.rights).detail)),
@@ -205,12 +230,13 @@ Result<std::string> render_decoded_id(const PageRequest& request) {
 
 std::span<const Page> pages() {
   constexpr std::string_view html = "text/html;charset=UTF-8";
-  static constexpr std::array<Page, 9> all{{
+  static constexpr std::array<Page, 10> all{{
       {"/", html, render_file<embedded::dashboard_html>},
       {"/dashboard.css", "text/css;charset=UTF-8", render_file<embedded::dashboard_css>},
       {"/dashboard.js", "text/javascript;charset=UTF-8", render_file<embedded::dashboard_js>},
       {"/cache", html, render_cache},
       {"/db", html, render_db},
+      {"/api/status", "application/json", render_status},
       {"/api/tags", "application/json", render_tags},
       {"/api/marks", "application/json", render_marks},
       {"/decodeSnowflakeId", "application/json", render_decoded_id},

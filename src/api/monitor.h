@@ -3,6 +3,7 @@
 #include <span>
 
 #include "api/access.h"
+#include "api/problems.h"
 #include "http/server.h"
 #include "node/node.h"
 
@@ -15,8 +16,10 @@ struct PageRequest {
   Node& node;
   const http::Server& server;
   const Access& access;
+  Problems& problems;
   Token token;  // A copy, because the tokens may be replaced while the page waits for its turn.
   std::string query;
+  bool ends_in_slash = false;  // Its path does, so relative links must go one level up.
 };
 
 struct Page {

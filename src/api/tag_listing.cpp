@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "api/status.h"
 #include "base/text.h"
 
 namespace leafd::api {
@@ -10,25 +11,44 @@ namespace {
 
 constexpr std::int64_t largest_page = 1000;
 
-// Failing tags come first, then those with a problem, and within each group the busiest.
-double attention_rank(const TagVitals& tag) {
+struct Candidate : TagVitals {
+  bool is_failing = false;
+  double seconds_to_limit() const { return supply().seconds_left.value_or(HUGE_VAL); }
+};
+
+// Failing tags come first, then those with a problem, then those in use, and within each group the
+// busiest.
+double attention_rank(const Candidate& tag) {
   constexpr double above_any_rate = 1e12;
-  return -((2 * tag.is_failing + tag.has_problem) * above_any_rate + static_cast<double>(tag.rate));
+  return -((4 * tag.is_failing + 2 * tag.has_problem + tag.is_in_use) * above_any_rate + tag.rate);
 }
 
-using SortKey = double (*)(const TagVitals&);
+using SortKey = double (*)(const Candidate&);
 
 // Tags with equal keys are in order of name.
 const std::map<std::string_view, SortKey> sort_keys{
-    {"name", [](const TagVitals&) { return 0.0; }},
+    {"name", [](const Candidate&) { return 0.0; }},
     {"attention", attention_rank},
-    {"rate", [](const TagVitals& tag) { return static_cast<double>(tag.rate); }},
-    {"step", [](const TagVitals& tag) { return static_cast<double>(tag.step); }},
-    {"lasts", [](const TagVitals& tag) { return seconds_buffered(tag).value_or(HUGE_VAL); }},
-    {"waits", [](const TagVitals& tag) { return static_cast<double>(tag.counts.waits); }},
-    {"errors", [](const TagVitals& tag) { return static_cast<double>(tag.counts.errors); }},
-    {"limit", [](const TagVitals& tag) { return seconds_to_limit(tag).value_or(HUGE_VAL); }},
+    {"rate", [](const Candidate& tag) { return tag.rate; }},
+    {"step", [](const Candidate& tag) { return static_cast<double>(tag.step); }},
+    {"lasts", [](const Candidate& tag) { return seconds_buffered(tag).value_or(HUGE_VAL); }},
+    {"waits", [](const Candidate& tag) { return static_cast<double>(tag.counts.waits); }},
+    {"errors", [](const Candidate& tag) { return static_cast<double>(tag.counts.errors); }},
+    {"limit", [](const Candidate& tag) { return tag.seconds_to_limit(); }},
 };
+
+// The tag of a code fails when the code does.
+void find_failures(const PageRequest& request, Listing& listing) {
+  const code::Formats& codes = request.node.settings().codes;
+  for (Problem& problem : visible_problems(request)) {
+    if (problem.is_cleared || problem.is_by_caller()) continue;
+    const auto code = problem.scheme == "code" ? codes.find(problem.name) : codes.end();
+    if (code != codes.end() || problem.scheme == "segment") {
+      listing.failures.try_emplace(code != codes.end() ? code->second.tag : problem.name,
+                                   std::move(problem.error.detail));
+    }
+  }
+}
 
 Status read_page(std::string_view query, Listing& listing) {
   const std::optional<std::string> search = text_parameter(query, "search");
@@ -51,7 +71,8 @@ bool contains_in_any_case(std::string_view name, std::string_view part) {
          std::search(name.begin(), name.end(), part.begin(), part.end(), same_letter) != name.end();
 }
 
-void add_to(Summary& summary, const std::string& tag, const TagVitals& vitals) {
+void add_to(Summary& summary, const std::string& tag, const Candidate& vitals,
+            const Settings& settings) {
   summary.rate += vitals.rate;
   summary.failing += vitals.is_failing ? 1 : 0;
   summary.with_problem += vitals.has_problem ? 1 : 0;
@@ -59,21 +80,27 @@ void add_to(Summary& summary, const std::string& tag, const TagVitals& vitals) {
   if (vitals.rate > 0) summary.busiest.offer(tag, -vitals.rate);
   if (vitals.advised_step > 0) summary.advised.offer(tag, -vitals.rate);
   summary.driest.offer(tag, seconds_buffered(vitals));
+  // A tag that is nearly used up counts as due within a month, however idle it is.
+  if (const std::optional<Supply> supply = limited_supply(tag, vitals, settings);
+      supply && (supply->seconds_left || supply->is_low())) {
+    const double at_most = supply->is_low() ? Supply::notice_seconds : HUGE_VAL;
+    summary.scarcest.offer(tag, std::min(supply->seconds_left.value_or(HUGE_VAL), at_most));
+  }
 }
 
 }  // namespace
 
 std::optional<double> seconds_buffered(const TagVitals& tag) {
   if (tag.is_strict) return {};
-  if (tag.is_failing && tag.buffered == 0) return 0;
+  if (tag.would_refuse) return 0;
   if (tag.rate == 0) return {};
-  return static_cast<double>(tag.buffered) / static_cast<double>(tag.rate);
+  return static_cast<double>(tag.buffered) / tag.rate;
 }
 
-std::optional<double> seconds_to_limit(const TagVitals& tag) {
-  if (tag.rate == 0) return {};
-  return (static_cast<double>(tag.headroom) + static_cast<double>(tag.buffered)) /
-         static_cast<double>(tag.rate);
+std::optional<Supply> limited_supply(const std::string& name, const TagVitals& tag,
+                                     const Settings& settings) {
+  if (tag.highest == highest_id({}) || settings.segment.id_limits.contains(name)) return {};
+  return tag.supply();
 }
 
 void Lowest::offer(const std::string& candidate, std::optional<double> its_figure) {
@@ -94,13 +121,14 @@ Result<Listing> list_tags(const PageRequest& request) {
         "with a minus sign before it to put the highest first");
   }
 
+  find_failures(request, listing);
   // Each match's sort key and name, up to the end of the page.
   std::set<std::pair<double, std::string>> first;
   const SegmentCache& cache = request.node.segments().cache();
   cache.for_each_tag([&](const std::string& name, const CachedTag& tag) {
     if (!request.token.rights.may_see(name)) return;
-    const TagVitals vitals = tag.vitals();
-    add_to(listing.summary, name, vitals);
+    const Candidate vitals{tag.vitals(), listing.failures.contains(name)};
+    add_to(listing.summary, name, vitals, request.node.settings());
     if (!contains_in_any_case(name, listing.search)) return;
     const auto place = static_cast<double>(listing.matches++);
     const double rank = sign * (sort == "-name" ? place : key->second(vitals));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "api/monitor.h"
 
 // Searches, sorts and sums up the tags that a request may see, for the dashboard and the pages.
@@ -7,8 +9,9 @@ namespace leafd::api {
 
 // How long the tag's buffer would last at its present rate, if it has one and is being used.
 std::optional<double> seconds_buffered(const TagVitals& tag);
-// How long the tag's IDs would last at this node's present rate, if it is being used.
-std::optional<double> seconds_to_limit(const TagVitals& tag);
+// It is empty if the tag has no limit of its own. The tag of a code is shown as that code.
+std::optional<Supply> limited_supply(const std::string& name, const TagVitals& tag,
+                                     const Settings& settings);
 
 // The tag for which some figure is lowest.
 struct Lowest {
@@ -20,13 +23,14 @@ struct Lowest {
 
 // This covers all tags, whatever the search and the page.
 struct Summary {
-  std::int64_t rate = 0;
+  double rate = 0;
   std::int64_t failing = 0;
   std::int64_t with_problem = 0;
   Lowest troubled;  // The tag with a problem that most needs attention.
   Lowest busiest;
   Lowest driest;
-  Lowest advised;  // The busiest of those that should have a larger step.
+  Lowest scarcest;  // The first of those with a limit to reach it.
+  Lowest advised;   // The busiest of those that should have a larger step.
 };
 
 struct Listing {
@@ -36,6 +40,8 @@ struct Listing {
   std::int64_t matches = 0;  // On all pages.
   std::vector<TagStatus> tags;
   Summary summary;
+  // Why tags are failing, by the record of problems.
+  std::unordered_map<std::string, std::string> failures;
 };
 
 // Follows the parameters `search`, `sort`, `offset` and `limit`. It locks one tag at a time.

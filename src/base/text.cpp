@@ -1,6 +1,6 @@
 #include "base/text.h"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 
 #include <boost/algorithm/hex.hpp>
 #include <boost/algorithm/string/replace.hpp>
@@ -47,6 +47,10 @@ std::string escape_html(std::string_view text) {
     boost::replace_all(escaped, std::string(1, special), fmt::format("&#{};", int{special}));
   }
   return escaped;
+}
+
+std::string to_iso_time(std::int64_t unix_seconds) {
+  return fmt::format("{:%FT%TZ}", fmt::gmtime(static_cast<std::time_t>(unix_seconds)));
 }
 
 std::string to_hex(std::string_view bytes) {

@@ -26,6 +26,9 @@ std::string in_quotes(std::string_view text);
 // For HTML and SVG, in text and in quoted attributes.
 std::string escape_html(std::string_view text);
 
+// Such as 2027-01-04T09:30:15Z.
+std::string to_iso_time(std::int64_t unix_seconds);
+
 // Two lower-case digits for each byte.
 std::string to_hex(std::string_view bytes);
 

@@ -1,5 +1,3 @@
-#include <fmt/chrono.h>
-
 #include "base/text.h"
 #include "cli/commands.h"
 #include "node/review.h"
@@ -10,29 +8,19 @@ namespace {
 // One store, as its own records describe it.
 struct StoreStatus {
   std::string description;
-  guard::Reading reading;
+  guard::Fleet fleet;
   std::vector<StoppedCounter> stopped;
 };
-
-std::string_view state_of(const guard::Presence& node, std::int64_t now_ms) {
-  if (node.is_stopped) return "stopped";
-  return now_ms - node.at_ms <= 3 * node.interval_ms ? "running" : "silent";
-}
-
-std::string seen_at(const guard::Presence& node) {
-  return fmt::format("{:%FT%TZ}", fmt::gmtime(static_cast<std::time_t>(node.at_ms / 1000)));
-}
 
 void print_json(const std::vector<StoreStatus>& stores) {
   std::vector<std::string> nodes;
   std::vector<std::string> counters;
-  for (const auto& [description, reading, stopped] : stores) {
-    for (const guard::Heartbeat& node : reading.nodes) {
-      nodes.push_back(
-          fmt::format(R"({{"address":{},"version":{},"state":"{}","seen":"{}","store":{}}})",
-                      in_quotes(node.presence.address), in_quotes(node.version),
-                      state_of(node.presence, reading.server.now_ms), seen_at(node.presence),
-                      in_quotes(description)));
+  for (const auto& [description, fleet, stopped] : stores) {
+    for (const guard::Heartbeat& node : fleet.nodes) {
+      nodes.push_back(fmt::format(
+          R"({{"address":{},"version":{},"state":"{}","seen":"{}","store":{}}})",
+          in_quotes(node.presence.address), in_quotes(node.version), fleet.state_of(node.presence),
+          to_iso_time(node.presence.at_ms / 1000), in_quotes(description)));
     }
     for (const auto& [scheme, name, remedy] : stopped) {
       counters.push_back(fmt::format(R"({{"scheme":"{}","name":{},"remedy":{}}})", scheme,
@@ -44,13 +32,13 @@ void print_json(const std::vector<StoreStatus>& stores) {
 }
 
 void print_text(const StoreStatus& store, bool is_one_of_several) {
-  const auto& [description, reading, stopped] = store;
+  const auto& [description, fleet, stopped] = store;
   if (is_one_of_several) fmt::print("{}\n", description);
   std::vector<std::vector<std::string>> table{{"NODE", "VERSION", "STATE", "LAST_HEARTBEAT"}};
-  for (const guard::Heartbeat& node : reading.nodes) {
+  for (const guard::Heartbeat& node : fleet.nodes) {
     table.push_back({node.presence.address, node.version,
-                     std::string(state_of(node.presence, reading.server.now_ms)),
-                     seen_at(node.presence)});
+                     std::string(fleet.state_of(node.presence)),
+                     to_iso_time(node.presence.at_ms / 1000)});
   }
   print_table(std::move(table), {8, 8, 21});
   if (stopped.empty()) fmt::print("No counter is stopped.\n");
@@ -70,8 +58,9 @@ Status status(Node& node, bool as_json) {
     Review review = TRY(review_store(store, {}));
     std::ranges::sort(review.store.nodes, {},
                       [](const guard::Heartbeat& row) { return row.presence.address; });
-    stores.push_back(
-        {guarded.description(), review.store, stopped_counters(review, node.settings())});
+    stores.push_back({guarded.description(),
+                      {review.store.nodes, review.store.server.now_ms},
+                      stopped_counters(review, node.settings())});
     stopped += stores.back().stopped.size();
   }
   if (as_json) {

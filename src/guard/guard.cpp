@@ -106,6 +106,7 @@ Result<StandingPointer> Guard::run_check(bool compares_marks) {
 // Reads the records, and makes at most one change to them. Returns whether that was the last.
 Result<bool> Guard::take_step(bool& compares_marks) {
   const Reading store = TRY(records_->read());
+  fleet_.replace({store.nodes, store.server.now_ms, options_.clock()});
   if (store.server.is_settling) return still_settling();
   adopt_or_leave_memory(store);
 

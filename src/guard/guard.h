@@ -4,7 +4,9 @@
 
 #include "base/health.h"
 #include "base/random.h"
+#include "base/replaceable.h"
 #include "guard/counter_rule.h"
+#include "guard/fleet.h"
 #include "guard/marks.h"
 #include "guard/survey.h"
 
@@ -52,6 +54,9 @@ class Guard {
   // dropped, because the node's report did not include it.
   bool run_unless_break(const Standing& standing, const std::function<void()>& note);
 
+  // The nodes' heartbeats, as the last check read them.
+  Fleet fleet() const { return fleet_.get(); }
+
   // Says that a listing has brought every tag's mark up to date, and that no tag owes a skip.
   void note_listing(const Standing& standing);
   // See RecordStore.
@@ -92,6 +97,7 @@ class Guard {
   Health health_{"cannot guard the store against a restore", "the store is guarded again"};
   Health access_{"counters are stopped", "counters go on", spdlog::level::err};
 
+  Replaceable<Fleet> fleet_;
   std::atomic<std::int64_t> checks_begun_ = 0;
   std::atomic<bool> has_seen_counters_ = false;  // Memory::seen_ms dates from this process.
   std::atomic<std::int64_t> lifted_for_ = 0;     // The latest break whose skip no tag owes.

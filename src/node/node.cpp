@@ -141,9 +141,9 @@ Result<StatePointer> Node::state() {
 Status Node::start(std::uint16_t port) {
   check(state_dir_lock_.has_value(), "a node starts only once it owns its state directory");
   TRY(check_former_store(*this));
-  const std::string address = address_of(settings_.listen, port);
+  address_ = address_of(settings_.listen, port);
   for (const GuardedBackend& store : guarded_)
-    guards_.push_back(TRY(RunningGuard::start(store, settings_, address)));
+    guards_.push_back(TRY(RunningGuard::start(store, settings_, address_)));
   for (const SchemeKind& kind : scheme_catalog()) {
     Result<std::unique_ptr<Scheme>> opened = kind.open(*this);
     if (!opened && !opened.failed_with(ErrorCode::disabled)) return opened.error();

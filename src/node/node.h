@@ -51,6 +51,9 @@ class Node {
   // The health of the first scheme that is on and needs a store. It takes constant time.
   Status readiness() const { return readiness_(); }
 
+  // How its heartbeats name it, once it has started.
+  const std::string& address() const { return address_; }
+
   // The one thread for the deadlines and retries of all schemes. Its jobs must not block.
   Worker& timer() { return timer_; }
 
@@ -75,6 +78,7 @@ class Node {
 
   // The order matters: members are destroyed from last to first, and each uses those above it.
   Settings settings_;
+  std::string address_;
   std::optional<StateDirLock> state_dir_lock_;
   StatePointer state_;
   BackendPointer db_;

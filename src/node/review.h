@@ -47,7 +47,7 @@ Result<guard::Origin> record_origin(OpenStore& store);
 
 // A counter that waits for an operator.
 struct StoppedCounter {
-  std::string scheme;
+  std::string_view scheme;
   std::string name;
   std::string remedy;
 };

@@ -24,6 +24,27 @@ struct SchemeStatus {
   std::optional<Lease> lease{};  // Only for the schemes that lease a worker id.
 };
 
+// How much is left of a counter that has an end.
+struct Supply {
+  static constexpr double notice_seconds = 30 * 86'400;
+
+  std::int64_t left = 0;
+  std::int64_t total = 0;
+  std::optional<double> seconds_left{};  // At the present rate, if that leads to the end.
+  std::string_view remedy{};             // What to do before then.
+
+  bool is_low() const {
+    return left <= total / 10 || seconds_left.value_or(notice_seconds) < notice_seconds;
+  }
+};
+
+// What the dashboard and the metrics report about one name of a scheme.
+struct CounterStatus {
+  Status access{};  // It fails if the node knows that it would refuse the next request.
+  std::int64_t issued = 0;
+  std::optional<Supply> supply{};
+};
+
 // Appends an ID to a reply, for a scheme whose IDs are text.
 using IdWriter = std::function<void(std::int64_t id, std::string& reply)>;
 
@@ -60,8 +81,10 @@ class Scheme {
   // It must take constant time.
   virtual SchemeStatus status() const = 0;
 
-  // The keys whose counters wait for an operator, for a scheme that keeps counters of its own.
-  virtual std::vector<std::string> stopped() const { return {}; }
+  // These two are for a scheme that keeps a counter for each name. The first returns the names to
+  // show, and may take milliseconds. The second returns nothing for a name that callers invented.
+  virtual std::vector<std::string> counter_names() const { return {}; }
+  virtual std::optional<CounterStatus> counter(std::string_view /*name*/) const { return {}; }
 
   // Returns the IDs if they are at hand. Otherwise the route calls draw(), which may make the
   // request wait, or say why it fails.

@@ -18,11 +18,6 @@ std::int64_t range_size(const Refill& refill, const TagRow& row, const SegmentOp
                          refill.traffic);
 }
 
-Error exhausted(const TagRow& row) {
-  return {ErrorCode::exhausted, "tag {} has used up its IDs; {}", in_quotes(row.name),
-          row.options.id_limit ? "raise its id_limit, or move to a new tag" : "move to a new tag"};
-}
-
 Error cannot_advance(const std::string& tag) {
   return {ErrorCode::store_unavailable,
           "the row of tag {} can be read but not advanced; check that the table has its keys, and "

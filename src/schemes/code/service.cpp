@@ -6,11 +6,12 @@
 namespace leafd::code {
 namespace {
 
+constexpr std::string_view remedy_for_shortage =
+    "unless the tag has a lower id_limit of its own, move to a longer format on a new tag";
+
 Error used_up(const Format& format) {
-  return {ErrorCode::exhausted,
-          "the codes of tag {} are used up; unless it has a lower id_limit of its own, move to a "
-          "longer format on a new tag",
-          in_quotes(format.tag)};
+  return {ErrorCode::exhausted, "the codes of tag {} are used up; {}", in_quotes(format.tag),
+          remedy_for_shortage};
 }
 
 }  // namespace
@@ -83,10 +84,25 @@ Status Service::check_key(std::string_view name) const {
 }
 
 SchemeStatus Service::status() const {
-  SchemeStatus status{.is_shown = true, .issued = issued_, .health = segments_.status().health};
+  Status health;
   for (const auto& [name, coder] : coders_) {
-    if (const Status access = coder.access(); !access) status.health = access;
+    if ((health = coder.access())) break;
   }
+  return {true, issued_, health ? segments_.status().health : health};
+}
+
+std::vector<std::string> Service::counter_names() const {
+  return mapped(coders_, [](const auto& entry) { return entry.first; });
+}
+
+std::optional<CounterStatus> Service::counter(std::string_view name) const {
+  const auto found = coders_.find(name);
+  if (found == coders_.end()) return {};
+  const Coder& coder = found->second;
+  CounterStatus status = segments_.counter(coder.format.tag).value_or(CounterStatus());
+  if (status.access.failed_with(ErrorCode::exhausted)) status.access = used_up(coder.format);
+  if (const Status access = coder.access(); !access) status.access = access;
+  if (status.supply) status.supply->remedy = remedy_for_shortage;
   return status;
 }
 

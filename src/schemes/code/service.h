@@ -25,6 +25,8 @@ class Service final : public Scheme {
   Status start(const Formats& formats);
 
   SchemeStatus status() const override;
+  std::vector<std::string> counter_names() const override;
+  std::optional<CounterStatus> counter(std::string_view name) const override;
   Status check_key(std::string_view name) const override;
   std::optional<Ids> try_draw(std::string_view name, std::int64_t count) override;
   void draw(const Draw& request, const Completion<Ids>& done) override;

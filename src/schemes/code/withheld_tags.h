@@ -18,6 +18,14 @@ class WithheldTags final : public Scheme {
   }
 
   SchemeStatus status() const override { return segments_->status(); }
+  std::vector<std::string> counter_names() const override {
+    std::vector<std::string> names = segments_->counter_names();
+    std::erase_if(names, [&](const std::string& tag) { return tags_.contains(tag); });
+    return names;
+  }
+  std::optional<CounterStatus> counter(std::string_view tag) const override {
+    return segments_->counter(tag);
+  }
   void warm_up() override { segments_->warm_up(); }
   KeepTime keep_time(std::string_view tag) override { return segments_->keep_time(tag); }
 

@@ -57,7 +57,7 @@ void CachedTag::draw(std::int64_t count, const Completion<Ids>& done, Time now) 
   is_used_ = true;
   const bool is_full = all_.waiting >= all_.options.max_waiting;
   if (is_full || (phase_ == Phase::backing_off && is_refused())) {
-    count_error();
+    ++counts_.errors;
     return done(is_full ? too_many_waiting() : *failure_);
   }
 
@@ -83,11 +83,6 @@ Ids CachedTag::take(std::int64_t count) {
   all_.issued += count;
   issue_rate_.add(count, all_.second);
   return buffer_.take(count);
-}
-
-void CachedTag::count_error() {
-  ++counts_.errors;
-  error_rate_.add(1, all_.second);
 }
 
 bool CachedTag::wants_refill() const {
@@ -215,7 +210,7 @@ void CachedTag::fail_waiters(const Error& error, Time due_by) {
   queue_.answer([&](const Queue::Waiter& waiter) -> Queue::Outcome {
     if (waiter.deadline > due_by) return std::nullopt;
     --all_.waiting;
-    count_error();
+    ++counts_.errors;
     return error;
   });
   if (std::exchange(set_aside_, 0) == 0) return;
@@ -249,8 +244,8 @@ void CachedTag::note_row(const TagRow& row, Time read_at) {
 
   // These refills do not wait for a request, so that the buffer is there if an outage comes first.
   const bool has_lost_buffer = had_ids && !has_ids();
-  const bool has_changed =
-      row_.step != former.step || options() != former_options || row_.max_id != former.max_id;
+  const bool has_changed = row_.step != former.step || options() != former_options ||
+                           row_.max_id != former.max_id || row_.lifts != former.lifts;
   const bool is_due = has_lost_buffer || (has_changed && (lacks_raised_step() || is_refused()));
   if (is_due && phase_ == Phase::idle && wants_refill()) request_refill();
 }
@@ -284,17 +279,20 @@ TagVitals CachedTag::vitals() const {
   // them.
   const bool needs_step =
       step_for_no_waits_ > std::max(row_.step, last_refill_.size) && !is_strict_;
-  const std::int64_t headroom = highest_id(options()) - std::max<std::int64_t>(row_.max_id, 1) + 1;
-  return {
-      .counts = counts_,
-      .rate = issue_rate_.rate(all_.second),
-      .buffered = buffer_.available(),
-      .step = row_.step,
-      .advised_step = needs_step ? step_for_no_waits_ : 0,
-      .headroom = std::max<std::int64_t>(headroom, 0),
-      .is_strict = is_strict_,
-      .has_problem = failure_ || has_bad_row_,
-      .is_failing = error_rate_.rate(all_.second) > 0 || (failure_ && !is_refused() && !has_ids())};
+  const std::int64_t highest = highest_id(options());
+  const std::int64_t headroom = highest - std::max<std::int64_t>(row_.max_id, 1) + 1;
+  const bool cannot_refill = has_bad_row_ || headroom <= 0 || (failure_ && !is_refused());
+  return {.counts = counts_,
+          .rate = issue_rate_.rate(all_.second),
+          .buffered = buffer_.available(),
+          .step = row_.step,
+          .advised_step = needs_step && headroom > 0 ? step_for_no_waits_ : 0,
+          .highest = highest,
+          .headroom = std::max<std::int64_t>(headroom, 0),
+          .is_strict = is_strict_,
+          .is_in_use = issue_rate_.is_in_use(all_.second),
+          .has_problem = failure_ || has_bad_row_,
+          .would_refuse = cannot_refill && !has_ids()};
 }
 
 TagStatus CachedTag::status(const std::string& name) const {

@@ -126,7 +126,6 @@ class CachedTag {
   void serve_refill(const Grant& grant);
   void serve_waiters(std::int64_t last_arrival, bool may_overtake);
   Ids take(std::int64_t count);
-  void count_error();
 
   AllTags& all_;
   DoubleBuffer buffer_;
@@ -135,7 +134,6 @@ class CachedTag {
   std::int64_t last_included_ = 0;  // The last request that arrived before the present reservation.
   Counts counts_;
   RateMeter issue_rate_;
-  RateMeter error_rate_;
 
   Row row_;
   std::unique_ptr<TagOptions> options_;  // Null if it has none, as is usual.

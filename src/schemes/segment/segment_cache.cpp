@@ -48,8 +48,7 @@ void SegmentCache::remove_if(std::string_view name, const std::function<bool(con
   const std::lock_guard lock(mutex_);
   --confirmed_;
   to_list_.insert(removed.key());  // The same row may be back before any digest shows a change.
-  if (options_.auto_create && deleted_.insert(removed.key()).second)
-    deleted_in_order_.push_back(removed.key());
+  if (deleted_.insert(removed.key()).second) deleted_in_order_.push_back(removed.key());
   if (std::ssize(deleted_) > options_.auto_create_limit) {
     deleted_.erase(deleted_in_order_.front());
     deleted_in_order_.pop_front();
@@ -108,6 +107,26 @@ Status SegmentCache::may_look_up(std::string_view name, Time now) {
 SchemeStatus SegmentCache::status() const {
   // The dashboard shows this scheme tag by tag, and not in its list of schemes.
   return {false, all_.issued, tags_with_ids_ > 0 ? Status() : listing_health_.status()};
+}
+
+std::vector<std::string> SegmentCache::counter_names() const {
+  std::vector<std::string> names;
+  for_each_tag([&](const std::string& name, const CachedTag& tag) {
+    if (!tag.has_ids() && tag.vitals().would_refuse) names.push_back(name);
+  });
+  return names;
+}
+
+std::optional<CounterStatus> SegmentCache::counter(std::string_view name) const {
+  if (const std::optional<TagStatus> tag = status_of(name))
+    return CounterStatus{tag->access(), tag->counts.issued, tag->supply()};
+  // A tag that has been deleted, or that a code needs, is missed by real callers.
+  const Status store = listing_health_.status();
+  const std::lock_guard lock(mutex_);
+  const bool is_deleted = deleted_.contains(name);
+  if (!is_deleted && !options_.id_limits.contains(std::string(name))) return {};
+  const bool is_missing = store && (is_deleted || !options_.auto_create);
+  return CounterStatus{is_missing ? unknown_tag(name) : store};
 }
 
 Status SegmentCache::check_key(std::string_view name) const {

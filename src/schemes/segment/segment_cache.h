@@ -25,6 +25,9 @@ class SegmentCache : public Scheme {
 
   // It is healthy if the store answers, or some tag can be served without it.
   SchemeStatus status() const override;
+  // Tags are too many to list, so these are only the ones that would be refused.
+  std::vector<std::string> counter_names() const override;
+  std::optional<CounterStatus> counter(std::string_view name) const override;
   std::optional<Ids> try_draw(std::string_view name, std::int64_t count) override;
   Status check_key(std::string_view name) const override;
   KeepTime keep_time(std::string_view name) override;
@@ -118,9 +121,9 @@ class SegmentCache : public Scheme {
   // The next listing reads these tags again, even if the store is as it was at the last one.
   std::set<std::string> to_list_;
   RateLimit lookups_{50ms, 100};  // Bounds the queries and the memory that unknown names can cost.
-  // Tags that were deleted on purpose, and so are not created again automatically. Only the latest
+  // Tags that were deleted, and so are not created again automatically. Only the latest
   // auto_create_limit are remembered. The guard lifts an older one above its mark if it comes back.
-  std::set<std::string> deleted_;
+  std::set<std::string, std::less<>> deleted_;
   Names deleted_in_order_;
 
   RateLimit failure_log_{1s, 5};

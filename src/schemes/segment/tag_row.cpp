@@ -22,6 +22,11 @@ Status check_row(const TagRow& row) {
                in_quotes(row.name), row.step, row.max_id};
 }
 
+Error exhausted(const TagRow& row) {
+  return {ErrorCode::exhausted, "tag {} has used up its IDs; {}", in_quotes(row.name),
+          row.options.id_limit ? "raise its id_limit, or move to a new tag" : "move to a new tag"};
+}
+
 Error unknown_tag(std::string_view tag) {
   return {ErrorCode::unknown_tag,
           "there is no tag {}; insert its row or run `leafd "

@@ -66,6 +66,7 @@ struct TagRow {
 
 // Fails, with the remedy, if IDs cannot be reserved from such a row.
 Status check_row(const TagRow& row);
+Error exhausted(const TagRow& row);
 Error unknown_tag(std::string_view tag);
 
 }  // namespace leafd

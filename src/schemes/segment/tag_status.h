@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/latencies.h"
+#include "schemes/scheme.h"
 #include "schemes/segment/tag_row.h"
 
 // What the cache tells about itself, for pages and metrics. Counts run from the node's start.
@@ -15,14 +16,24 @@ struct Counts {
 // The figures by which tags are compared. They are cheap enough to read for every tag.
 struct TagVitals {
   Counts counts;
-  std::int64_t rate = 0;  // IDs a second.
+  double rate = 0;  // IDs a second.
   std::int64_t buffered = 0;
   std::int64_t step = 0;
   std::int64_t advised_step = 0;  // 0 if the present one will do.
+  std::int64_t highest = 0;       // The highest ID that it may issue.
   std::int64_t headroom = 0;      // The IDs that no node has reserved yet.
   bool is_strict = false;
-  bool has_problem = false;  // It cannot be refilled.
-  bool is_failing = false;   // Its callers are getting no IDs.
+  bool is_in_use = false;     // It has issued IDs in the last minute.
+  bool has_problem = false;   // It cannot be refilled.
+  bool would_refuse = false;  // It has no IDs, and none will come.
+
+  // The time assumes that this node is the only one.
+  Supply supply() const {
+    const std::int64_t left = saturating_sum(headroom, buffered);
+    return {left, highest,
+            rate > 0 ? std::optional(static_cast<double>(left) / rate) : std::nullopt,
+            "raise its id_limit, or move to a new tag"};
+  }
 };
 
 struct TagStatus : TagVitals {
@@ -32,6 +43,12 @@ struct TagStatus : TagVitals {
   Range standby;
   std::int64_t range_size = 0;
   Status last_refill;
+
+  Status access() const {
+    if (!would_refuse) return {};
+    TRY(check_row(row));
+    return headroom == 0 ? exhausted(row) : last_refill;
+  }
 };
 
 struct CacheStatus {

@@ -96,6 +96,7 @@ Result<Reading> SerialCounter::read_verified(std::span<const std::string> keys) 
     if (due.format == fingerprint_ || (!format_.is_in_db && due.format != redis_fingerprint))
       remember_format(due.format);
     if (due.format != fingerprint_) return other_format(name_, due.format, format_);
+    if (format_.is_in_db) last_read_ = due.last;
     return reading;
   }
   return keeps_changing();

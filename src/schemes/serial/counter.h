@@ -41,6 +41,9 @@ class SerialCounter {
   // Fails if the name is on Redis, but the node remembers it from the database. It does no I/O.
   Status check_store() const;
 
+  // The highest serial at the last reading, if there was one.
+  std::optional<std::int64_t> last_read() const { return last_read_; }
+
   // Serves the requests with one commit.
   Result<Outcomes> draw(std::span<const Request> requests);
 
@@ -68,6 +71,7 @@ class SerialCounter {
   CounterContext& context_;
   Status overlap_;                   // For a name on Redis, the last answer of check_overlap().
   guard::StandingPointer standing_;  // As of the last reading.
+  std::optional<std::int64_t> last_read_;
   // The last reading, which a busy name uses again for a moment, and when it was made. A draw that
   // fails discards it.
   std::optional<Reading> recent_;

@@ -22,8 +22,10 @@ DatabaseStore::Watched::Watched(const std::string& name, const Format& format,
   access.update(counter.check_store());
 }
 
-DatabaseStore::DatabaseStore(const Options& options, CounterContext context, Worker& thread)
+DatabaseStore::DatabaseStore(const Options& options, CounterContext context, Usages& usages,
+                             Worker& thread)
     : options_(options),
+      usages_(usages),
       context_(std::move(context)),
       verifier_(thread, [this] { return verify_next(); }) {
   for (const auto& [name, format] : options.formats)
@@ -70,20 +72,14 @@ void DatabaseStore::note(const std::string& name, const Status& outcome) {
   const bool is_refusal = !outcome && !is_outage(outcome.error());
   if (options_.format_of(name).is_in_db) health_.update(is_refusal ? Status() : outcome);
   if (outcome || is_refusal) watched.access.update(outcome);
+  if (const auto last = watched.counter.last_read())
+    usages_.at(name).note(options_.format_of(name), *last);
   watched.next_verification = Clock::now() + (outcome ? options_.refresh : 500ms);
 }
 
 Status DatabaseStore::access(std::string_view name) const {
   const auto found = counters_.find(name);
   return found == counters_.end() ? Status() : found->second.access.status();
-}
-
-std::vector<std::string> DatabaseStore::stopped() const {
-  std::vector<std::string> names;
-  for (const auto& [name, watched] : counters_) {
-    if (watched.access.status().failed_with(ErrorCode::store_behind)) names.push_back(name);
-  }
-  return names;
 }
 
 }  // namespace leafd::serial

@@ -2,6 +2,7 @@
 
 #include "base/worker.h"
 #include "schemes/serial/counter.h"
+#include "schemes/serial/usage.h"
 
 namespace leafd::serial {
 
@@ -11,16 +12,14 @@ namespace leafd::serial {
 class DatabaseStore final : public Store {
  public:
   // It verifies every counter once. `thread` must be the one that calls draw(), and must outlive
-  // the store, as `options` must.
-  DatabaseStore(const Options& options, CounterContext context, Worker& thread);
+  // the store, as `options` and `usages` must.
+  DatabaseStore(const Options& options, CounterContext context, Usages& usages, Worker& thread);
 
   void draw(std::span<Batch> batches) override;
   Status health() const override { return health_.status(); }
 
-  // Any thread may call these two. The first fails if the name was refused when it was last
-  // verified, and the second returns the names that then waited for an operator.
+  // Fails if the name was refused when it was last verified. Any thread may call this.
   Status access(std::string_view name) const;
-  std::vector<std::string> stopped() const;
 
  private:
   struct Watched {
@@ -35,6 +34,7 @@ class DatabaseStore final : public Store {
   void note(const std::string& name, const Status& outcome);
 
   const Options& options_;
+  Usages& usages_;
   CounterContext context_;
   std::map<std::string, Watched, std::less<>> counters_;  // No name is added after the start.
   Health health_{"serials from the database are down", "serials from the database are up again"};

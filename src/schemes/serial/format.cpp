@@ -135,8 +135,12 @@ Error used_up(std::string_view name, const Format& format) {
                                : fmt::format(" this {}", format.period_name());
   return {format.period == Period::second ? ErrorCode::overloaded : ErrorCode::exhausted,
           "serial {} has too few numbers left{}; {}", in_quotes(name), when,
-          format.is_in_db ? "move to a new name with a greater width"
-                          : "raise its width in serial.formats"};
+          remedy_for_shortage(format)};
+}
+
+std::string_view remedy_for_shortage(const Format& format) {
+  return format.is_in_db ? "move to a new name with a greater width"
+                         : "raise its width in serial.formats";
 }
 
 const Format& Options::format_of(std::string_view name) const {

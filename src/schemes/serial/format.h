@@ -77,6 +77,7 @@ Error clocks_differ(std::int64_t store_lead_ms);
 
 // The error for a counter that is full until its period ends.
 Error used_up(std::string_view name, const Format& format);
+std::string_view remedy_for_shortage(const Format& format);
 
 // The `serial.*` settings.
 struct Options {

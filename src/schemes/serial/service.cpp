@@ -20,11 +20,18 @@ std::string to_json(const std::vector<Entry>& entries, const Format& format) {
   return fmt::format(R"({{"serials":[{}]}})", joined(mapped(entries, to_object), ","));
 }
 
+Usages usages_for(const Options& options) {
+  Usages usages;
+  for (const auto& [name, format] : options.formats) usages.try_emplace(name);
+  return usages;
+}
+
 }  // namespace
 
 Service::Service(Options options, Stores stores, Worker& timer)
     : options_(std::move(options)),
-      database_(options_, std::move(stores.context), database_thread_),
+      usages_(usages_for(options_)),
+      database_(options_, std::move(stores.context), usages_, database_thread_),
       database_batcher_(options_, database_, database_thread_, timer),
       redis_(std::move(stores.redis)),
       lister_(options_, std::move(stores.listings)) {
@@ -32,8 +39,24 @@ Service::Service(Options options, Stores stores, Worker& timer)
 }
 
 SchemeStatus Service::status() const {
-  const Status redis = redis_ ? redis_->health() : Status();
-  return {true, issued_, redis ? database_.health() : redis};
+  const bool needs_redis = redis_ && (!options_.uses_db() || !database_.health());
+  return {true, issued_, needs_redis ? redis_->health() : database_.health()};
+}
+
+std::vector<std::string> Service::counter_names() const {
+  return mapped(usages_, [](const auto& entry) { return entry.first; });
+}
+
+std::optional<CounterStatus> Service::counter(std::string_view name) const {
+  const auto usage = usages_.find(name);
+  if (usage == usages_.end()) return {};
+  const Format& format = options_.format_of(name);
+  CounterStatus status = usage->second.status(format);
+  if (status.access) status.access = check_key(name);
+  if (status.access) status.access = format.is_in_db ? database_.health() : redis_->health();
+  if (status.access && status.supply && status.supply->left == 0)
+    status.access = used_up(name, format);
+  return status;
 }
 
 Status Service::check_key(std::string_view name) const {
@@ -76,8 +99,14 @@ void Service::draw(const Draw& request, const Completion<Ids>& done) {
   const Result<Request> asked = read_request(request, format);
   if (!asked) return done(asked.error());
 
-  const auto count_and_answer = [this, count = request.count, done](Result<Ids> ids) {
+  const auto count_and_answer = [this, &format, usage = usages_.find(request.key),
+                                 count = request.count, done](Result<Ids> ids) {
     if (ids) issued_ += count;
+    if (usage != usages_.end()) {
+      if (ids) usage->second.note(format, ids->back().last(), count);
+      if (ids.failed_with(ErrorCode::store_behind) && !format.is_in_db)
+        usage->second.note_stop(format, ids.error());
+    }
     done(std::move(ids));
   };
   if (format.is_in_db) return database_batcher_.draw(request.key, *asked, count_and_answer);

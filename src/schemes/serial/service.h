@@ -22,8 +22,10 @@ class Service final : public Scheme {
   // `timer` must outlive the service. It reads from the database once before it returns.
   Service(Options options, Stores stores, Worker& timer);
 
+  // It is healthy while one of its stores is.
   SchemeStatus status() const override;
-  std::vector<std::string> stopped() const override { return database_.stopped(); }
+  std::vector<std::string> counter_names() const override;
+  std::optional<CounterStatus> counter(std::string_view name) const override;
   Status check_key(std::string_view name) const override;
   void draw(const Draw& request, const Completion<Ids>& done) override;
   IdWriter writer_for(std::string_view name) override {
@@ -38,6 +40,7 @@ class Service final : public Scheme {
 
   const Options options_;
   std::atomic<std::int64_t> issued_ = 0;
+  Usages usages_;
 
   Worker database_thread_;
   DatabaseStore database_;

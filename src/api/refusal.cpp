@@ -1,4 +1,4 @@
-#include "api/problem.h"
+#include "api/refusal.h"
 
 #include <fmt/core.h>
 
@@ -39,6 +39,12 @@ void reply_with_problem(int status, std::string_view code, std::string_view deta
       fmt::format(R"({{"status":{},"title":"{}","code":"{}","detail":{}}})", status,
                   http::reason_phrase(status), code, in_quotes(detail));
   exchange.reply({status, headers, body + '\n'});
+}
+
+void Caller::refuse(std::string_view name, const Error& error, const Rights& rights) const {
+  const bool is_known = entry.scheme->counter(name).has_value();
+  problems.note_refusal({entry.kind.name, name, is_read_only}, is_known, error, Moment::now());
+  reply_with(censored(error, rights), exchange);
 }
 
 Error censored(Error error, const Rights& rights) {

@@ -1,0 +1,115 @@
+#include "api/problems.h"
+
+#include <algorithm>
+
+namespace leafd::api {
+
+bool Problem::is_by_caller() const {
+  using enum ErrorCode;
+  return error.code <= not_found || error.code == lock_held || error.code == not_holder;
+}
+
+void Problems::note_refusal(const Subject& subject, bool is_known, const Error& error, Moment now) {
+  const Problem arrival{subject.scheme, std::string(subject.name), error, now.unix_ms, 1};
+  const Problem::Key key = arrival.key();
+  const std::lock_guard lock(mutex_);
+  ++counts_[{subject.scheme, public_name(error.code)}];
+  Entries& entries = is_known ? known_ : invented_;
+  if (!entries.contains(key)) {
+    drop_expired(entries, now.steady);
+    if (!make_room(entries, is_known ? most_known : most_invented, arrival)) return;
+  }
+  Entry& entry = entries.try_emplace(key, Entry{{arrival.scheme, arrival.name, error, 0, 0, true}})
+                     .first->second;
+  const bool is_new = entry.last + lifetime < now.steady;
+  if (is_new || entry.is_cleared) entry.since_ms = now.unix_ms;
+  entry.refusals = is_new ? 1 : entry.refusals + 1;
+  entry.error = error;
+  entry.last = now.steady;
+  entry.is_read_only = subject.is_read_only;
+  set_cleared(entry, false);
+}
+
+// A name that is refused again and again, as a typing error in a program is, outlasts those that
+// are tried once.
+bool Problems::make_room(Entries& entries, std::size_t most, const Problem& arrival) {
+  if (entries.size() < most) return true;
+  const auto least = std::ranges::min_element(entries, {}, [](const auto& entry) {
+    return std::pair(entry.second.urgency(), entry.second.last);
+  });
+  if (arrival.is_by_caller() && !least->second.is_by_caller() && !least->second.is_cleared)
+    return false;
+  set_cleared(least->second, true);
+  entries.erase(least);
+  return true;
+}
+
+void Problems::drop_expired(Entries& entries, Time now) {
+  for (auto entry = entries.begin(); entry != entries.end();) {
+    const bool has_expired = entry->second.last + lifetime < now;
+    if (has_expired) set_cleared(entry->second, true);
+    entry = has_expired ? entries.erase(entry) : std::next(entry);
+  }
+}
+
+void Problems::clear(const Subject& subject) {
+  if (open_with_hash_of(subject.name) == 0 && open_with_hash_of("") == 0) return;
+  const std::lock_guard lock(mutex_);
+  for (Entries* entries : {&known_, &invented_}) {
+    for (auto& [key, entry] : *entries) {
+      // A problem without a name is about requests that could not be read, or a server that is
+      // full.
+      const bool is_same = entry.name == subject.name && entry.scheme == subject.scheme;
+      if (entry.name.empty() || (is_same && (entry.is_read_only || !subject.is_read_only)))
+        set_cleared(entry, true);
+    }
+  }
+}
+
+void Problems::set_cleared(Entry& entry, bool is_cleared) {
+  if (std::exchange(entry.is_cleared, is_cleared) == is_cleared) return;
+  open_ += is_cleared ? -1 : 1;
+  open_with_hash_of(entry.name) += is_cleared ? -1 : 1;
+}
+
+std::atomic<int>& Problems::open_with_hash_of(std::string_view name) {
+  return open_by_hash_.at(std::hash<std::string_view>()(name) % open_by_hash_.size());
+}
+
+std::vector<Problem> Problems::list(std::vector<Problem> standing, Moment now) {
+  std::map<Problem::Key, Problem> recent;
+  std::unique_lock lock(mutex_);
+  for (Entries* entries : {&known_, &invented_}) {
+    drop_expired(*entries, now.steady);
+    recent.insert(entries->begin(), entries->end());
+  }
+  lock.unlock();
+
+  const std::lock_guard listing_lock(listing_mutex_);
+  const std::map<Problem::Key, std::int64_t> former = std::exchange(standing_since_, {});
+  std::vector<Problem> all;
+  for (Problem& problem : standing) {
+    Problem::Key key = problem.key();
+    if (standing_since_.contains(key)) continue;
+    problem.is_standing = true;
+    problem.since_ms = former.contains(key) ? former.at(key) : now.unix_ms;
+    // What callers were told is the more exact.
+    if (const auto refused = recent.extract(key); refused && !refused.mapped().is_cleared) {
+      problem.error = refused.mapped().error;
+      problem.refusals = refused.mapped().refusals;
+      problem.since_ms = std::min(problem.since_ms, refused.mapped().since_ms);
+    }
+    standing_since_.emplace(std::move(key), problem.since_ms);
+    all.push_back(std::move(problem));
+  }
+  for (auto& [key, problem] : recent) all.push_back(std::move(problem));
+  std::ranges::stable_sort(all, std::greater(), &Problem::urgency);
+  return all;
+}
+
+Problems::Counts Problems::counts() const {
+  const std::lock_guard lock(mutex_);
+  return counts_;
+}
+
+}  // namespace leafd::api

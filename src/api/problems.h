@@ -1,0 +1,92 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/error.h"
+
+namespace leafd::api {
+
+// Something for which a node has refused a caller, or would.
+struct Problem {
+  std::string_view scheme;  // It must last as long as the program.
+  std::string name;         // Empty if it concerns no single name.
+  Error error;
+  std::int64_t since_ms = 0;  // In Unix milliseconds.
+  std::int64_t refusals = 0;
+  bool is_cleared = false;   // A caller has been served since.
+  bool is_standing = false;  // The scheme knows that it would refuse the next caller too.
+
+  using Key = std::tuple<std::string_view, std::string, std::string_view>;
+  Key key() const { return {scheme, name, public_name(error.code)}; }
+  // Whether callers cause it, as by a bad request or by asking for a lock that is held.
+  bool is_by_caller() const;
+  // Higher for a problem that an operator should see first.
+  auto urgency() const { return std::tuple(!is_cleared, !is_by_caller(), refusals); }
+};
+
+// What a refusal is filed under if no scheme has seen the request.
+inline constexpr std::string_view server_scheme = "http";
+
+// The one record of what is going wrong for a node's callers. /api/status, the metrics and the
+// dashboard all read it. The Api owns it, and it is thread-safe.
+class Problems {
+ public:
+  static constexpr Duration lifetime = 1min;
+  // Names that callers have invented have room of their own, so they cannot push out real ones.
+  static constexpr std::size_t most_known = 200;
+  static constexpr std::size_t most_invented = 20;
+
+  // What a request asked for. A success clears the problems of requests like it.
+  struct Subject {
+    std::string_view scheme;
+    std::string_view name;
+    bool is_read_only = false;  // Such a request may succeed while no IDs can be issued.
+  };
+
+  void note_refusal(const Subject& subject, bool is_known, const Error& error, Moment now);
+
+  // This takes no lock unless the name, or one with the same hash, has a problem.
+  void note_success(const Subject& subject) {
+    if (open_.load(std::memory_order_relaxed) > 0) clear(subject);
+  }
+
+  // Returns the refusals of the last minute together with `standing`, which is what the schemes
+  // know that they would refuse. The most urgent come first.
+  std::vector<Problem> list(std::vector<Problem> standing, Moment now);
+
+  // Since the node started, by scheme and code.
+  using Counts = std::map<std::pair<std::string_view, std::string_view>, std::int64_t>;
+  Counts counts() const;
+
+ private:
+  struct Entry : Problem {
+    Time last = long_ago;
+    bool is_read_only = false;
+  };
+  using Entries = std::map<Problem::Key, Entry>;
+
+  void clear(const Subject& subject);
+  void set_cleared(Entry& entry, bool is_cleared);
+  void drop_expired(Entries& entries, Time now);
+  bool make_room(Entries& entries, std::size_t most, const Problem& arrival);
+  std::atomic<int>& open_with_hash_of(std::string_view name);
+
+  // These count the entries that are not cleared. They change only under the lock.
+  std::atomic<int> open_ = 0;
+  std::array<std::atomic<int>, 8192> open_by_hash_{};
+
+  mutable std::mutex mutex_;  // Guards the next group.
+  Entries known_;
+  Entries invented_;
+  Counts counts_;
+
+  std::mutex listing_mutex_;
+  std::map<Problem::Key, std::int64_t> standing_since_;
+};
+
+}  // namespace leafd::api

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <mutex>
+
+#include "schemes/scheme.h"
+#include "schemes/serial/format.h"
+
+namespace leafd::serial {
+
+// Follows how far one name's counter has got in its period, for the dashboard. Thread-safe.
+class Usage {
+ public:
+  // `last` is the highest serial that the store was seen to have, of which this node has just
+  // issued `count`.
+  void note(const Format& format, std::int64_t last, std::int64_t count = 0) {
+    const std::lock_guard lock(mutex_);
+    issued_ += count;
+    stop_ = {};
+    if (first_ms_ == 0 || last / format.radix() > last_ / format.radix()) {
+      first_ = last;
+      first_ms_ = unix_ms();
+    }
+    last_ = std::max(last_, last);
+  }
+
+  // Redis shows that a serial is stopped only by refusing it. That holds until its period ends.
+  void note_stop(const Format& format, const Error& refusal) {
+    const std::lock_guard lock(mutex_);
+    stop_ = refusal;
+    stopped_in_ = format.period_at(unix_ms() / 1000);
+  }
+
+  CounterStatus status(const Format& format) const {
+    const std::lock_guard lock(mutex_);
+    const std::int64_t now = unix_ms() / 1000;
+    if (!stop_ && format.period_at(now) == stopped_in_) return {stop_, issued_};
+    // A counter that starts again every second does not run out, and only makes callers wait.
+    if (first_ms_ == 0 || format.period == Period::second) return {.issued = issued_};
+    const std::int64_t period = std::max(format.period_at(now), last_ / format.radix());
+    const std::int64_t used = std::max<std::int64_t>(last_ - period * format.radix(), 0);
+    Supply supply{format.per_period() - used, format.per_period(), {}, remedy_for_shortage(format)};
+
+    // The counter is shared, so this is the rate of all nodes. A few serials make no trend.
+    const std::int64_t watched = std::max<std::int64_t>(now - first_ms_ / 1000, 60);
+    if (used > 0 && last_ - first_ >= 10) {
+      const std::int64_t lasts = supply.left * watched / (last_ - first_);
+      if (now + lasts < format.start_of(period + 1)) supply.seconds_left = lasts;
+    }
+    return {.issued = issued_, .supply = supply};
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::int64_t issued_ = 0;
+  std::int64_t last_ = 0;
+  std::int64_t first_ = 0;  // The first serial that was noted in the period of the last, and when.
+  std::int64_t first_ms_ = 0;
+  Status stop_;
+  std::int64_t stopped_in_ = 0;
+};
+
+// One for each name that has a format.
+using Usages = std::map<std::string, Usage, std::less<>>;
+
+}  // namespace leafd::serial
