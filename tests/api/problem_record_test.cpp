@@ -4,7 +4,7 @@
 namespace leafd::test {
 namespace {
 
-const Error outage{ErrorCode::store_unavailable, "the store is down"};
+const Error store_down{ErrorCode::store_unavailable, "the store is down"};
 
 Moment at_second(std::int64_t second) {
   return {Time() + second * 1s, second * 1000};
@@ -23,8 +23,8 @@ std::vector<std::string> open_names(api::Problems& record, std::int64_t second) 
 TEST_CASE("a refusal is a problem for a minute, or until its name is served") {
   api::Problems record;
   for (const char* name : {"a", "b"})
-    record.note_refusal({"segment", name}, /*is_known=*/true, outage, at_second(0));
-  record.note_refusal({"segment", "b"}, /*is_known=*/true, outage, at_second(30));
+    record.note_refusal({"segment", name}, /*is_known=*/true, store_down, at_second(0));
+  record.note_refusal({"segment", "b"}, /*is_known=*/true, store_down, at_second(30));
   record.note_success({"code", "a"});
   record.note_success({"segment", "a", /*is_read_only=*/true});
   CHECK(open_names(record, 60) == std::vector<std::string>{"b", "a"});
@@ -38,9 +38,9 @@ TEST_CASE("a refusal is a problem for a minute, or until its name is served") {
 
 TEST_CASE("a standing problem keeps its start, and is listed once") {
   api::Problems record;
-  const api::Problem standing{"segment", "a", outage};
+  const api::Problem standing{"segment", "a", store_down};
   record.list({standing}, at_second(5));
-  record.note_refusal({"segment", "a"}, /*is_known=*/true, outage, at_second(9));
+  record.note_refusal({"segment", "a"}, /*is_known=*/true, store_down, at_second(9));
   const std::vector<api::Problem> listed = record.list({standing, standing}, at_second(10));
   REQUIRE(listed.size() == 1);
   CHECK(listed[0].since_ms == 5000);
@@ -49,13 +49,13 @@ TEST_CASE("a standing problem keeps its start, and is listed once") {
 
 TEST_CASE("a full record keeps failures before callers' mistakes, and frequent ones before others") {
   api::Problems record;
-  record.note_refusal({"segment", "failing"}, /*is_known=*/true, outage, at_second(0));
+  record.note_refusal({"segment", "failing"}, /*is_known=*/true, store_down, at_second(0));
   for (int i = 0; i < 2; ++i)
-    record.note_refusal({"segment", "typo"}, /*is_known=*/false, outage, at_second(0));
+    record.note_refusal({"segment", "typo"}, /*is_known=*/false, store_down, at_second(0));
   for (int i = 0; i < 1000; ++i) {
     const std::string name = std::to_string(i);
     record.note_refusal({"segment", name}, /*is_known=*/true, bad_request("no"), at_second(1));
-    record.note_refusal({"code", name}, /*is_known=*/false, outage, at_second(1));
+    record.note_refusal({"code", name}, /*is_known=*/false, store_down, at_second(1));
   }
   const std::vector<std::string> names = open_names(record, 2);
   CHECK(names.size() == api::Problems::most_known + api::Problems::most_invented);

@@ -35,7 +35,7 @@ void wait_for_problem(const Node& node, const std::string& problem) {
   wait_until("the status has " + problem, [&] { return problems_of(node).contains(problem); });
 }
 
-nlohmann::json row_of(const Node& node, const std::string& name) {
+nlohmann::json counter_row(const Node& node, const std::string& name) {
   const nlohmann::json listing = json_at(node, "/api/tags");
   for (const nlohmann::json& row : listing.at("counters")) {
     if (row.at("name") == name) return row;
@@ -242,8 +242,8 @@ TEST_CASE("a node reports what it would refuse before anyone asks") {
     for (const char* counter : {"segment idle", "code coupon", "serial bill"})
       wait_for_problem(node, counter + std::string(" store_behind"));
     CHECK(json_at(node, "/api/tags")["summary"]["failing"] == 3);
-    CHECK_THAT(row_of(node, "bill")["problem"].dump(), has("leafd serial resume"));
-    CHECK_THAT(row_of(node, "coupon")["problem"].dump(), has("leafd recover"));
+    CHECK_THAT(counter_row(node, "bill")["problem"].dump(), has("leafd serial resume"));
+    CHECK_THAT(counter_row(node, "coupon")["problem"].dump(), has("leafd recover"));
   }
   SECTION("a code without its tag") {
     shop.db.run("DELETE FROM leaf_alloc WHERE biz_tag = 'coupon'");
@@ -266,10 +266,10 @@ TEST_CASE("codes and serials have rows that say what is left") {
                    dir.write("key", std::string(32, 'k'))),
        R"(serial.formats=[{"name": "ticket", "store": "db", "period": "never", "width": 2}])"}));
   const std::string tickets = "/api/serial/get/ticket?count=";
-  CHECK(row_of(node, "pin")["problem"].is_null());
+  CHECK(counter_row(node, "pin")["problem"].is_null());
   node.wait_for_status(tickets + "95", 200);
-  CHECK(row_of(node, "ticket")["supply"]["left"] == "4");
-  CHECK(row_of(node, "ticket")["supply"]["is_low"] == true);
+  CHECK(counter_row(node, "ticket")["supply"]["left"] == "4");
+  CHECK(counter_row(node, "ticket")["supply"]["is_low"] == true);
   CHECK(node.metric(R"(leafd_counter_left{scheme="serial",name="ticket"})") == 4);
 
   SECTION("a serial is not down because another one's store is") {
@@ -277,7 +277,7 @@ TEST_CASE("codes and serials have rows that say what is left") {
     CHECK(node.get(serial_route).status == 503);
     CHECK(node.get(tickets + "1").status == 200);
     CHECK(node.metric(R"(leafd_scheme_up{scheme="serial"})") == 1);
-    CHECK(row_of(node, "ticket")["problem"].is_null());
+    CHECK(counter_row(node, "ticket")["problem"].is_null());
   }
   SECTION("a full serial") {
     node.get(tickets + "4");
@@ -285,10 +285,10 @@ TEST_CASE("codes and serials have rows that say what is left") {
   }
   SECTION("a used-up domain") {
     for (int tenth = 0; tenth < 9; ++tenth) node.get("/api/code/get/pin?count=100000");
-    CHECK(row_of(node, "pin")["supply"]["left"] == "100000");
+    CHECK(counter_row(node, "pin")["supply"]["left"] == "100000");
     node.get("/api/code/get/pin?count=100000");
     CHECK(problems_of(node) == std::set<std::string>{"code pin exhausted"});
-    CHECK_THAT(row_of(node, "pin")["problem"].dump(), has("a longer format"));
+    CHECK_THAT(counter_row(node, "pin")["problem"].dump(), has("a longer format"));
     CHECK(json_at(node, "/api/tags")["summary"]["advised"].is_null());
   }
 }
