@@ -89,11 +89,12 @@ std::vector<FleetMember> fleet_of(const Node& node) {
 }
 
 Result<std::string> render_status(const PageRequest& request) {
-  using Json = nlohmann::ordered_json;
-  Json reply{{"problems", Json::array()}, {"nodes", Json::array()}, {"cleared", Json::array()}};
+  nlohmann::ordered_json reply{{"problems", nlohmann::json::array()},
+                               {"nodes", nlohmann::json::array()},
+                               {"cleared", nlohmann::json::array()}};
   std::int64_t unlisted = 0;
   for (const Problem& problem : visible_problems(request)) {
-    Json& list = reply[problem.is_cleared ? "cleared" : "problems"];
+    nlohmann::ordered_json& list = reply[problem.is_cleared ? "cleared" : "problems"];
     if (list.size() == most_listed) {
       unlisted += problem.is_cleared ? 0 : 1;
       continue;
@@ -115,7 +116,7 @@ Result<std::string> render_status(const PageRequest& request) {
                               {"seen", to_iso_time(seen_ms / 1000)},
                               {"is_self", address == request.node.address()}});
   }
-  return reply.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+  return reply.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + '\n';
 }
 
 }  // namespace leafd::api
