@@ -25,6 +25,9 @@ run_wrk() {
 cost() { cpu_per_unit "${pids[$1]}" run_wrk 1 "$(url "$1" "$2")" "${@:3}"; }
 scripted=(-s "$root/tests/bench/requests.lua" --)
 
+# For runs whose failed requests are counted and printed. A duplicate still ends the script.
+any_errors=(--max-errors 1000000000)
+
 # figure KEY FILE: a top-level figure of leaf-load's JSON.
 figure() { sed -n "s/^ \"$1\": \([^,]*\),*/\1/p" "$2"; }
 
@@ -189,7 +192,7 @@ bench_spikes() {
   local burst
   for burst in 1000:64 10:500; do
     add_tag "burst$burst" "${burst%:*}"
-    load distant "burst$burst" --connections "${burst#*:}" --duration 5 --json "$work/json" >/dev/null
+    load distant "burst$burst" --connections "${burst#*:}" --duration 5 "${any_errors[@]}" --json "$work/json" >/dev/null
     echo "Cold burst, step ${burst%:*}, ${burst#*:} callers: $(figure errors "$work/json") of" \
       "$(figure requests "$work/json") requests failed"
   done
@@ -201,7 +204,7 @@ bench_spikes() {
     add_tag "$tag" "$1"
     began=$(date +%s%3N)
     load distant "$tag" --profile spike --rate 500 --peak 50000 --spike-at 2 --spike-for 4 \
-      --duration 6 --warmup 3 --json "$work/json" >/dev/null
+      --duration 6 --warmup 3 "${any_errors[@]}" --json "$work/json" >/dev/null
     last_wait=$(grep "\"$tag\".*; [1-9][0-9]* requests waited" "$work/distant.log" | tail -1)
     echo "$(figure errors "$work/json") $(($(date -d "${last_wait%% *}" +%s%3N) - began - 2000))" >>"$work/spikes$1"
     figure p99_ms "$work/json"
@@ -229,7 +232,7 @@ bench_spikes() {
   wait_until "$work/second-proxy.log" test -s "$work/second-proxy.log"
   serve_leafd on_postgresql "${postgresql_flags[@]}" --db "postgresql://leaf@127.0.0.1:$(<"$work/second-proxy.log")/leaf"
   "${postgresql_client[@]}" --quiet -c "INSERT INTO leaf_alloc (biz_tag, step) VALUES ('burst', 10)"
-  load on_postgresql burst --connections 500 --duration 5 --json "$work/json" >/dev/null
+  load on_postgresql burst --connections 500 --duration 5 "${any_errors[@]}" --json "$work/json" >/dev/null
   echo "Cold burst on PostgreSQL, step 10, 500 callers: $(figure errors "$work/json") of" \
     "$(figure requests "$work/json") requests failed"
 }

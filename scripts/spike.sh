@@ -31,6 +31,8 @@ try single "Single buffer" --set segment.adaptive=false --set segment.prefetch=f
 try fixed "Double buffer, fixed size" --set segment.adaptive=false
 try adaptive "Double buffer, adaptive (default)"
 
-"$bin/leaf-load" --compare "$out"/{single,fixed,adaptive}.json --html "$out/report.html" --svg "$out/chart.svg"
+# The simpler buffers are expected to fail requests, for which leaf-load exits 1.
+"$bin/leaf-load" --compare "$out"/{single,fixed,adaptive}.json --html "$out/report.html" --svg "$out/chart.svg" ||
+  (($? == 1))
 echo "The charts are in $out/report.html"
 exit "$status" # That of the last run: bounds apply to the default alone.

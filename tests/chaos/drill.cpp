@@ -186,9 +186,11 @@ void Drill::finish() {
   for (auto& [tag, process] : loads_) {
     CHECK_FALSE(process.has_ended());
     process.signal(SIGTERM);
-    CHECK(process.wait() == 0);
+    // A run that is cut short never passes, so its figures are judged here.
+    CHECK(process.wait() == 1);
     results[tag] = must(load::from_json_text(must(read_file(dir_ / tag))));
     INFO(process.output());
+    CHECK(results[tag].ids > 0);
     CHECK(results[tag].duplicates == 0);
     CHECK(results[tag].out_of_order == 0);
     std::size_t latest = 0;

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <atomic>
 #include <csignal>
 
 #include "base/file.h"
@@ -41,7 +42,9 @@ std::string reply_of(int id, int status = 200) {
 
 struct LoadRun {
   explicit LoadRun(const Args& args)
-      : finished(run(Args{leaf_load_path, "--json", dir / "json", "--html", dir / "html"} + args)),
+      : finished(run(Args{leaf_load_path, "--json", dir / "json", "--html", dir / "html", "--svg",
+                          dir / "svg"} +
+                     args)),
         results(must(load::from_json_text(must(read_file(dir / "json"))))) {}
 
   TempDir dir;
@@ -75,21 +78,91 @@ TEST_CASE("leaf-load fails on a server that repeats an ID") {
   CHECK_THAT(load.finished.output, has("The first duplicate was 7"));
 }
 
-TEST_CASE("the report gives the verdict first, then the URL and each phase") {
+TEST_CASE("the report gives the verdict and the criteria first, and marks the spike") {
   // The spike has the requests from 11 to 70.
   const ScriptedServer server(
       [](int request) { return reply_of(request, request == 40 ? 503 : 200); });
   const LoadRun load({server.url(), "--connections=1", "--timeout=60", "--profile=spike",
-                      "--rate=32", "--peak=192", "--duration=0.9375", "--max-errors=0"});
+                      "--rate=32", "--peak=192", "--duration=0.9375", "--quiet"});
   REQUIRE(load.results.phases.size() == 3);
   CHECK(load.results.phases[0].requests == 10);
   CHECK(load.results.phases[1].requests == 60);
   CHECK(load.results.phases[1].errors == 1);
   CHECK(load.results.phases[2].errors == 0);
+  CHECK(load.finished.exit_code == 1);
+  const std::string verdict = "Failed: 1 request failed";
+  const std::string criteria = "Criteria: a complete run, no duplicates, at most 0 failed requests";
+  CHECK(load.finished.output.starts_with(verdict));
   const std::string html = must(read_file(load.dir / "html"));
-  CHECK(html.find("Failed: 1 requests failed") < html.find(server.url()));
-  CHECK(html.find(server.url()) < html.find("after the spike"));
-  CHECK(html.find("after the spike") < html.find("<svg"));
+  const std::string svg = must(read_file(load.dir / "svg"));
+  for (const std::string& report : {load.finished.output, html, svg}) {
+    CHECK(report.find(verdict) < report.find(criteria));
+    CHECK(report.find(criteria) < report.find("spike"));
+  }
+  CHECK_THAT(html, has(server.url()) && has("after the spike") && has("<rect class='spike'"));
+  CHECK_THAT(svg, has("<rect class='spike'"));
+  CHECK(must(read_file(load.dir / "json")).starts_with("{\n \"passed\": false,\n \"failure\""));
+}
+
+TEST_CASE("leaf-load fails a run that is interrupted before its spike") {
+  std::atomic<bool> has_begun = false;
+  const ScriptedServer server([&](int request) {
+    has_begun = true;
+    return reply_of(request);
+  });
+  const TempDir dir;
+  Process load({leaf_load_path, server.url(), "--connections=1", "--timeout=60", "--profile=spike",
+                "--rate=10", "--peak=20", "--duration=900", "--json", dir / "json"});
+  wait_until("the load has begun", [&] { return has_begun.load(); });
+  load.signal(SIGINT);
+  CHECK(load.wait() == 1);
+  CHECK_THAT(load.output(), has("Failed: the run was cut short") && has("not run"));
+  CHECK(run({leaf_load_path, "--compare", dir / "json"}).exit_code == 1);
+}
+
+TEST_CASE("leaf-load gives failures by cause, node and tag") {
+  const Node knows_all(set({"segment.auto_create=true", "segment.wait_ms=60000"}));
+  const Node knows_none(set({"segment.wait_ms=60000"}));
+  const LoadRun load({url_of(knows_all.port()) + segment_route + "known",
+                      url_of(knows_none.port()) + segment_route + "missing", "--connections=2",
+                      "--rate=100", "--duration=0.2", "--timeout=60"});
+  CHECK(load.finished.exit_code == 1);
+  const load::Causes causes{{"unknown_tag", 10}};
+  CHECK(load.results.errors_by_cause == causes);
+  for (const std::vector<load::Share>& shares : {load.results.nodes, load.results.tags}) {
+    REQUIRE(shares.size() == 2);
+    CHECK(shares[0].errors_by_cause == causes);
+    CHECK(shares[1].requests == 10);
+    CHECK(shares[1].errors == 0);
+    CHECK(shares[1].p99_ms > 0);
+  }
+  CHECK(load.results.nodes[0].name == fmt::format("127.0.0.1:{}", knows_none.port()));
+  CHECK(load.results.tags[0].name == "missing");
+  for (const std::string& report : {load.finished.output, must(read_file(load.dir / "html"))})
+    CHECK_THAT(report, has("by cause") && has("By node") && has("By tag") && has("10 unknown_tag"));
+}
+
+TEST_CASE("leaf-load checks queries, base32 codes and keyed serials") {
+  const TempDir dir;
+  const Node node(
+      set({"segment.auto_create=true", "segment.wait_ms=60000",
+           fmt::format(R"(code.formats=[{{"name": "gift", "tag": "gift", "key_file": "{}",
+                       "length": 12, "alphabet": "base32", "prefix": "G-"}}])",
+                       dir.write("key", "6f1c0a9be2d47385a1b0c9d8e7f60514233241506f7e8d9c")),
+           R"(serial.formats=[{"name": "bill", "prefix": "A", "period": "never", "keyed": true},
+                          {"name": "memo", "prefix": "B", "period": "never", "keyed": true}])"}));
+  node.wait_for_status("/api/code/get/gift", 200);
+  node.wait_for_status("/api/serial/get/bill?key=first", 200);
+  Args args{"--connections=6", "--rate=300", "--duration=0.2", "--timeout=60"};
+  for (const char* route :
+       {"segment/get/a?count=3&format=ranges", "segment/get/a?format=json", "code/get/gift?count=2",
+        "serial/get/bill?key=order-{n}", "serial/get/bill?key=first", "serial/get/memo?key=first"})
+    args.push_back(url_of(node.port()) + "/api/" + route);
+  const LoadRun load(args);
+  INFO(load.finished.output);
+  CHECK(load.finished.exit_code == 0);
+  CHECK(load.results.ids == 90);
+  CHECK(node.get("/api/serial/get/bill?key=last").body == "A0012");
 }
 
 TEST_CASE("leaf-load compares the results of version 0.1.0, and leaves no empty report") {
@@ -177,6 +250,7 @@ TEST_CASE("leaf-load refuses a bad plan, and names the cause") {
       {"--profile=spike", "--peak"},
       {"--rate=nan", "--rate"},
       {"--url=ftp://127.0.0.1", "http://HOST:PORT"},
+      {"--url=http://127.0.0.1:1/a?key=b c", "%XX"},
       {"--html=/missing/report.html", "cannot write"},
       {"--token-file=/dev/null", "one token"},
       {"--quiet", "cannot connect"},

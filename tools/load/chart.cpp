@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 
 #include "base/text.h"
+#include "load/verdict.h"
 
 namespace leafd::load {
 namespace {
@@ -95,25 +97,61 @@ std::string draw_panel(const Panel& panel, std::span<const Results> runs, double
   return svg;
 }
 
-}  // namespace
+// Runs that are compared mostly have the same spike, which is then shaded once.
+std::string shade_spikes(std::span<const Results> runs, double top, double bottom, double seconds) {
+  std::set<std::pair<double, double>> spikes;
+  for (const Results& run : runs) {
+    for (const Phase& phase : run.phases) {
+      if (phase.name == "spike" && phase.from_seconds < run.cut_short_at.value_or(seconds))
+        spikes.emplace(phase.from_seconds, std::min(phase.to_seconds, seconds));
+    }
+  }
+  std::string svg;
+  const double scale = (right - left) / seconds;
+  for (const auto& [from, to] : spikes) {
+    svg += fmt::format(
+        "<rect class='spike' x='{:.1f}' y='{}' width='{:.1f}' height='{}' fill='#0072b2' "
+        "fill-opacity='0.1'/>",
+        left + scale * from, top, scale * (to - from), bottom - top);
+    svg += label(left + scale * (from + to) / 2, top - 3, "middle", "spike");
+  }
+  return svg;
+}
 
-std::string draw_chart(std::span<const Results> runs) {
-  const double bottom = legend_height + panel_height * panels.size();
+struct Heading {
+  std::string text;
+  const char* colour;
+};
+
+std::string draw_below(const std::vector<Heading>& headings, std::span<const Results> runs) {
+  constexpr double line_height = 18;
+  std::string opening;
+  double top = 0;
+  for (const auto& [text, colour] : headings) {
+    // SVG does not wrap text, so each fault of a verdict gets a line of its own.
+    for (const std::string_view line : split(text, ';')) {
+      top += line_height;
+      opening += fmt::format("<g fill='{}'>{}</g>", colour, label(left, top, "start", line));
+    }
+  }
+  const double bottom = top + legend_height + panel_height * panels.size();
   std::string svg = fmt::format(
       "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 {} {}' font-family='sans-serif' "
-      "font-size='12' fill='#222'>\n<rect width='100%' height='100%' fill='white'/>\n",
-      width, bottom + 16);
+      "font-size='12' fill='#222'>\n<rect width='100%' height='100%' fill='white'/>\n{}",
+      width, bottom + 16, opening);
 
   double seconds = 0.1;
   for (std::size_t i = 0; i < runs.size(); ++i) {
     seconds = std::max(seconds, runs[i].seconds);
     const double x =
         left + (right - left) * static_cast<double>(i) / static_cast<double>(runs.size());
-    svg += fmt::format("<path d='M{:.0f} 18h24' stroke='{}' stroke-width='4'/>", x,
+    if (runs[i].name.empty()) continue;
+    svg += fmt::format("<path d='M{:.0f} {}h24' stroke='{}' stroke-width='4'/>", x, top + 14,
                        colours.at(i % colours.size()));
-    svg += label(x + 30, 22, "start", runs[i].name);
+    svg += label(x + 30, top + 18, "start", runs[i].name);
   }
-  double top = legend_height;
+  top += legend_height;
+  svg += shade_spikes(runs, top, bottom - 12, seconds);
   for (const Panel& panel : panels) {
     svg += draw_panel(panel, runs, top, seconds);
     top += panel_height;
@@ -124,6 +162,19 @@ std::string draw_chart(std::span<const Results> runs) {
                  fmt::format("{:g} s", i * step));
   }
   return svg + "</svg>\n";
+}
+
+}  // namespace
+
+std::string draw_chart(std::span<const Results> runs) {
+  return draw_below({}, runs);
+}
+
+std::string svg_report(std::span<const Results> runs) {
+  std::vector<Heading> headings;
+  for (const Results& run : runs) headings.push_back({verdict_of(run), verdict_colour_of(run)});
+  headings.push_back({criteria_of(runs.front()), "#222"});
+  return draw_below(headings, runs);
 }
 
 }  // namespace leafd::load

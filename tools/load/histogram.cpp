@@ -21,6 +21,13 @@ void Histogram::add(double ms) {
   max_ = std::max(max_, ms);
 }
 
+void Histogram::merge(const Histogram& other) {
+  buckets_.resize(std::max(buckets_.size(), other.buckets_.size()));
+  for (std::size_t i = 0; i < other.buckets_.size(); ++i) buckets_[i] += other.buckets_[i];
+  count_ += other.count_;
+  max_ = std::max(max_, other.max_);
+}
+
 double Histogram::percentile(double share) const {
   double missing = share * static_cast<double>(count_);
   for (std::size_t bucket = 0; bucket < buckets_.size(); ++bucket) {

@@ -10,6 +10,7 @@ namespace leafd::load {
 class Histogram {
  public:
   void add(double ms);
+  void merge(const Histogram& other);
 
   std::int64_t count() const { return count_; }
   double max() const { return max_; }

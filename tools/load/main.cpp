@@ -6,9 +6,11 @@
 
 #include "base/file.h"
 #include "base/open_files.h"
+#include "base/text.h"
 #include "load/chart.h"
 #include "load/report.h"
 #include "load/runner.h"
+#include "load/verdict.h"
 
 namespace leafd::load {
 namespace {
@@ -22,8 +24,8 @@ struct Flags {
   std::string shape = "steady";
   std::optional<double> spike_at;
   std::optional<double> spike_for;
-  std::optional<std::int64_t> max_errors;
-  std::optional<double> max_p99;
+  int count = 1;
+  Criteria criteria;
   std::vector<std::string> compared;
   std::string json;
   std::string html;
@@ -44,7 +46,8 @@ void declare_flags(CLI::App& cli, Flags& flags) {
     return (digits & CLI::Range(least, most)).description("");
   };
   cli.option_defaults()->always_capture_default();
-  cli.add_option("url,--url", flags.urls, "Servers, or whole routes");
+  cli.add_option("url,--url", flags.urls,
+                 "Servers, or whole routes, in which {n} is the request's number");
   cli.add_option("--tag", flags.tags, "For URLs without a path; may be repeated")
       ->allow_extra_args(false);
   cli.add_option("--token-file", flags.token_file, "A file that holds the token to send");
@@ -53,7 +56,7 @@ void declare_flags(CLI::App& cli, Flags& flags) {
   auto* certificate = cli.add_option("--cert-file", flags.tls.certificate,
                                      "For servers that ask for a certificate");
   certificate->needs(cli.add_option("--key-file", flags.tls.key, "Its key")->needs(certificate));
-  cli.add_option("--count", plan.count, "IDs per request")->check(range(1, 100'000));
+  cli.add_option("--count", flags.count, "IDs per request")->check(range(1, 100'000));
   cli.add_option("--connections", plan.connections, "Shared out among the URLs")
       ->check(range(1, 1e6));
   cli.add_option("--duration", plan.profile.duration, "Seconds")->check(range(0.1, 1e6));
@@ -69,11 +72,12 @@ void declare_flags(CLI::App& cli, Flags& flags) {
       ->check(range(0, 1e6));
   cli.add_option("--timeout", plan.timeout, "Seconds until a request counts as failed")
       ->check(range(0.1, 1e6));
-  cli.add_option("--warmup", plan.warmup, "Seconds to leave out of the summary's latencies")
+  cli.add_option("--warmup", plan.warmup, "Seconds to leave out of the latencies and --max-p99")
       ->check(range(0, 1e6));
-  cli.add_option("--max-errors", flags.max_errors, "Exit 1 if more requests fail")
+  cli.add_option("--max-errors", flags.criteria.max_errors, "Exit 1 if more requests fail")
       ->check(range(0, 1e15));
-  cli.add_option("--max-p99", flags.max_p99, "Exit 1 if p99 is higher, in milliseconds")
+  cli.add_option("--max-p99", flags.criteria.max_p99_ms,
+                 "Exit 1 if p99 is higher in any phase, in milliseconds")
       ->check(range(0, 1e9));
   cli.add_option("--name", plan.name, "The run's name in reports");
   const auto* json = cli.add_option("--json", flags.json, "Write the results to this file");
@@ -102,8 +106,9 @@ Result<Plan> complete_plan(const Flags& flags) {
   if (plan.connections < std::ssize(flags.urls)) return bad_setting("each URL needs a connection");
 
   for (const std::string& url : flags.urls) {
-    const http::Peer peer = TRY(http::Peer::from(url, flags.tls, flags.token_file));
-    plan.targets.push_back(make_target(peer, flags.tags));
+    const auto [location, query] = cut(url, '?');
+    const http::Peer peer = TRY(http::Peer::from(location, flags.tls, flags.token_file));
+    plan.targets.push_back(TRY(make_target(peer, flags.tags, std::string(query), flags.count)));
   }
   return plan;
 }
@@ -126,17 +131,6 @@ Result<std::vector<Results>> gather_runs(const Flags& flags) {
   });
   if (!results) return results.error();
   return std::vector{*results};
-}
-
-// Returns why the run failed, or an empty string if it passed.
-std::string fault_of(const Results& run, const Flags& flags) {
-  if (run.duplicates > 0) return fmt::format("{} duplicate IDs", run.duplicates);
-  if (run.ids == 0) return "no ID arrived";
-  if (run.errors > flags.max_errors.value_or(run.errors))
-    return fmt::format("{} requests failed, which is more than --max-errors", run.errors);
-  if (run.p99_ms > flags.max_p99.value_or(run.p99_ms))
-    return fmt::format("p99 is {:.1f} ms, which is above --max-p99", run.p99_ms);
-  return "";
 }
 
 // It leaves no new file behind, because the run may not get as far as filling it.
@@ -169,11 +163,11 @@ int run_program(int argc, char** argv) {
 
   Result<std::vector<Results>> runs = gather_runs(flags);
   if (!runs) return fail(runs.error().detail, 2);
-  for (Results& results : *runs) results.failure = fault_of(results, flags);
-  fmt::print("{}{}", summary(*runs), verdicts(*runs));
+  for (Results& results : *runs) judge(results, flags.criteria);
+  fmt::print("{}", text_report(*runs));
   for (const auto& [file, content] :
        {std::pair(flags.json, to_json_text(runs->front())),
-        std::pair(flags.html, html_report(*runs)), std::pair(flags.svg, draw_chart(*runs))}) {
+        std::pair(flags.html, html_report(*runs)), std::pair(flags.svg, svg_report(*runs))}) {
     if (!file.empty() && !(std::ofstream(file) << content << std::flush)) {
       return fail("cannot write " + file, 2);
     }

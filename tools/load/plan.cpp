@@ -1,5 +1,7 @@
 #include "load/plan.h"
 
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <cmath>
 
 namespace leafd::load {
@@ -17,11 +19,29 @@ double Profile::arrival(std::int64_t index) const {
   return spike_at + (past_spike <= 0 ? into_spike / peak : spike_for + past_spike / rate);
 }
 
-Target make_target(const http::Peer& peer, const std::vector<std::string>& tags) {
-  if (!peer.path.empty()) return {peer, {peer.path}};
+Route::Route(std::string server, std::string path_and_query)
+    : node(std::move(server)), target(std::move(path_and_query)) {
+  if (target.find("{n}") == target.npos) expectation = expectation_of(target);
+}
+
+std::string Route::target_for(std::int64_t number) const {
+  return boost::replace_all_copy(target, "{n}", std::to_string(number));
+}
+
+Result<Target> make_target(const http::Peer& peer, const std::vector<std::string>& tags,
+                           std::string query, int count) {
+  if (std::ranges::any_of(query, [](unsigned char c) { return c <= ' '; }))
+    return bad_setting("a space or a control character in a query must be written as %XX");
+  if (count > 1 && parameter(query, "count"))
+    return bad_setting("give either --count or count= in the URL");
+  if (count > 1) query += fmt::format("{}count={}", query.empty() ? "" : "&", count);
+  if (!query.empty()) query.insert(query.begin(), '?');
+
+  const std::string node = to_string(peer.address);
+  if (!peer.path.empty()) return Target{peer, {Route(node, peer.path + query)}};
   Target target{peer, {}};
   for (const std::string& tag : tags)
-    target.paths.push_back("/api/segment/get/" + percent_encode(tag));
+    target.routes.emplace_back(node, "/api/segment/get/" + percent_encode(tag) + query);
   return target;
 }
 

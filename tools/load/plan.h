@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "http/caller.h"
+#include "load/expectation.h"
 
 namespace leafd::load {
 
@@ -23,15 +24,34 @@ struct Profile {
   double arrival(std::int64_t index) const;
 };
 
-// One server, and the paths to request from it in turn.
-struct Target {
-  http::Peer peer;
-  std::vector<std::string> paths;
+// A path and query to request from one server. `{n}` in them stands for the request's number.
+struct Route {
+  Route(std::string server, std::string path_and_query);
+
+  std::string target_for(std::int64_t number) const;
+
+  std::string node;
+  std::string target;
+  std::string tag = tag_label_of(target);
+  std::optional<Expectation> expectation;  // Absent if it depends on the request's number.
 };
 
-// If the peer's URL has a path, the target has only that path. Otherwise it has the segment route
-// of each tag.
-Target make_target(const http::Peer& peer, const std::vector<std::string>& tags);
+struct Request {
+  const Route* route = nullptr;
+  std::int64_t number = 0;  // From 1, across all servers.
+  double due = 0;           // When it should have been sent. Its latency counts from then.
+};
+
+// One server, and the routes to request from it in turn.
+struct Target {
+  http::Peer peer;
+  std::vector<Route> routes;
+};
+
+// If the peer's URL has a path, the target has only that route. Otherwise it has the segment route
+// of each tag. Every route gets the query, and asks for `count` IDs if that is more than one.
+Result<Target> make_target(const http::Peer& peer, const std::vector<std::string>& tags,
+                           std::string query, int count);
 
 // The parameters of one run. Times are in seconds.
 struct Plan {
@@ -39,9 +59,8 @@ struct Plan {
   std::vector<Target> targets;
   Profile profile;
   int connections = 64;
-  int count = 1;  // IDs per request.
   double timeout = 5;
-  double warmup = 0;  // Latencies of requests due before this stay out of the summary.
+  double warmup = 0;  // Latencies of requests due before this show only in the timeline.
 };
 
 }  // namespace leafd::load

@@ -1,54 +1,114 @@
 #include "load/report.h"
 
-#include <fmt/format.h>
-
-#include <nlohmann/json.hpp>
+#include <algorithm>
 
 #include "base/text.h"
 #include "embedded.h"
 #include "load/chart.h"
+#include "load/table.h"
+#include "load/verdict.h"
 
 namespace leafd::load {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Slice, at_seconds, rate, p50_ms, p99_ms, max_ms, errors)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Phase, name, from_seconds, to_seconds, requests, errors, p50_ms,
-                                   p99_ms, max_ms)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Results, version, name, urls, failure, seconds, requests, errors,
-                                   ids, duplicates, out_of_order, p50_ms, p99_ms, p999_ms, max_ms,
-                                   errors_by_cause, warnings, phases, timeline)
-
 namespace {
 
-std::string verdict_of(const Results& run) {
-  const std::string prefix = run.name.empty() ? "" : run.name + ": ";
-  if (!run.failure.empty()) return prefix + "Failed: " + run.failure;
-  if (run.errors == 0) return prefix + "Passed";
-  return fmt::format("{}Passed its criteria, but {} of {} requests failed", prefix, run.errors,
-                     run.requests);
+std::string hundredths(double figure) {
+  return fmt::format("{:.2f}", figure);
 }
 
-const char* colour_of(const Results& run) {
-  if (!run.failure.empty()) return "#b3261e";
-  return run.errors == 0 ? "#1d6b40" : "#8a5a00";
+std::vector<std::pair<std::string, std::int64_t>> commonest_first(const Causes& causes) {
+  std::vector<std::pair<std::string, std::int64_t>> sorted(causes.begin(), causes.end());
+  std::ranges::stable_sort(sorted, std::greater(), [](const auto& cause) { return cause.second; });
+  return sorted;
 }
 
-std::string phase_table(const Results& run) {
-  if (run.phases.empty()) return "";
-  std::string table = fmt::format(
-      "\n{:<16}    from s     to s  requests   errors   p50 ms   p99 ms   max ms\n", "phase");
-  for (const Phase& phase : run.phases) {
-    table += fmt::format("{:<16} {:9.1f} {:8.1f} {:9} {:8} {:8.2f} {:8.2f} {:8.2f}\n", phase.name,
-                         phase.from_seconds, phase.to_seconds, phase.requests, phase.errors,
-                         phase.p50_ms, phase.p99_ms, phase.max_ms);
+Table totals_table(std::span<const Results> runs) {
+  Table table{"The whole run",
+              {"requests", "per second", "errors", "IDs", "duplicates", "out of order", "p50 ms",
+               "p99 ms", "p99.9 ms", "max ms", ""},
+              0,
+              9};
+  for (const Results& run : runs) {
+    table.rows.push_back({std::to_string(run.requests),
+                          fmt::format("{:.0f}", static_cast<double>(run.requests) / run.seconds),
+                          std::to_string(run.errors), std::to_string(run.ids),
+                          std::to_string(run.duplicates), std::to_string(run.out_of_order),
+                          hundredths(run.p50_ms), hundredths(run.p99_ms), hundredths(run.p999_ms),
+                          hundredths(run.max_ms), run.name});
   }
   return table;
 }
 
-std::string html_verdict(const Results& run) {
-  return fmt::format("<h2 style='color: {}'>{}</h2>\n<p>{}</p>\n<pre>{}</pre>\n", colour_of(run),
-                     escape_html(verdict_of(run)),
-                     escape_html(fmt::to_string(fmt::join(run.urls, ", "))),
-                     escape_html(phase_table(run)));
+Table phase_table(const std::string& title, const std::vector<Phase>& phases) {
+  Table table{
+      title,
+      {"phase", "from s", "to s", "requests", "errors", "p50 ms", "p99 ms", "max ms", "criteria"},
+      1,
+      7};
+  for (const Phase& phase : phases) {
+    table.rows.push_back({phase.name, fmt::format("{:.1f}", phase.from_seconds),
+                          fmt::format("{:.1f}", phase.to_seconds), std::to_string(phase.requests),
+                          std::to_string(phase.errors), hundredths(phase.p50_ms),
+                          hundredths(phase.p99_ms), hundredths(phase.max_ms), phase.outcome});
+  }
+  return table;
+}
+
+Table cause_table(const std::string& title, const Causes& causes) {
+  Table table{title, {"cause", "requests"}, 1, 1};
+  for (const auto& [cause, count] : commonest_first(causes))
+    table.rows.push_back({cause, std::to_string(count)});
+  return table;
+}
+
+Table share_table(const std::string& title, const std::string& noun,
+                  const std::vector<Share>& shares) {
+  constexpr std::size_t most_causes_in_row = 3;
+  Table table{title, {noun, "requests", "errors", "p50 ms", "p99 ms", "max ms", "causes"}, 1, 5};
+  for (const Share& share : shares) {
+    auto causes = mapped(commonest_first(share.errors_by_cause), [](const auto& cause) {
+      return fmt::format("{} {}", cause.second, cause.first);
+    });
+    if (causes.size() > most_causes_in_row) {
+      causes.resize(most_causes_in_row);
+      causes.emplace_back("...");
+    }
+    table.rows.push_back({share.name, std::to_string(share.requests), std::to_string(share.errors),
+                          hundredths(share.p50_ms), hundredths(share.p99_ms),
+                          hundredths(share.max_ms), joined(causes)});
+  }
+  return table;
+}
+
+std::string prefix_of(const Results& run, std::span<const Results> runs) {
+  return runs.size() > 1 ? run.name + ": " : "";
+}
+
+std::vector<Table> tables_of(std::span<const Results> runs) {
+  std::vector<Table> tables{totals_table(runs)};
+  for (const Results& run : runs) {
+    const std::string prefix = prefix_of(run, runs);
+    tables.push_back(phase_table(prefix + "By phase", run.phases));
+    tables.push_back(cause_table(prefix + "Failures by cause", run.errors_by_cause));
+    tables.push_back(share_table(prefix + "By node", "node", run.nodes));
+    tables.push_back(share_table(prefix + "By tag", "tag", run.tags));
+  }
+  return tables;
+}
+
+// The lines between the verdicts and the tables.
+std::vector<std::string> notes_of(std::span<const Results> runs) {
+  constexpr std::size_t most_urls = 5;
+  std::vector<std::string> notes{criteria_of(runs.front())};
+  for (const Results& run : runs) {
+    const std::string prefix = prefix_of(run, runs);
+    const auto urls = std::span(run.urls).first(std::min(run.urls.size(), most_urls));
+    if (!urls.empty()) {
+      notes.push_back(fmt::format("{}Requested: {}{}", prefix, joined(urls),
+                                  urls.size() < run.urls.size() ? ", ..." : ""));
+    }
+    for (const std::string& warning : run.warnings) notes.push_back(prefix + warning);
+  }
+  return notes;
 }
 
 }  // namespace
@@ -60,55 +120,24 @@ std::string progress_line(const Results& so_far) {
       so_far.seconds, latest.rate, latest.p99_ms, so_far.ids, so_far.errors, so_far.duplicates);
 }
 
-std::string summary(std::span<const Results> runs) {
-  std::string table =
-      " requests  per second   errors         IDs  duplicates  out of order   p50 ms   p99 ms  "
-      "p99.9 ms   max ms\n";
-  std::string notes;
-  for (const Results& run : runs) {
-    const std::string prefix = runs.size() > 1 ? run.name + ": " : "";
-    table += fmt::format(
-        "{:9} {:11.0f} {:8} {:11} {:11} {:13} {:8.2f} {:8.2f} {:9.2f} {:8.2f}  {}\n", run.requests,
-        static_cast<double>(run.requests) / run.seconds, run.errors, run.ids, run.duplicates,
-        run.out_of_order, run.p50_ms, run.p99_ms, run.p999_ms, run.max_ms, run.name);
-    for (const auto& [cause, count] : run.errors_by_cause) {
-      notes += fmt::format("{}{} failed with: {}\n", prefix, count, cause);
-    }
-    for (const std::string& warning : run.warnings) notes += prefix + warning + "\n";
-  }
-  return notes.empty() ? table : table + "\n" + notes;
-}
-
-std::string verdicts(std::span<const Results> runs) {
+std::string text_report(std::span<const Results> runs) {
   std::string text;
-  for (const Results& run : runs)
-    text += fmt::format("{}\n{}\n", phase_table(run), verdict_of(run));
+  for (const Results& run : runs) text += verdict_of(run) + "\n";
+  for (const std::string& note : notes_of(runs)) text += note + "\n";
+  for (const Table& table : tables_of(runs)) text += table.as_text();
   return text;
 }
 
 std::string html_report(std::span<const Results> runs) {
-  std::string opening;
-  for (const Results& run : runs) opening += html_verdict(run);
-  return fmt::format(embedded::report_html, fmt::arg("verdicts", opening),
-                     fmt::arg("summary", escape_html(summary(runs))),
-                     fmt::arg("chart", draw_chart(runs)));
-}
-
-std::string to_json_text(const Results& results) {
-  return nlohmann::json(results).dump(1, ' ', false, nlohmann::json::error_handler_t::replace) +
-         "\n";
-}
-
-Result<Results> from_json_text(const std::string& text) {
-  try {
-    nlohmann::json json = nlohmann::json::parse(text);
-    // The files of leafd 0.1.0 lack these.
-    for (const char* key : {"urls", "failure", "phases"})
-      json.emplace(key, nlohmann::json(Results()).at(key));
-    return json.get<Results>();
-  } catch (const nlohmann::json::exception& failure) {
-    return bad_setting("it is not what leaf-load --json writes ({})", failure.what());
+  std::string html;
+  for (const Results& run : runs) {
+    html += fmt::format("<h2 style='color: {}'>{}</h2>\n", verdict_colour_of(run),
+                        escape_html(verdict_of(run)));
   }
+  for (const std::string& note : notes_of(runs)) html += "<p>" + escape_html(note) + "</p>\n";
+  for (const Table& table : tables_of(runs)) html += table.as_html();
+  return fmt::format(embedded::report_html, fmt::arg("findings", html),
+                     fmt::arg("chart", draw_chart(runs)));
 }
 
 }  // namespace leafd::load

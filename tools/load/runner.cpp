@@ -8,6 +8,7 @@
 
 #include "base/asio.h"
 #include "load/recorder.h"
+#include "load/reply.h"
 
 namespace leafd::load {
 namespace {
@@ -41,9 +42,8 @@ class Runner {
       line.lane = &lanes_[i % lanes_.size()];
       const http::Peer& peer = line.lane->target->peer;
       // Start each connection at a different path, so that they do not all request the same tag.
-      line.turn = i * line.lane->target->paths.size() / plan_.connections;
-      line.request_end =
-          (plan_.count > 1 ? fmt::format("?count={}", plan_.count) : "") + peer.request_end();
+      line.turn = i * line.lane->target->routes.size() / plan_.connections;
+      line.request_end = peer.request_end();
       const auto on_answer = [this, &line](const http::Answer& answer) { finish(line, answer); };
       line.caller = TRY(http::Caller::connect(io_, peer, connect_timeout, on_answer));
       line.lane->idle.push_back(&line);
@@ -78,7 +78,9 @@ class Runner {
                       "latency. If the server was not stalled, raise --connections.",
                       queued_));
     }
-    return recorder_.results();
+    Results results = recorder_.final_results();
+    if (end_ < plan_.profile.duration) results.cut_short_at = end_;
+    return results;
   }
 
  private:
@@ -89,6 +91,7 @@ class Runner {
   struct Lane {
     const Target* target = nullptr;
     std::int64_t next_index = 0;
+    std::size_t unsent = 0;  // Requests that timed out before a connection was free.
     std::deque<Line*> idle{};
     double all_busy_at = -1;  // The last time that a request was due and no connection was idle.
   };
@@ -97,11 +100,10 @@ class Runner {
   struct Line {
     Lane* lane = nullptr;
     std::unique_ptr<http::Caller> caller;
-    std::size_t turn = 0;     // Selects the next path.
+    std::size_t turn = 0;     // Selects the next route.
     std::string request_end;  // The text that follows the path in every request.
-    std::string request;
-    const std::string* path = nullptr;  // Null unless a request is in progress.
-    double due = 0;
+    std::string request_text;
+    Request request;  // It has no route unless it is in progress.
     LastIds last_ids;
   };
 
@@ -135,7 +137,7 @@ class Runner {
     for (double due = next_due(lane, time); due < end_; due = next_due(lane, time)) {
       if (due > time) return due;
       if (time - due > plan_.timeout) {
-        recorder_.note_failure("timeout", due, time);
+        recorder_.note_failure(next_request(lane, lane.unsent++, due), "timeout", time);
       } else if (lane.idle.empty()) {
         lane.all_busy_at = time;
         break;
@@ -149,24 +151,28 @@ class Runner {
     return end_;
   }
 
-  static void send(Line& line, double due) {
-    const std::vector<std::string>& paths = line.lane->target->paths;
-    line.due = due;
-    line.path = &paths[line.turn++ % paths.size()];
-    line.request.assign("GET ").append(*line.path).append(line.request_end);
-    line.caller->send(line.request);
+  Request next_request(const Lane& lane, std::size_t turn, double due) {
+    const std::vector<Route>& routes = lane.target->routes;
+    return {&routes[turn % routes.size()], ++numbered_, due};
+  }
+
+  void send(Line& line, double due) {
+    line.request = next_request(*line.lane, line.turn++, due);
+    const Route& route = *line.request.route;
+    line.request_text.assign("GET ");
+    if (route.expectation) line.request_text += route.target;
+    if (!route.expectation) line.request_text += route.target_for(line.request.number);
+    line.caller->send(line.request_text.append(line.request_end));
   }
 
   void finish(Line& line, const http::Answer& answer) {
-    const std::string& path = *std::exchange(line.path, nullptr);
+    const Request request = std::exchange(line.request, {});
     if (answer.on_new_connection) line.last_ids.clear();
     if (answer.was_resent) ++resent_;
     if (answer.status == 200) {
-      recorder_.note_reply(path, answer.body, line.last_ids, line.due, now());
-    } else if (answer.status != 0) {
-      recorder_.note_failure(fmt::format("HTTP {}", answer.status), line.due, now());
+      recorder_.note_reply(request, answer.body, line.last_ids, now());
     } else {
-      recorder_.note_failure(answer.failure, line.due, now());
+      recorder_.note_failure(request, cause_of(answer), now());
     }
     (answer.status != 0 ? line.lane->idle : resting_).push_back(&line);
     send_what_is_due();
@@ -177,9 +183,9 @@ class Runner {
     send_what_is_due();
     bool is_over = time >= end_;
     for (Line& line : lines_) {
-      if (line.path == nullptr) continue;
+      if (line.request.route == nullptr) continue;
       is_over = false;
-      if (time - line.due > plan_.timeout) line.caller->give_up();
+      if (time - line.request.due > plan_.timeout) line.caller->give_up();
     }
     if (is_over || time - recorder_.results().seconds >= plan_.profile.duration / most_slices) {
       const auto before = static_cast<int>(recorder_.results().seconds);
@@ -215,6 +221,7 @@ class Runner {
   Time began_;
   double end_ = plan_.profile.duration;
   std::optional<double> awaited_;  // When the arrival timer is set to fire.
+  std::int64_t numbered_ = 0;
   std::int64_t resent_ = 0;
   std::int64_t queued_ = 0;
   double overloaded_seconds_ = 0;

@@ -110,9 +110,12 @@ TEST_CASE("behind HAProxy with no retries, restarts and rotations fail no reques
     work();
     let_it_run();
     load.signal(SIGINT);
-    CHECK(load.wait() == 0);
+    // A run that is cut short never passes, so its figures are judged here.
+    CHECK(load.wait() == 1);
     const load::Results results = must(load::from_json_text(must(read_file(dir / "json"))));
     INFO(load.output() << haproxy.log());
+    CHECK(results.ids > 0);
+    CHECK(results.duplicates == 0);
     CHECK(results.errors_by_cause.empty());
     CHECK_THAT(load.output(), !has("sent again"));
   };
