@@ -15,8 +15,11 @@ TEST_CASE("each Grafana query has an answer in a Prometheus that scrapes two nod
   Database db;
   db.add_tag("order", 10);
   const Identity identity;
-  const Args flags = identity.flags() + set({"db=" + db.url_text(), "segment.adaptive=false",
-                                             R"(auth.tokens=[{"name": "shop", "token": "t"}])"});
+  const Args flags =
+      identity.flags() +
+      set({"db=" + db.url_text(), "segment.adaptive=false",
+           R"(auth.tokens=[{"name": "shop", "token": "t"}])",
+           R"(serial.formats=[{"name": "bill", "period": "never", "keyed": true}])"});
   const std::array<Node, 2> nodes{Node(flags), Node(flags)};
   const TempDir dir;
   const std::string config = fmt::format(R"(
@@ -33,6 +36,10 @@ scrape_configs:
   const Process prometheus({"prometheus", "--config.file", dir.write("prometheus.yml", config),
                             "--storage.tsdb.path", dir / "data", "--web.listen-address",
                             fmt::format("127.0.0.1:{}", port)});
+
+  for (const std::string& route :
+       {segment_route + "missing", std::string("/api/serial/get/bill?key=k")})
+    identity.curl(nodes[0], route, {"--oauth2-bearer", "t"});
 
   // Returns the number of series with a value, after some more traffic.
   const auto answers_to = [&](std::string query) {
