@@ -104,10 +104,14 @@ Json summary_of(const Listing& listing, const PageRequest& request) {
     const std::optional<TagStatus> tag = request.node.segments().cache().status_of(lowest.tag);
     return tag && lowest.figure ? to_json(*tag, listing, request) : Json();
   };
-  return {{"rate", std::llround(std::ceil(summary.rate))}, {"failing", summary.failing},
-          {"with_problem", summary.with_problem},        {"troubled", tag_of(summary.troubled)},
-          {"busiest", tag_of(summary.busiest)},          {"driest", tag_of(summary.driest)},
-          {"scarcest", tag_of(summary.scarcest)},        {"advised", tag_of(summary.advised)}};
+  return {{"rate", std::llround(std::ceil(summary.rate))},
+          {"failing", summary.failing},
+          {"with_problem", summary.with_problem},
+          {"troubled", tag_of(summary.troubled)},
+          {"busiest", tag_of(summary.busiest)},
+          {"driest", tag_of(summary.driest)},
+          {"scarcest", tag_of(summary.scarcest)},
+          {"advised", tag_of(summary.advised)}};
 }
 
 Json used_schemes(const PageRequest& request) {
@@ -230,10 +234,16 @@ Result<std::string> render_decoded_id(const PageRequest& request) {
 
 std::span<const Page> pages() {
   constexpr std::string_view html = "text/html;charset=UTF-8";
-  static constexpr std::array<Page, 10> all{{
+  constexpr std::string_view script = "text/javascript;charset=UTF-8";
+  static constexpr std::array<Page, 15> all{{
       {"/", html, render_file<embedded::dashboard_html>},
       {"/dashboard.css", "text/css;charset=UTF-8", render_file<embedded::dashboard_css>},
-      {"/dashboard.js", "text/javascript;charset=UTF-8", render_file<embedded::dashboard_js>},
+      {"/dashboard.js", script, render_file<embedded::dashboard_js>},
+      {"/client.js", script, render_file<embedded::client_js>},
+      {"/display.js", script, render_file<embedded::display_js>},
+      {"/outlook.js", script, render_file<embedded::outlook_js>},
+      {"/problems.js", script, render_file<embedded::problems_js>},
+      {"/rows.js", script, render_file<embedded::rows_js>},
       {"/cache", html, render_cache},
       {"/db", html, render_db},
       {"/api/status", "application/json", render_status},

@@ -12,6 +12,10 @@ namespace leafd::test {
 
 using nlohmann::json;
 
+std::string page_url(std::uint16_t port, const std::string& path, const std::string& login) {
+  return "http://" + login + "127.0.0.1:" + std::to_string(port) + path;
+}
+
 Browser::Browser(const std::string& url) {
   ::mkfifo((dir_ / "requests").c_str(), 0600);
   requests_.open(dir_ / "requests");
@@ -29,6 +33,18 @@ Browser::Browser(const std::string& url) {
   session_ = json::parse(call("Target.attachToTarget", tab.dump())).at("result").at("sessionId");
 }
 
+void Browser::go_to(const std::string& url) {
+  evaluate("window.isLeft = true");
+  call("Page.navigate", json{{"url", url}}.dump());
+  wait_until("the page has loaded",
+             [&] { return holds("!window.isLeft && document.readyState === 'complete'"); });
+}
+
+void Browser::resize(int width) {
+  const json screen{{"width", width}, {"height", 800}, {"deviceScaleFactor", 1}, {"mobile", false}};
+  call("Emulation.setDeviceMetricsOverride", screen.dump());
+}
+
 std::string Browser::evaluate(const std::string& expression) {
   const json request{{"expression", "String(" + expression + ")"}};
   return json::parse(call("Runtime.evaluate", request.dump()))
@@ -43,6 +59,10 @@ std::string Browser::text(const std::string& selector) {
 void Browser::wait_for(const std::string& selector, const std::string& part) {
   wait_until(selector + " shows " + part,
              [&] { return text(selector).find(part) != std::string::npos; });
+}
+
+void Browser::type(const std::string& text) {
+  call("Input.insertText", json{{"text", text}}.dump());
 }
 
 void Browser::press(const std::string& key) {
