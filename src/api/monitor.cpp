@@ -65,8 +65,7 @@ Json to_json(const std::optional<Supply>& supply) {
 }
 
 Json to_json(const TagStatus& tag, const Listing& listing, const PageRequest& request) {
-  const auto failure = listing.failures.find(tag.row.name);
-  const bool is_failing = failure != listing.failures.end();
+  const std::string* const failure = listing.failure_of("segment", tag.row.name);
   const Node& node = request.node;
   const TagRow& row = tag.row;
   return {
@@ -90,8 +89,8 @@ Json to_json(const TagStatus& tag, const Listing& listing, const PageRequest& re
       {"seconds_buffered", or_null(seconds_buffered(tag))},
       {"seconds_to_limit", or_null(tag.supply().seconds_left)},
       {"supply", to_json(limited_supply(row.name, tag, node.settings()))},
-      {"failing", is_failing},
-      {"problem", is_failing ? Json(failure->second) : problem_of(tag, request)},
+      {"failing", failure != nullptr},
+      {"problem", failure != nullptr ? Json(*failure) : problem_of(tag, request)},
       {"advice", tag.advised_step > 0 ? Json(node.counter_backends().front()->how_to_set_step(
                                             row.name, tag.advised_step))
                                       : Json()},
@@ -127,13 +126,14 @@ Json used_schemes(const PageRequest& request) {
   return schemes;
 }
 
-Json counters_of(const PageRequest& request) {
+Json counters_of(const Listing& listing, const PageRequest& request) {
   return mapped(visible_counters(request), [&](const CounterRow& row) {
+    const std::string* const failure = listing.failure_of(row.scheme, row.name);
     return Json{{"scheme", row.scheme},
                 {"name", row.name},
                 {"issued", row.status.issued},
                 {"supply", to_json(row.status.supply)},
-                {"problem", problem_of(row.status.access, request)}};
+                {"problem", failure != nullptr ? Json(*failure) : Json()}};
   });
 }
 
@@ -142,7 +142,7 @@ Result<std::string> render_tags(const PageRequest& request) {
   const Status store = request.node.segments().cache().totals().store;
   Json reply{{"store_problem", problem_of(store, request)},
              {"schemes", used_schemes(request)},
-             {"counters", counters_of(request)},
+             {"counters", counters_of(listing, request)},
              {"summary", summary_of(listing, request)},
              {"total", listing.matches},
              {"tags", Json::array()}};

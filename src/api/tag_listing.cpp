@@ -40,13 +40,11 @@ const std::map<std::string_view, SortKey> sort_keys{
 // The tag of a code fails when the code does.
 void find_failures(const PageRequest& request, Listing& listing) {
   const code::Formats& codes = request.node.settings().codes;
-  for (Problem& problem : visible_problems(request)) {
+  for (const Problem& problem : visible_problems(request)) {
     if (problem.is_cleared || problem.is_by_caller()) continue;
-    const auto code = problem.scheme == "code" ? codes.find(problem.name) : codes.end();
-    if (code != codes.end() || problem.scheme == "segment") {
-      listing.failures.try_emplace(code != codes.end() ? code->second.tag : problem.name,
-                                   std::move(problem.error.detail));
-    }
+    listing.failures[problem.scheme].try_emplace(problem.name, problem.error.detail);
+    if (const auto code = codes.find(problem.name); problem.scheme == "code" && code != codes.end())
+      listing.failures["segment"].try_emplace(code->second.tag, problem.error.detail);
   }
 }
 
@@ -103,6 +101,12 @@ std::optional<Supply> limited_supply(const std::string& name, const TagVitals& t
   return tag.supply();
 }
 
+const std::string* Listing::failure_of(std::string_view scheme, const std::string& name) const {
+  const auto names = failures.find(scheme);
+  return names != failures.end() && names->second.contains(name) ? &names->second.at(name)
+                                                                 : nullptr;
+}
+
 void Lowest::offer(const std::string& candidate, std::optional<double> its_figure) {
   if (!its_figure || (figure && figure <= its_figure)) return;
   tag = candidate;
@@ -127,7 +131,7 @@ Result<Listing> list_tags(const PageRequest& request) {
   const SegmentCache& cache = request.node.segments().cache();
   cache.for_each_tag([&](const std::string& name, const CachedTag& tag) {
     if (!request.token.rights.may_see(name)) return;
-    const Candidate vitals{tag.vitals(), listing.failures.contains(name)};
+    const Candidate vitals{tag.vitals(), listing.failure_of("segment", name) != nullptr};
     add_to(listing.summary, name, vitals, request.node.settings());
     if (!contains_in_any_case(name, listing.search)) return;
     const auto place = static_cast<double>(listing.matches++);

@@ -40,8 +40,11 @@ struct Listing {
   std::int64_t matches = 0;  // On all pages.
   std::vector<TagStatus> tags;
   Summary summary;
-  // Why tags are failing, by the record of problems.
-  std::unordered_map<std::string, std::string> failures;
+  // Why callers are failing, from the record of problems, by scheme and then by name.
+  std::map<std::string_view, std::unordered_map<std::string, std::string>> failures;
+
+  // It is null unless that name is failing.
+  const std::string* failure_of(std::string_view scheme, const std::string& name) const;
 };
 
 // Follows the parameters `search`, `sort`, `offset` and `limit`. It locks one tag at a time.
