@@ -59,7 +59,8 @@ TEST_CASE("a browser logs in, shows a hostile tag as text, and asks again for a 
   browser.evaluate("window.isSamePage = true");
   const auto enter = [&](const std::string& token) {
     browser.type(token);
-    browser.press("Enter");
+    // No key reaches the page while the browser's own dialog is open, and a test cannot close that.
+    browser.evaluate("document.querySelector('#login button').click()");
   };
   // The first refusal is of the browser's own login, and the second of a token that the page holds.
   for (const char* token : {"second-token", "third-token"}) {

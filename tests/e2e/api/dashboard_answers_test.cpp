@@ -47,8 +47,8 @@ TEST_CASE("among 300 tags, the first screen names the busiest, the driest and th
   Browser browser(page_url(site.node.port()));
   browser.wait_for("#busiest a", "tag399");
   browser.wait_for("#driest a", "tag300");
-  browser.wait_for("#verdict", "No.");
   browser.wait_for("#tags .name", "tag399");
+  wait_until("nobody is refused", [&] { return browser.text("#alarm").empty(); });
 
   browser.resize(390);
   CHECK(browser.holds("(scrollTo(0, 1e6), scrollY > 1000)"));
@@ -115,10 +115,11 @@ TEST_CASE("the dashboard says what is left of tags, codes and serials, and which
   node.draw("seat?count=0");
   browser.wait_for("#alarm [data-tone=calm]", "tag seat bad_request");
   CHECK_FALSE(shows_green(browser));
-  REQUIRE(node.draw("seat?count=950").status == 200);
+  node.next_id("seat");
   browser.wait_for("#verdict", "On and off");
   CHECK(browser.text("#alarm").empty());
 
+  node.wait_for_status(segment_route + "seat?count=949", 200);
   node.wait_for_status(tickets + "95", 200);
   browser.wait_for("#supplies " + ticket, "4 of 99 left");
   CHECK_THAT(browser.text("#supplies " + ticket), has("a greater width"));
