@@ -61,7 +61,9 @@ groups:
 
       # This does not count every 409, because that is also the normal reply for a lock that is held.
       - alert: LeafdRequestsFailing
-        expr: increase(leafd_replies_total{status="503"}[1m]) > 0 or increase(leafd_tag_errors_total[1m]) > 0
+        expr: >
+          increase(leafd_replies_total{status="503"}[1m]) > 0 or increase(leafd_tag_errors_total[1m]) > 0
+          or increase(leafd_refusals_total{code=~"unknown_tag|disabled"}[1m]) > 0
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -69,16 +71,17 @@ groups:
 
       # Every code counts unless it is named here, so that a new one cannot go unnoticed.
       - alert: LeafdCallersRefused
-        expr: leafd:refusals:recent{code!~"lock_held|not_holder|bad_request|unauthorized|forbidden|not_found"}
+        expr: leafd:refusals:recent{code!~"lock_held|not_holder|bad_request|unauthorized|forbidden|not_found|unknown_tag|disabled"}
         labels: {severity: critical}
         annotations:
           summary: Callers were refused in the last five minutes. The node's dashboard has the cause and the remedy.
 
+      # One mistyped name only warns. LeafdRequestsFailing fires if callers keep asking for it.
       - alert: LeafdCallerMistakes
-        expr: leafd:refusals:recent{code=~"bad_request|unauthorized|forbidden|not_found"}
+        expr: leafd:refusals:recent{code=~"bad_request|unauthorized|forbidden|not_found|unknown_tag|disabled"}
         labels: {severity: warning}
         annotations:
-          summary: Callers sent wrong requests or tokens in the last five minutes. The node's dashboard has them.
+          summary: Callers sent wrong requests, names or tokens in the last five minutes. The node's dashboard has them.
 
       # While callers ask, LeafdCallersRefused reports the same problem.
       - alert: LeafdProblemStands

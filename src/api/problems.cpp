@@ -6,11 +6,16 @@ namespace leafd::api {
 
 bool Problem::is_by_caller() const {
   using enum ErrorCode;
+  if (error.code == unknown_tag || error.code == disabled) return is_invented;
   return error.code <= not_found || error.code == lock_held || error.code == not_holder;
 }
 
 void Problems::note_refusal(const Subject& subject, bool is_known, const Error& error, Moment now) {
-  const Problem arrival{subject.scheme, std::string(subject.name), error, now.unix_ms, 1};
+  const Problem arrival{.scheme = subject.scheme,
+                        .name = std::string(subject.name),
+                        .error = error,
+                        .is_cleared = true,
+                        .is_invented = !is_known};
   const Problem::Key key = arrival.key();
   const std::lock_guard lock(mutex_);
   ++counts_[{subject.scheme, public_name(error.code)}];
@@ -19,14 +24,15 @@ void Problems::note_refusal(const Subject& subject, bool is_known, const Error& 
     drop_expired(entries, now.steady);
     if (!make_room(entries, is_known ? most_known : most_invented, arrival)) return;
   }
-  Entry& entry = entries.try_emplace(key, Entry{{arrival.scheme, arrival.name, error, 0, 0, true}})
-                     .first->second;
+  Entry& entry = entries.try_emplace(key, Entry{arrival}).first->second;
   const bool is_new = entry.last + lifetime < now.steady;
   if (is_new || entry.is_cleared) entry.since_ms = now.unix_ms;
   entry.refusals = is_new ? 1 : entry.refusals + 1;
   entry.error = error;
   entry.last = now.steady;
+  set_cleared(entry, true);  // The next two decide where it is counted.
   entry.is_read_only = subject.is_read_only;
+  entry.ends_with_any_name = subject.name.empty() || (subject.is_any_name && !entry.is_by_caller());
   set_cleared(entry, false);
 }
 
@@ -53,27 +59,34 @@ void Problems::drop_expired(Entries& entries, Time now) {
 }
 
 void Problems::clear(const Subject& subject) {
-  if (open_with_hash_of(subject.name) == 0 && open_with_hash_of("") == 0) return;
+  bool may_clear = open_like({server_scheme, ""}) > 0;
+  for (const std::string_view name : {subject.name, std::string_view()}) {
+    for (const bool is_read_only : {true, subject.is_read_only})
+      may_clear = may_clear || open_like({subject.scheme, name, is_read_only}) > 0;
+  }
+  if (!may_clear) return;
   const std::lock_guard lock(mutex_);
   for (Entries* entries : {&known_, &invented_}) {
     for (auto& [key, entry] : *entries) {
-      // A problem without a name is about requests that could not be read, or a server that is
-      // full.
-      const bool is_same = entry.name == subject.name && entry.scheme == subject.scheme;
-      if (entry.name.empty() || (is_same && (entry.is_read_only || !subject.is_read_only)))
-        set_cleared(entry, true);
+      const bool is_like = entry.scheme == subject.scheme &&
+                           (entry.ends_with_any_name || entry.name == subject.name) &&
+                           (entry.is_read_only || !subject.is_read_only);
+      if (is_like || entry.scheme == server_scheme) set_cleared(entry, true);
     }
   }
 }
 
 void Problems::set_cleared(Entry& entry, bool is_cleared) {
   if (std::exchange(entry.is_cleared, is_cleared) == is_cleared) return;
+  const std::string_view name = entry.ends_with_any_name ? std::string_view() : entry.name;
   open_ += is_cleared ? -1 : 1;
-  open_with_hash_of(entry.name) += is_cleared ? -1 : 1;
+  open_like({entry.scheme, name, entry.is_read_only}) += is_cleared ? -1 : 1;
 }
 
-std::atomic<int>& Problems::open_with_hash_of(std::string_view name) {
-  return open_by_hash_.at(std::hash<std::string_view>()(name) % open_by_hash_.size());
+std::atomic<int>& Problems::open_like(const Subject& subject) {
+  const std::hash<std::string_view> hash;
+  const std::size_t both = hash(subject.scheme) * 31 + hash(subject.name);
+  return open_by_hash_.at((both + (subject.is_read_only ? 1 : 0)) % open_by_hash_.size());
 }
 
 std::vector<Problem> Problems::list(std::vector<Problem> standing, Moment now) {

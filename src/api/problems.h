@@ -21,6 +21,8 @@ struct Problem {
   bool is_cleared = false;   // A caller has been served since.
   bool is_standing = false;  // The scheme knows that it would refuse the next caller too.
 
+  bool is_invented = false;  // The scheme does not know the name.
+
   using Key = std::tuple<std::string_view, std::string, std::string_view>;
   Key key() const { return {scheme, name, public_name(error.code)}; }
   // Whether callers cause it, as by a bad request or by asking for a lock that is held.
@@ -46,11 +48,12 @@ class Problems {
     std::string_view scheme;
     std::string_view name;
     bool is_read_only = false;  // Such a request may succeed while no IDs can be issued.
+    bool is_any_name = false;   // The scheme takes any name, and an outage is the same for all.
   };
 
   void note_refusal(const Subject& subject, bool is_known, const Error& error, Moment now);
 
-  // This takes no lock unless the name, or one with the same hash, has a problem.
+  // This takes no lock unless it has a problem to clear, or one with the same hash is open.
   void note_success(const Subject& subject) {
     if (open_.load(std::memory_order_relaxed) > 0) clear(subject);
   }
@@ -67,6 +70,7 @@ class Problems {
   struct Entry : Problem {
     Time last = long_ago;
     bool is_read_only = false;
+    bool ends_with_any_name = false;  // A success under any name of its scheme clears it.
   };
   using Entries = std::map<Problem::Key, Entry>;
 
@@ -74,7 +78,7 @@ class Problems {
   void set_cleared(Entry& entry, bool is_cleared);
   void drop_expired(Entries& entries, Time now);
   bool make_room(Entries& entries, std::size_t most, const Problem& arrival);
-  std::atomic<int>& open_with_hash_of(std::string_view name);
+  std::atomic<int>& open_like(const Subject& subject);
 
   // These count the entries that are not cleared. They change only under the lock.
   std::atomic<int> open_ = 0;

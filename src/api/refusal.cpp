@@ -43,7 +43,8 @@ void reply_with_problem(int status, std::string_view code, std::string_view deta
 
 void Caller::refuse(std::string_view name, const Error& error, const Rights& rights) const {
   const bool is_known = entry.scheme->counter(name).has_value();
-  problems.note_refusal({entry.kind.name, name, is_read_only}, is_known, error, Moment::now());
+  problems.note_refusal({entry.kind.name, name, is_read_only, entry.kind.takes_any_name}, is_known,
+                        error, Moment::now());
   reply_with(censored(error, rights), exchange);
 }
 

@@ -95,7 +95,8 @@ Result<std::string> render_status(const PageRequest& request) {
   std::int64_t unlisted = 0;
   for (const Problem& problem : visible_problems(request)) {
     nlohmann::ordered_json& list = reply[problem.is_cleared ? "cleared" : "problems"];
-    if (list.size() == most_listed) {
+    // Callers' mistakes come last, and have some room of their own.
+    if (list.size() >= most_listed + (problem.is_by_caller() ? Problems::most_invented : 0)) {
       unlisted += problem.is_cleared ? 0 : 1;
       continue;
     }

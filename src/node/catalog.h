@@ -36,6 +36,7 @@ struct SchemeKind {
   Checkups (*examine)(Node& node) = [](Node& /*node*/) { return Checkups(); };
   std::vector<Route> routes{{"get/{key}"}};
   bool needs_store = false;        // Only such a scheme can decide whether the node is ready.
+  bool takes_any_name = false;     // Callers choose its keys, and it keeps no counter for them.
   bool has_tags = true;            // A token's list of tags applies to its keys.
   bool is_numeric = true;          // Its IDs are numbers, so it can answer format=ranges.
   bool refuses_retry_key = false;  // Callers might expect `key` to make a request safe to repeat.

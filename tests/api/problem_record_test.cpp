@@ -36,6 +36,27 @@ TEST_CASE("a refusal is a problem for a minute, or until its name is served") {
   CHECK(record.counts().at({"segment", "store_unavailable"}) == 3);
 }
 
+TEST_CASE(
+    "an outage of a scheme that takes any name outlasts invented tags, and ends with any success") {
+  api::Problems record;
+  const api::Problems::Subject job{"lock", "job-1", false, /*is_any_name=*/true};
+  record.note_refusal(job, /*is_known=*/false, store_down, at_second(0));
+  record.note_refusal({"lock", "held", false, true}, false, {ErrorCode::lock_held, "no"},
+                      at_second(0));
+  record.note_success({"segment", "job-1"});
+  CHECK(open_names(record, 0).size() == 2);
+  record.note_success({"lock", "job-2"});
+  CHECK(open_names(record, 0) == std::vector<std::string>{"held"});
+
+  record.note_refusal(job, /*is_known=*/false, store_down, at_second(1));
+  for (int i = 0; i < 100; ++i) {
+    for (int again = 0; again < 5; ++again)
+      record.note_refusal({"segment", std::to_string(i)}, false, {ErrorCode::unknown_tag, "no"},
+                          at_second(2));
+  }
+  CHECK(open_names(record, 3).at(0) == "job-1");
+}
+
 TEST_CASE("a standing problem keeps its start, and is listed once") {
   api::Problems record;
   const api::Problem standing{"segment", "a", store_down};
@@ -47,7 +68,8 @@ TEST_CASE("a standing problem keeps its start, and is listed once") {
   CHECK(listed[0].refusals == 1);
 }
 
-TEST_CASE("a full record keeps failures before callers' mistakes, and frequent ones before others") {
+TEST_CASE(
+    "a full record keeps failures before callers' mistakes, and frequent ones before others") {
   api::Problems record;
   record.note_refusal({"segment", "failing"}, /*is_known=*/true, store_down, at_second(0));
   for (int i = 0; i < 2; ++i)

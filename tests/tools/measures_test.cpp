@@ -110,7 +110,8 @@ TEST_CASE("two replies are judged by their scheme, counter and key") {
       {"serial/get/a?key=k", "A1", "serial/get/a?key=k&date=2027-01-01", "A2", changed},
       {"serial/get/a?key=k", "A1", "serial/get/b?key=k", "B1", ""},
       {"serial/get/a?key=k&series=x", "X1", "serial/get/a?key=k&series=y", "Y1", ""},
-      {"serial/get/a?key={n}&series=x", "1", "serial/get/a?key={n}&series=y", "1", ""},
+      {"serial/get/a?key={n}&series=x", "1", "serial/get/a?key={n}&series=y", "1", duplicate},
+      {"other/{n}", "7", "other/{n}", "7", duplicate},
   };
   for (const auto& [first, first_reply, second, second_reply, failure] : cases) {
     const load::Results results =

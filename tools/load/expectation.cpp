@@ -8,7 +8,6 @@ namespace {
 
 // The parts of BASE/api/SCHEME/get/NAME?series=SERIES. Any other path is all `name`.
 struct CounterAddress {
-  std::string base;
   std::string scheme;
   std::string name;
   std::string series;
@@ -20,9 +19,9 @@ CounterAddress counter_address_of(std::string_view target) {
   const auto [path, query] = split_target(target);
   const std::size_t at = path.find(api);
   const auto [scheme, rest] = cut(at == path.npos ? "" : path.substr(at + api.size()), '/');
-  if (!rest.starts_with(get)) return {"", "", std::string(path), ""};
+  if (!rest.starts_with(get)) return {"", std::string(path), ""};
 
-  CounterAddress address{std::string(path.substr(0, at)), std::string(scheme), "", ""};
+  CounterAddress address{std::string(scheme), "", ""};
   if (!percent_decode(rest.substr(get.size()), address.name)) address.name = rest;
   if (scheme == "serial") address.series = text_parameter(query, "series").value_or("");
   return address;
@@ -32,26 +31,30 @@ CounterAddress counter_address_of(std::string_view target) {
 
 Expectation expectation_of(std::string_view target) {
   using Form = Expectation::Form;
-  const auto [base, scheme, name, series] = counter_address_of(target);
+  const auto [scheme, name, series] = counter_address_of(target);
   const std::string_view query = split_target(target).query;
   // The time-based schemes ignore the end of the path, so all their names share one counter.
   const bool is_time_based = scheme == "snowflake" || scheme == "uid";
 
   Expectation expected;
-  expected.counter =
-      fmt::format("{} {} {} {}", base, scheme, percent_encode(is_time_based ? "" : name), series);
-  if (scheme == "serial" && parameter(query, "key")) expected.key = text_parameter(query, "key");
+  // No text may repeat within a serial's name, whatever the series, but a key belongs to its
+  // series.
+  expected.counter = fmt::format("{} {}", scheme, is_time_based ? "" : name);
+  if (scheme == "serial" && parameter(query, "key"))
+    expected.key =
+        fmt::format("{} {}", percent_encode(series), text_parameter(query, "key").value_or(""));
   if (scheme == "segment" || is_time_based) expected.form = Form::number;
   if (scheme == "uuid") expected.form = Form::uuid;
   if (scheme == "code" || scheme == "serial") expected.form = Form::text;
-  expected.should_rise = scheme != "code" && !expected.key && !(scheme == "uuid" && name == "v4");
+  expected.should_rise =
+      scheme != "code" && !expected.key && series.empty() && !(scheme == "uuid" && name == "v4");
   expected.is_json = parameter(query, "format") == "json" || parameter(query, "format") == "ranges";
   expected.count = parse_integer(parameter(query, "count").value_or("")).value_or(1);
   return expected;
 }
 
 std::string tag_label_of(std::string_view target) {
-  const auto [base, scheme, name, series] = counter_address_of(target);
+  const auto [scheme, name, series] = counter_address_of(target);
   if (scheme.empty() || scheme == "segment") return name;
   return scheme + "/" + name + (series.empty() ? "" : " series=" + series);
 }

@@ -103,6 +103,8 @@ Result<Plan> complete_plan(const Flags& flags) {
   if (std::max(profile.spike_at, plan.warmup) >= profile.duration) {
     return bad_setting("--spike-at and --warmup must be below --duration");
   }
+  if (flags.shape == "spike" && plan.warmup > profile.spike_at)
+    return bad_setting("--warmup must end by --spike-at, or the spike would not be measured");
   if (plan.connections < std::ssize(flags.urls)) return bad_setting("each URL needs a connection");
 
   for (const std::string& url : flags.urls) {
@@ -163,7 +165,9 @@ int run_program(int argc, char** argv) {
 
   Result<std::vector<Results>> runs = gather_runs(flags);
   if (!runs) return fail(runs.error().detail, 2);
-  for (Results& results : *runs) judge(results, flags.criteria);
+  const bool has_criteria =
+      flags.compared.empty() || cli.count("--max-errors") + cli.count("--max-p99") > 0;
+  for (Results& results : *runs) judge(results, has_criteria ? flags.criteria : results.criteria);
   fmt::print("{}", text_report(*runs));
   for (const auto& [file, content] :
        {std::pair(flags.json, to_json_text(runs->front())),

@@ -21,7 +21,9 @@ double Profile::arrival(std::int64_t index) const {
 
 Route::Route(std::string server, std::string path_and_query)
     : node(std::move(server)), target(std::move(path_and_query)) {
-  if (target.find("{n}") == target.npos) expectation = expectation_of(target);
+  // Nothing says that the number in a foreign path names another counter.
+  const Expectation own = expectation_of(target);
+  if (target.find("{n}") == target.npos || own.form == Expectation::Form::any) expectation = own;
 }
 
 std::string Route::target_for(std::int64_t number) const {

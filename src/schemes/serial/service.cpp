@@ -105,7 +105,7 @@ void Service::draw(const Draw& request, const Completion<Ids>& done) {
     if (usage != usages_.end()) {
       if (ids) usage->second.note(format, ids->back().last(), count);
       if (ids.failed_with(ErrorCode::store_behind) && !format.is_in_db)
-        usage->second.note_stop(format, ids.error());
+        usage->second.note_stop(ids.error());
     }
     done(std::move(ids));
   };

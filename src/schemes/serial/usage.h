@@ -23,17 +23,18 @@ class Usage {
     last_ = std::max(last_, last);
   }
 
-  // Redis shows that a serial is stopped only by refusing it. That holds until its period ends.
-  void note_stop(const Format& format, const Error& refusal) {
+  // Redis shows that a serial is stopped only by refusing it. An operator may have resumed it
+  // since, so that counts for only a minute.
+  void note_stop(const Error& refusal) {
     const std::lock_guard lock(mutex_);
     stop_ = refusal;
-    stopped_in_ = format.period_at(unix_ms() / 1000);
+    stopped_until_ = Clock::now() + 1min;
   }
 
   CounterStatus status(const Format& format) const {
     const std::lock_guard lock(mutex_);
     const std::int64_t now = unix_ms() / 1000;
-    if (!stop_ && format.period_at(now) == stopped_in_) return {stop_, issued_};
+    if (!stop_ && Clock::now() < stopped_until_) return {stop_, issued_};
     // A counter that starts again every second does not run out, and only makes callers wait.
     if (first_ms_ == 0 || format.period == Period::second) return {.issued = issued_};
     const std::int64_t period = std::max(format.period_at(now), last_ / format.radix());
@@ -56,7 +57,7 @@ class Usage {
   std::int64_t first_ = 0;  // The first serial that was noted in the period of the last, and when.
   std::int64_t first_ms_ = 0;
   Status stop_;
-  std::int64_t stopped_in_ = 0;
+  Time stopped_until_ = long_ago;
 };
 
 // One for each name that has a format.

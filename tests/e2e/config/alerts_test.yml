@@ -81,9 +81,18 @@ tests:
       - expr: count by (alertname, severity) (ALERTS{alertstate="firing"})
         eval_time: 10m
         exp_samples:
-          - {labels: '{alertname="LeafdCallersRefused",severity="critical"}', value: 10}
-          - {labels: '{alertname="LeafdCallerMistakes",severity="warning"}', value: 4}
+          - {labels: '{alertname="LeafdCallersRefused",severity="critical"}', value: 8}
+          - {labels: '{alertname="LeafdCallerMistakes",severity="warning"}', value: 6}
       - {expr: 'ALERTS', eval_time: 16m, exp_samples: []}
+
+  - name: callers who keep asking for a tag that has vanished are failing
+    interval: 15s
+    input_series:
+      - {series: 'leafd_refusals_total{scheme="segment",code="unknown_tag"}', values: 0+1x20}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="LeafdRequestsFailing",alertstate="firing"})
+        eval_time: 3m
+        exp_samples: [{labels: '{}', value: 1}]
 
   - name: a refusal and a lift before the first scrape alert, and so do later ones
     interval: 1m
