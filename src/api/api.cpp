@@ -41,7 +41,10 @@ void run_command(const Caller& caller, std::string_view verb, const std::string&
       if (receipt->undo && caller.exchange.has_hung_up())
         return reply_with(receipt->undo(), caller.exchange);
       caller.note_success(key);
-      caller.exchange.reply({.headers = json_headers, .body = receipt->json});
+      caller.exchange.reply(
+          {.headers = fmt::format("Content-Type: {}\r\nCache-Control: no-store\r\n",
+                                  receipt->content_type),
+           .body = receipt->body});
     });
   }));
 }

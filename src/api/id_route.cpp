@@ -86,10 +86,10 @@ void write_reply(const Ids& ids, const IdWriter& writer, Format format, KeepTime
   exchange.reply({.headers = headers_for(format), .body = {body.data(), body.size()}});
 }
 
-void reply_with_ids(const Ids& ids, Scheme& scheme, std::string_view key, Format format,
-                    http::Exchange& exchange) {
+void reply_with_ids(const Ids& ids, Scheme& scheme, std::string_view key,
+                    const IdWriter& own_writer, Format format, http::Exchange& exchange) {
   if (format == Format::ranges) return write_ranges(ids, scheme.keep_time(key), exchange);
-  const IdWriter writer = scheme.writer_for(key);
+  const IdWriter writer = own_writer ? own_writer : scheme.writer_for(key);
   // Callers who buffer text have no ranges to ask for.
   const KeepTime keep = writer && format == Format::json ? scheme.keep_time(key) : KeepTime();
   std::int64_t count = 0;
@@ -152,17 +152,18 @@ void get_ids(const Caller& caller, const std::string& key, std::string_view quer
     return caller.exchange.reply({.headers = headers_for(format), .body = {}});
   }
   const auto hand_out = [caller, format, count = options->count, issued = bearer.issued](
-                            const Ids& ids, std::string_view of_key) {
+                            const Ids& ids, std::string_view of_key, const IdWriter& writer) {
     if (issued != nullptr) *issued += count;
     caller.note_success(of_key);
-    reply_with_ids(ids, *caller.entry.scheme, of_key, format, caller.exchange);
+    reply_with_ids(ids, *caller.entry.scheme, of_key, writer, format, caller.exchange);
   };
   if (const std::optional<Ids> ids = scheme.try_draw(key, options->count))
-    return hand_out(*ids, key);
-  scheme.draw({key, options->count, query}, [caller, hand_out, own_key = key,
-                                             rights = bearer.rights](Result<Ids> outcome) {
-    caller.exchange.resume([caller, hand_out, own_key, rights, ids = std::move(outcome)] {
-      ids ? hand_out(*ids, own_key) : caller.refuse(own_key, ids.error(), *rights);
+    return hand_out(*ids, key, {});
+  const auto writer = std::make_shared<IdWriter>();
+  scheme.draw({key, options->count, query, writer}, [caller, hand_out, writer, own_key = key,
+                                                     rights = bearer.rights](Result<Ids> outcome) {
+    caller.exchange.resume([caller, hand_out, writer, own_key, rights, ids = std::move(outcome)] {
+      ids ? hand_out(*ids, own_key, *writer) : caller.refuse(own_key, ids.error(), *rights);
     });
   });
 }

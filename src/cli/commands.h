@@ -39,7 +39,8 @@ Status status(Node& node, bool as_json);
 
 struct ResumeArguments {
   std::string name;
-  std::optional<std::string> last_issued;
+  std::optional<std::string> series;
+  std::vector<std::string> last_issued;
   bool is_nothing_lost = false;
 };
 // `leafd serial resume`.

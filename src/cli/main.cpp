@@ -119,8 +119,10 @@ void declare_commands(CLI::App& cli, Flags& flags, Action& chosen) {
       add(serial, "resume", "Go on with a serial in db after a restore, or a move from Redis",
           resume, flags.serial);
   resumption->add_option("name", flags.serial.name)->required();
+  option(resumption, "--series", "S", flags.serial.series, "Resume only this series");
   option(resumption, "--after", "SERIAL", flags.serial.last_issued,
-         "The highest serial that was issued");
+         "The highest serial that was issued; with a template, one for each period")
+      ->allow_extra_args(false);
   resumption->add_flag("--nothing-lost", flags.serial.is_nothing_lost,
                        "Go on from where the database is, after a planned move or ALTER");
 

@@ -8,6 +8,7 @@
 #include "http/caller.h"
 #include "node/recovery.h"
 #include "node/state.h"
+#include "schemes/serial/serial_check.h"
 
 namespace leafd::cli {
 namespace {
@@ -110,6 +111,22 @@ void print_lines(const std::string& subject, const std::string& value,
   print_table(std::move(table), {19, 19, 1});
 }
 
+// Puts the counters of each serial that has many below its own line.
+Result<std::vector<Recovery::Line>> with_series(Node& node,
+                                                const std::vector<Recovery::Line>& serials) {
+  std::vector<Recovery::Line> lines;
+  for (const Recovery::Line& serial : serials) {
+    lines.push_back(serial);
+    const std::vector<serial::SeriesLine> counters = TRY(series_of(node, serial.name));
+    for (const auto& [series, last, is_stopped] : counters) {
+      const bool waits = is_stopped || serial.action.starts_with("STOPPED");
+      lines.push_back({fmt::format("  {}", series.empty() ? serial.name : series), last, "-",
+                       waits ? "STOPPED: " + serial::resume_command(serial.name, series) : "none"});
+    }
+  }
+  return lines;
+}
+
 // A terminal gets one line that is redrawn. A file gets a line for each tenth.
 Progress progress_bar() {
   return [tenths = std::int64_t{0}](std::int64_t done, std::int64_t total) mutable {
@@ -127,6 +144,7 @@ Progress progress_bar() {
 
 Status recover(Node& node, const RecoverArguments& arguments) {
   if (node.guarded().empty()) return segments_off();
+  node.add_stored_serials();
   const RecoveryRequest given = TRY(read_request(node, arguments));
 
   // Every store is planned before any is changed, so that an error in one leaves all as they were.
@@ -139,7 +157,7 @@ Status recover(Node& node, const RecoverArguments& arguments) {
     if (node.guarded().size() > 1) fmt::print("{}\n", guarded.description());
     fmt::print("{}\n", plan.summary);
     print_lines("TAG", "MAX_ID", plan.tags);
-    print_lines("SERIAL", "LAST", plan.serials);
+    print_lines("SERIAL", "LAST", TRY(with_series(node, plan.serials)));
     plans.emplace_back(std::move(store), std::move(request), std::move(plan));
   }
 
@@ -163,11 +181,11 @@ Status recover(Node& node, const RecoverArguments& arguments) {
 }
 
 Status resume(Node& node, const ResumeArguments& arguments) {
-  if (arguments.is_nothing_lost == arguments.last_issued.has_value())
+  if (arguments.is_nothing_lost != arguments.last_issued.empty())
     return bad_setting("give either --after, with the highest serial issued, or --nothing-lost");
-  const std::string last = TRY(resume_serial(node, arguments.name, arguments.last_issued));
-  fmt::print("Serial {} goes on {}.\n", in_quotes(arguments.name),
-             last.empty() ? "from its first number" : "after " + last);
+  node.add_stored_serials();
+  fmt::print("{}\n",
+             TRY(resume_serial(node, arguments.name, {arguments.series, arguments.last_issued})));
   return {};
 }
 

@@ -103,7 +103,9 @@ class Daemon {
     if (fresh.tokens.empty() && api_.access().needs_token())
       return bad_setting("removing all of auth.tokens would open the node, so it needs a restart");
     const http::TlsPointer tls = TRY(load_tls(fresh));
+    const Change change_formats = TRY(node_.prepare_reload(fresh));
 
+    change_formats();
     if (tls && server_.tls().get()) server_.tls().replace(tls);
     api_.access().replace_tokens(fresh.tokens);
     // A password that is meant for another server or user must not go to the present one.
@@ -119,7 +121,7 @@ class Daemon {
     warn_about_access(fresh);
     if (!pending.empty())
       logger().warn("these changes need a restart: {}", fmt::join(pending, ", "));
-    logger().info("reloaded the tokens, certificates, password files and log level");
+    logger().info("reloaded the tokens, formats, certificates, password files and log level");
     return {};
   }
 

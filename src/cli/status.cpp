@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
-#include "node/review.h"
+#include "node/recovery.h"
+#include "schemes/serial/serial_check.h"
 
 namespace leafd::cli {
 namespace {
@@ -46,11 +47,28 @@ void print_text(const StoreStatus& store, bool is_one_of_several) {
     fmt::print("STOPPED {} {}: {}\n", scheme, in_quotes(name), remedy);
 }
 
+// Once one series of a serial has been resumed, only its own rows show that the others still wait.
+Status add_stopped_series(Node& node, const Review& review, std::vector<StoppedCounter>& stopped) {
+  for (const auto& entry : review.serials.counters) {
+    const std::string& name = entry.first;
+    const auto is_listed = [&](const StoppedCounter& known) {
+      return known.scheme == "serial" && known.name == name;
+    };
+    if (std::ranges::any_of(stopped, is_listed)) continue;
+    const std::vector<serial::SeriesLine> lines = TRY(series_of(node, name));
+    const auto waiting = std::ranges::find_if(lines, &serial::SeriesLine::is_stopped);
+    if (waiting != lines.end())
+      stopped.push_back({"serial", name, serial::stopped_series(name, waiting->series, 0).detail});
+  }
+  return {};
+}
+
 }  // namespace
 
 Status status(Node& node, bool as_json) {
   if (node.settings().segment.marks_only)
     return bad_setting("with segment.marks_only, the store knows nothing of its nodes");
+  node.add_stored_serials();
   std::vector<StoreStatus> stores;
   std::size_t stopped = 0;
   for (const GuardedBackend& guarded : node.guarded()) {
@@ -61,6 +79,7 @@ Status status(Node& node, bool as_json) {
     stores.push_back({guarded.description(),
                       {review.store.nodes, review.store.server.now_ms},
                       stopped_counters(review, node.settings())});
+    TRY(add_stopped_series(node, review, stores.back().stopped));
     stopped += stores.back().stopped.size();
   }
   if (as_json) {

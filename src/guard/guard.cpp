@@ -62,6 +62,16 @@ void Guard::set_listing_wakeup(std::function<void()> wake) {
   wake_listing_ = std::move(wake);
 }
 
+void Guard::watch_serial(const std::string& name) {
+  const std::lock_guard lock(check_mutex_);
+  if (std::ranges::count(options_.serials, name) > 0) return;
+  options_.serials.push_back(name);
+  if (std::exchange(options_.has_serials, true)) return;
+  is_new_to_serials_ = true;
+  records_->watch_serial_tables();
+  next_heartbeat_ = long_ago;
+}
+
 Result<StandingPointer> Guard::check() {
   // Threads that wait together share the first check that begins after they arrived.
   const std::int64_t begun = checks_begun_;
@@ -173,6 +183,7 @@ Result<bool> Guard::is_store_behind(bool compares_tags) {
                      note_in_mark(mark, value, stamp);
                    });
   }
+  is_new_to_serials_ = false;
   return false;
 }
 
@@ -229,7 +240,7 @@ Status Guard::report(const Reading& store) {
                       .has_run_since = has_seen_counters_,
                       .knows_more = tags.is_behind(known.of(Kind::tag)) ||
                                     (serials && serials->is_behind(known.of(Kind::serial))),
-                      .knows_serials = options_.has_serials && serials};
+                      .knows_serials = options_.has_serials && serials && !is_new_to_serials_};
   // Raising the stamps destroys the sign of a loss, so the break records that first. Otherwise it
   // could pass for a plain restart if the rest of this report never arrived.
   if (shows_loss(open, report) && !open.cause.is_behind) {

@@ -40,6 +40,9 @@ class Guard {
   // `wake` is called, on any thread, when the tags should be listed. It must not block.
   void set_listing_wakeup(std::function<void()> wake);
 
+  // Guards one more serial from now on, and with it the tables of serials. It may block.
+  void watch_serial(const std::string& name);
+
   // Reads the records, and does what the rule then asks. Calls block, and take turns.
   Result<StandingPointer> check();
   // The same, after a counter was found below its mark. It compares all marks, which takes longer.
@@ -82,7 +85,7 @@ class Guard {
   StandingPointer fresh_standing() const;
   StandingPointer standing_without_records(const Answer& answer);
 
-  const Options options_;
+  Options options_;  // Only its serials change, under check_mutex_.
   const std::unique_ptr<Marks> marks_;
 
   std::mutex check_mutex_;  // Guards the next group.
@@ -91,6 +94,7 @@ class Guard {
   Result<StandingPointer> last_outcome_;
   bool has_read_ = false;
   bool is_stopping_ = false;
+  bool is_new_to_serials_ = false;  // It has run without them, and has not seen them since.
   Time next_heartbeat_ = long_ago;
   Time serials_from_ = long_ago;
   Time retry_serials_at_ = long_ago;

@@ -34,6 +34,8 @@ class RecordStore {
   // Combines each with the stored one, as merge() does.
   virtual Status write_stamps(Kind kind, const Stamps& stamps) = 0;
 
+  // From now on, read() also tells which copy of the tables of serials the store has.
+  virtual void watch_serial_tables() {}
   // The highest serial of each name.
   virtual Result<Counters> read_serials() = 0;
 };

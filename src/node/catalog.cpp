@@ -49,6 +49,7 @@ const std::vector<SchemeKind>& scheme_catalog() {
       {.name = "serial",
        .open = open_serials,
        .examine = examine_serials,
+       .prepare_reload = prepare_serials,
        .routes = {{"get/{name}"}, {.path = "list/{name}", .is_read_only = true}},
        .needs_store = true,
        .is_numeric = false,

@@ -9,6 +9,7 @@
 namespace leafd {
 
 class Node;
+struct Settings;
 
 // One section of the report of `leafd doctor`.
 struct Checkup {
@@ -19,6 +20,9 @@ struct Checkup {
 // Both of these hold the error `disabled` if the settings turn the scheme off.
 using OpenedScheme = Result<std::unique_ptr<Scheme>>;
 using Checkups = Result<std::vector<Checkup>>;
+
+// Carries out a change that has been checked, and so cannot fail.
+using Change = std::function<void()>;
 
 // One path below /api/<scheme>/.
 struct Route {
@@ -34,6 +38,9 @@ struct SchemeKind {
   // Runs the checks of `leafd doctor`. The node has not been started, and a daemon may be using the
   // same state directory, so this must change nothing.
   Checkups (*examine)(Node& node) = [](Node& /*node*/) { return Checkups(); };
+  // Checks what new settings would change in a running scheme, which is null if it is off. It may
+  // block, and must change nothing itself.
+  Result<Change> (*prepare_reload)(Node& node, Scheme* scheme, const Settings& fresh) = nullptr;
   std::vector<Route> routes{{"get/{key}"}};
   bool needs_store = false;        // Only such a scheme can decide whether the node is ready.
   bool takes_any_name = false;     // Callers choose its keys, and it keeps no counter for them.
@@ -60,6 +67,7 @@ OpenedScheme open_time_scheme(Node& node, const snowflake::Options& options);
 Checkups examine_time_scheme(Node& node, const snowflake::Options& options);
 OpenedScheme open_serials(Node& node);
 Checkups examine_serials(Node& node);
+Result<Change> prepare_serials(Node& node, Scheme* scheme, const Settings& fresh);
 OpenedScheme open_codes(Node& node);
 Checkups examine_codes(Node& node);
 

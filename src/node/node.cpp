@@ -4,6 +4,7 @@
 
 #include "base/check.h"
 #include "node/state.h"
+#include "schemes/serial/counter.h"
 #include "stores/mysql/backend.h"
 #include "stores/redis/backend.h"
 
@@ -120,6 +121,30 @@ void Node::choose_guarded_backends() {
   }
 }
 
+// It does nothing unless the database is guarded anyway.
+void Node::guard_serial(const std::string& name) {
+  const auto db = std::ranges::find(guarded_, db_, &GuardedBackend::backend);
+  if (db == guarded_.end() || settings_.segment.marks_only ||
+      std::ranges::count(db->serials, name) > 0)
+    return;
+  db->serials.push_back(name);
+  db->has_serials = true;
+}
+
+// A user who draws no serials needs no right to their tables, so a failure is passed over.
+void Node::add_stored_serials() {
+  if (std::ranges::count(guarded_, db_, &GuardedBackend::backend) == 0 ||
+      settings_.segment.marks_only)
+    return;
+  const Result<serial::TablesPointer> tables = db_->open_serial_tables();
+  const Result<serial::StoredFormats> stored = tables ? (*tables)->read_formats() : tables.error();
+  if (!stored) return;
+  for (const auto& [name, row] : *stored) {
+    const std::optional<serial::Format> format = row.format();
+    if (format && settings_.serial.formats.try_emplace(name, *format).second) guard_serial(name);
+  }
+}
+
 guard::Guard* Node::guard_of(const Backend& backend) const {
   for (std::size_t i = 0; i < guards_.size(); ++i) {
     if (guarded_[i].backend.get() == &backend) return &guards_[i]->guard;
@@ -141,6 +166,8 @@ Result<StatePointer> Node::state() {
 Status Node::start(std::uint16_t port) {
   check(state_dir_lock_.has_value(), "a node starts only once it owns its state directory");
   TRY(check_former_store(*this));
+  for (const std::string& name : serial::remembered_from_database(*TRY(state())))
+    guard_serial(name);
   address_ = address_of(settings_.listen, port);
   for (const GuardedBackend& store : guarded_)
     guards_.push_back(TRY(RunningGuard::start(store, settings_, address_)));
@@ -158,6 +185,17 @@ Status Node::start(std::uint16_t port) {
     break;
   }
   return {};
+}
+
+Result<Change> Node::prepare_reload(const Settings& fresh) {
+  std::vector<Change> changes;
+  for (const auto& [kind, scheme, is_on] : schemes_) {
+    if (kind.prepare_reload != nullptr)
+      changes.push_back(TRY(kind.prepare_reload(*this, is_on ? scheme.get() : nullptr, fresh)));
+  }
+  return Change([changes] {
+    for (const Change& change : changes) change();
+  });
 }
 
 void Node::stop() {

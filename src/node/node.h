@@ -42,6 +42,11 @@ class Node {
   // Opens every scheme of the catalog. The state directory must have been claimed. `port` is
   // where the node listens, or 0 in a library.
   Status start(std::uint16_t port);
+  // For SIGHUP. It fails if a scheme refuses the new settings, and otherwise returns what applies
+  // them.
+  Result<Change> prepare_reload(const Settings& fresh);
+  // For commands: adds the serials whose formats only the database has to the settings.
+  void add_stored_serials();
   // Ends the schemes and their threads. No request may still be waiting.
   void stop();
 
@@ -75,6 +80,7 @@ class Node {
  private:
   Status open_backends();
   void choose_guarded_backends();
+  void guard_serial(const std::string& name);
 
   // The order matters: members are destroyed from last to first, and each uses those above it.
   Settings settings_;

@@ -173,17 +173,18 @@ class Planner {
     const bool is_stopped_by_break =
         stamp.settled_for < standing_.origin.epoch &&
         (plan_.closure ? plan_.closure->stops_serials : !standing_.access);
+    const serial::Format& format = settings_.serial.format_of(name);
     std::string action = "none";
     if (stamp.is_stopped() && request_.is_nothing_lost) {
       action = "go on";
       plan_.serial_stamps[name] = guard::stamp_for_resuming(stamp, counter, standing_.origin);
     } else if (is_stopped_by_break || stamp.is_stopped() || counter < stamp.highest) {
       action = fmt::format("STOPPED: check your own records, and run `{}`",
-                           serial::resume_command(name));
+                           serial::resume_command(name, format));
     }
     const auto to_text = [&](std::int64_t serial) -> std::string {
       if (serial == 0) return "-";
-      const serial::Format& format = settings_.serial.format_of(name);
+      if (format.has_many_counters) return fmt::format("{} in all", serial);
       return format.is_in_db ? format.to_text(serial) : std::to_string(serial);
     };
     plan_.serials.push_back({name, to_text(counter), to_text(stamp.highest), action});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "node/review.h"
+#include "schemes/serial/series.h"
 
 namespace leafd {
 
@@ -51,10 +52,12 @@ using Progress = std::function<void(std::int64_t done, std::int64_t total)>;
 Result<std::int64_t> apply_recovery(OpenStore& store, const RecoveryRequest& request,
                                     Recovery& plan, const Progress& show_progress);
 
+// The counters of a serial that has one for each series and period. Other serials have none.
+Result<std::vector<serial::SeriesLine>> series_of(Node& node, const std::string& name);
+
 // `leafd serial resume`: lets a serial in the database go on after a loss or a move from Redis.
-// `last_issued` is the highest serial that was issued, or nothing if none was lost. Returns the
-// serial that the next one will follow, or an empty text if there is none yet.
+// Returns what to tell the operator.
 Result<std::string> resume_serial(Node& node, const std::string& name,
-                                  const std::optional<std::string>& last_issued);
+                                  const serial::Resumption& told);
 
 }  // namespace leafd

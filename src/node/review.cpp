@@ -173,10 +173,11 @@ std::vector<StoppedCounter> stopped_counters(const Review& review, const Setting
     const guard::Stamp stamp = review.serials.stamp_of(name);
     if (stamp.is_stopped() || counter < stamp.highest ||
         (are_all_stopped && stamp.settled_for < standing.origin.epoch)) {
-      stopped.push_back({"serial", name,
-                         fmt::format("the database may have lost commits. Find the highest serial "
-                                     "in your own records, and run `{}`",
-                                     serial::resume_command(name))});
+      stopped.push_back(
+          {"serial", name,
+           fmt::format("the database may have lost commits. Find the highest serial "
+                       "in your own records, and run `{}`",
+                       serial::resume_command(name, settings.serial.format_of(name)))});
     }
   }
   return stopped;

@@ -20,17 +20,15 @@ std::function<Result<bool>(const std::string&)> serial_finder(const BackendPoint
 
 Result<serial::CounterContext> open_context(Node& node) {
   const Settings& settings = node.settings();
-  if (!settings.serial.uses_db() && !node.redis()) {
-    return Error{ErrorCode::disabled,
-                 "serials are off; give serial.formats one whose store is db, or set redis"};
-  }
   serial::CounterContext context;
+  // A node that guards the database can take formats from it at any time.
+  if (!settings.segment.marks_only) context.guard = node.guard_of(*node.db());
+  if (!settings.serial.uses_db() && !node.redis() && context.guard == nullptr)
+    return serial::serials_off();
   context.state = TRY(node.state());
   context.database = node.db()->name();
-  context.guard = node.guard_of(*node.db());
   if (node.redis()) context.is_on_redis = serial_finder(*node.redis());
-  if (!settings.serial.formats.empty() || !context.state->entries("serials").empty())
-    context.tables = TRY(node.db()->open_serial_tables());
+  context.tables = TRY(node.db()->open_serial_tables());
   return context;
 }
 
@@ -51,12 +49,11 @@ Result<Review> review_serials(Node& node) {
 
 OpenedScheme open_serials(Node& node) {
   serial::CounterContext context = TRY(open_context(node));
-  serial::TablesPointer listings;
   if (node.settings().serial.uses_db()) {
     logger().info("serials with \"store\": \"db\" come from {}{}", node.db()->name(),
                   node.db()->is_local() ? ", which is for one node only" : "");
-    listings = TRY(node.db()->open_serial_tables());
   }
+  serial::TablesPointer listings = TRY(node.db()->open_serial_tables());
   serial::StorePointer redis;
   if (const Result<BackendPointer>& backend = node.redis())
     redis = TRY((*backend)->open_serials(node.guard_of(**backend), node.settings().serial.wait));
@@ -64,6 +61,30 @@ OpenedScheme open_serials(Node& node) {
       node.settings().serial,
       serial::Service::Stores{std::move(redis), std::move(context), std::move(listings)},
       node.timer()));
+}
+
+Result<Change> prepare_serials(Node& node, Scheme* scheme, const Settings& fresh) {
+  const serial::Formats& formats = fresh.serial.formats;
+  const auto guards = [&](const Result<BackendPointer>& backend, bool needs_serials) {
+    return backend && std::ranges::any_of(node.guarded(), [&](const GuardedBackend& store) {
+             return store.backend == *backend && (store.has_serials || !needs_serials);
+           });
+  };
+  const bool is_guarding = !node.settings().segment.marks_only;
+  for (const auto& [name, format] : formats) {
+    const bool lacks_guard = format.is_in_db ? !is_guarding || !guards(node.db(), false)
+                                             : is_guarding && node.redis() &&
+                                                   format.period != serial::Period::second &&
+                                                   !guards(node.redis(), true);
+    if (lacks_guard)
+      return bad_setting(
+          "serial {} needs a restart, because this node does not guard its store yet",
+          in_quotes(name));
+  }
+  auto* const service = dynamic_cast<serial::Service*>(scheme);
+  if (service == nullptr) return Change([] {});
+  TRY(service->check_formats(formats));
+  return Change([service, formats] { service->set_formats(formats); });
 }
 
 Checkups examine_serials(Node& node) {
@@ -92,25 +113,25 @@ Checkups examine_serials(Node& node) {
   return checkup.findings.empty() ? std::vector<Checkup>() : std::vector{checkup};
 }
 
+Result<std::vector<serial::SeriesLine>> series_of(Node& node, const std::string& name) {
+  const serial::Format& format = node.settings().serial.format_of(name);
+  if (!format.is_in_db) return {};
+  serial::CounterContext context = TRY(open_context(node));
+  return serial::SerialCounter(name, format, context).describe();
+}
+
 Result<std::string> resume_serial(Node& node, const std::string& name,
-                                  const std::optional<std::string>& last_issued) {
+                                  const serial::Resumption& told) {
   const serial::Format& format = node.settings().serial.format_of(name);
   if (!format.is_in_db) {
     return bad_setting(
         R"(serial.formats has no {} with "store": "db"; give this command a node's settings)",
         in_quotes(name));
   }
-  const std::optional<std::int64_t> serial = format.parse(trim(last_issued.value_or("")));
-  if (last_issued && !serial) {
-    return bad_setting("--after needs a serial of this format, such as {}",
-                       format.to_text(format.period_at(unix_ms() / 1000) * format.radix() + 1));
-  }
   serial::CounterContext context = TRY(open_context(node));
   OpenStore store = TRY(open_database_of_serials(node, /*may_create=*/true));
   const guard::Origin origin = TRY(record_origin(store));
-  const std::int64_t last =
-      TRY(serial::SerialCounter(name, format, context).resume(serial, origin));
-  return last == 0 ? "" : format.to_text(last);
+  return serial::SerialCounter(name, format, context).resume(told, origin);
 }
 
 }  // namespace leafd

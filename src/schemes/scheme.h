@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -56,14 +57,18 @@ struct Draw {
   std::string_view key;
   std::int64_t count = 1;
   std::string_view query{};  // The request's query string, for a scheme's own parameters.
+  // A scheme whose text depends on the request, or can change, sets this before it completes the
+  // draw. It then takes the place of writer_for().
+  std::shared_ptr<IdWriter> writer{};
 };
 
 // The answer to a command, which is a request for anything other than IDs.
 struct Receipt {
-  std::string json;
+  std::string body;
   // If set, this is called when the caller turns out to have hung up. It takes back what the
-  // command did, and returns the error to send in place of `json`.
+  // command did, and returns the error to send in place of `body`.
   std::function<Error()> undo{};
+  std::string_view content_type = "application/json";
 };
 // Starts a command whose arguments have been checked. It returns a function that ends the command's
 // wait early, if it is waiting.

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "schemes/serial/stored_format.h"
 #include "settings/readers.h"
 #include "settings/sources.h"
 
@@ -14,6 +15,33 @@ Status prefix(std::string_view value, std::string& field) {
   if (value.size() <= 64 && in_quotes(value).size() == value.size() + 2) return {};
   return bad_setting(
       "it must be up to 64 bytes, without quotes, backslashes or control characters");
+}
+
+Status serial_template(std::string_view value, std::string& field) {
+  field = value;
+  if (value.size() <= 160 && in_quotes(value).size() == value.size() + 2)
+    return serial::Template::parse(value).status();
+  return bad_setting(
+      "it must be up to 160 bytes, without quotes, backslashes or control characters");
+}
+
+Status year_start(std::string_view value, serial::Format& format) {
+  // 1970 is no leap year, and a year must start on a day that every year has.
+  const std::optional<std::int64_t> day = serial::parse_day(fmt::format("1970-{}", value));
+  if (!day) return bad_setting("it must be a day such as 04-01, written as MM-DD");
+  const cctz::civil_day date = cctz::civil_day() + *day;
+  format.first_month = date.month();
+  format.first_day = date.day();
+  return {};
+}
+
+// A template that names no period starts again with the shortest that it shows.
+serial::Period period_shown_by(const serial::Template& text) {
+  using enum serial::Template::Field;
+  if (text.has(dd)) return serial::Period::day;
+  if (text.has(mm)) return serial::Period::month;
+  const bool has_year = text.has(yyyy) || text.has(yy) || text.has(end_yyyy) || text.has(end_yy);
+  return has_year ? serial::Period::year : serial::Period::endless;
 }
 
 Status tag_name(std::string_view value, std::string& field) {
@@ -47,6 +75,10 @@ Status read_format(const nlohmann::json& object, serial::Format& format) {
   const auto& periods = serial::period_names;
   TRY(read_fields(object, {{"name", check_name},
                            {"prefix", into(format.prefix, prefix)},
+                           {"template", into(format.template_text, serial_template)},
+                           {"year_starts", into(format, year_start)},
+                           {"start", number(format.start, 1, serial::highest_counter)},
+                           {"backdate_days", number(format.backdate_days, 0, 36'500)},
                            {"period", choice(format.period, {periods.begin(), periods.end()})},
                            {"width", number(format.width, 1, serial::widest_counter)},
                            {"utc_offset", into(format.utc_offset_seconds, utc_offset)},
@@ -54,8 +86,24 @@ Status read_format(const nlohmann::json& object, serial::Format& format) {
                            {"store", choice(format.is_in_db, {{"redis", false}, {"db", true}})},
                            {"keyed", boolean(format.is_keyed)},
                            {"allow_overlap", boolean(format.allows_overlap)}}));
-  if (!object.contains("store")) format.is_in_db = format.is_keyed;
+  if (object.contains("template")) {
+    if (object.contains("prefix") || object.contains("width"))
+      return bad_setting("give either template, or prefix and width");
+    format.width = format.pattern().width();
+    if (!object.contains("period")) format.period = period_shown_by(format.pattern());
+  }
+  format.has_many_counters = object.contains("template") || format.start > 1 ||
+                             format.backdate_days > 0 || format.first_month > 1 ||
+                             format.first_day > 1;
+  if (!object.contains("store")) format.is_in_db = format.is_keyed || format.has_many_counters;
   if (format.is_keyed && !format.is_in_db) return bad_setting(R"(keyed needs "store": "db")");
+  if (format.has_many_counters && !format.is_in_db)
+    return bad_setting(R"(template, year_starts, start and backdate_days need "store": "db")");
+  const std::string name = object.at("name");
+  if (format.is_in_db && (name.find(serial::row_separator) != name.npos ||
+                          (format.has_many_counters && name.size() > 900)))
+    return bad_setting("name: it must not hold U+001F, and with a template, 900 bytes at most");
+  TRY(check_format(format));
   if (!format.time_zone) return {};
   if (object.contains("utc_offset")) return bad_setting("give either time_zone or utc_offset");
   if (format.period != serial::Period::second) return {};

@@ -107,7 +107,7 @@ std::vector<Setting> settings_table(Settings& s) {
       {"redis_allow_unsynced", boolean(s.redis.allow_unsynced)},
       {"redis_allow_eviction", boolean(s.redis.allow_eviction)},
       {"serial.utc_offset", into(s.serial.usual.utc_offset_seconds, utc_offset)},
-      {"serial.formats", text(s.serial_formats)},
+      {"serial.formats", text(s.serial_formats), Reload::applies},
       {"code.formats", into(s.codes, code_formats)},
   };
 }

@@ -5,6 +5,8 @@
 namespace leafd::test {
 namespace {
 
+constexpr std::int64_t last_day = 21'000;  // In 2027.
+
 Result<serial::Format> serial_format(const std::string& fields) {
   serial::Options options;
   TRY(readers::serial_formats(R"([{"name": "n", )" + fields + "}]", options));
@@ -29,7 +31,7 @@ TEST_CASE("each period starts at midnight in its time zone") {
         must(serial_format(fmt::format(R"("period": "{}", {})", period, zone)));
     CHECK(first_serial_at(format, new_year_in_berlin - 1) == before);
     CHECK(first_serial_at(format, new_year_in_berlin) == after);
-    CHECK(format.to_text(must(format.parse(after))) == after);
+    CHECK(format.to_text(must(format.parse(after, "", last_day))) == after);
   }
 }
 
@@ -56,9 +58,9 @@ TEST_CASE("days follow one another with no gap or overlap, also where clocks cha
 
 TEST_CASE("only a serial of the format can be parsed") {
   const serial::Format format = must(serial_format(R"("prefix": "INV", "period": "month")"));
-  CHECK(format.parse("INV2027020017") == (57 * 12 + 1) * 10'000 + 17);
+  CHECK(format.parse("INV2027020017", "", last_day) == (57 * 12 + 1) * 10'000 + 17);
   for (const char* text : {"", "ABC2027020017", "INV2027130017", "INV202702017", "INV202702-017"})
-    CHECK_FALSE(format.parse(text));
+    CHECK_FALSE(format.parse(text, "", last_day));
 }
 
 TEST_CASE("a serial's format is refused if its parts do not go together") {

@@ -60,7 +60,10 @@ class FakeSerialTables final : public serial::Tables {
   explicit FakeSerialTables(const FakeLink& link) : link_(link) {}
 
   Result<serial::Reading> read(const std::string& name, std::span<const std::string> keys) override;
-  Result<serial::FormatsByName> read_used_formats() override { return {}; }
+  Result<serial::StoredFormats> read_formats() override { return {}; }
+  Status write_adjustments(const std::string& /*name*/, const std::string& /*text*/) override {
+    return {};
+  }
   Status amend(const std::string& name, const serial::Reading& basis,
                const serial::CounterRow& counter,
                const std::optional<guard::Stamp>& stamp) override;
@@ -69,11 +72,13 @@ class FakeSerialTables final : public serial::Tables {
                                      std::span<const std::string> /*keys*/) override {
     return {};
   }
-  Result<std::vector<serial::Entry>> list(const std::string& /*name*/, std::int64_t /*lowest*/,
+  Result<std::vector<serial::Entry>> list(const serial::Selection& /*selection*/,
+                                          const serial::ListPosition& /*first*/,
                                           std::int64_t /*offset*/,
                                           std::int64_t /*limit*/) override {
     return {};
   }
+  serial::SeriesTables& series() override { throw std::logic_error("no series are simulated"); }
 
  private:
   FakeLink link_;

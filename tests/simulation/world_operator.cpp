@@ -100,7 +100,8 @@ void World::answer_calls_for_help() {
       context.tables = std::make_unique<FakeSerialTables>(FakeLink(database, direct));
       context.unix_ms = [this] { return database.now_ms(); };
       const std::int64_t last_issued = std::max<std::int64_t>(oracle_.end_of(name) - 1, 0);
-      must(serial::SerialCounter(name, format_, context).resume(last_issued, origin));
+      must(serial::SerialCounter(name, format_, context)
+               .resume({.last_issued = {format_.to_text(last_issued)}}, origin));
       ++coverage.events["resume"];
     } else if (const guard::Stamp stamp = database.stamp(guard::Kind::tag, name);
                stamp.is_stopped()) {

@@ -8,14 +8,14 @@ constexpr std::size_t most_requests_per_commit = 256;
 
 }  // namespace
 
-void SerialBatcher::draw(std::string_view name, Request request, const Completion<Ids>& done) {
+void SerialBatcher::draw(std::string_view name, Request request, const Completion<Issued>& done) {
   const Time now = Clock::now();
   const std::lock_guard lock(mutex_);
-  if (waiting_ >= options_.wait.most_waiting) return done(too_many_waiting());
+  if (waiting_ >= wait_.most_waiting) return done(too_many_waiting());
   NameQueue& own = queues_[std::string(name)];
-  own.queue.push({{++requests_, std::move(request)}, now + options_.wait.longest, done});
+  own.queue.push({{++requests_, std::move(request)}, now + wait_.longest, done});
   ++waiting_;
-  deadlines_.run_by(now + options_.wait.longest);
+  deadlines_.run_by(now + wait_.longest);
   draws_.run_by(std::max(now, own.next_attempt));
 }
 
@@ -29,7 +29,7 @@ Time SerialBatcher::serve_next_names() {
     if (next == queues_.end()) next = queues_.begin();
     const auto& [name, own] = *next++;
     if (own.next_attempt > now) continue;
-    Batch& batch = batches.emplace_back(Batch{last_name_ = name, options_.format_of(name)});
+    Batch& batch = batches.emplace_back(Batch{last_name_ = name, catalog_.format_of(name)});
     numbers.emplace_back();
     for (const Queue::Waiter& waiter : own.queue.waiters()) {
       if (batch.requests.size() == most_requests_per_commit) break;
@@ -56,9 +56,10 @@ void SerialBatcher::answer(const Batch& batch, const std::vector<std::int64_t>& 
   const auto outcome_for = [&](const Queue::Waiter& waiter) -> Queue::Outcome {
     const auto place = std::ranges::lower_bound(numbers, waiter.request.number);
     if (place == numbers.end()) return std::nullopt;
-    const Queue::Outcome& outcome = batch.outcomes.at(place - numbers.begin());
-    if (outcome) --waiting_;
-    return outcome;
+    const std::optional<Result<Ids>>& outcome = batch.outcomes.at(place - numbers.begin());
+    if (!outcome) return std::nullopt;
+    --waiting_;
+    return *outcome ? Result(Issued{**outcome, batch.format}) : outcome->error();
   };
   own.queue.answer(outcome_for, /*may_overtake=*/true);
 
@@ -71,7 +72,7 @@ void SerialBatcher::answer(const Batch& batch, const std::vector<std::int64_t>& 
 Time SerialBatcher::end_overdue_waits() {
   const Time now = Clock::now();
   const Error timeout{ErrorCode::store_unavailable, "the store gave no serial within {} ms; retry",
-                      options_.wait.longest.count()};
+                      wait_.longest.count()};
   const std::lock_guard lock(mutex_);
   Time next = never;
   for (auto& entry : queues_) {

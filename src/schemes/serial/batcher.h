@@ -2,29 +2,38 @@
 
 #include "base/backoff.h"
 #include "base/worker.h"
+#include "schemes/serial/catalog.h"
 #include "schemes/serial/store.h"
 
 namespace leafd::serial {
+
+// Serials, and the format under which they were drawn.
+struct Issued {
+  Ids ids;
+  FormatPointer format;
+};
 
 // Takes requests for serials to one store. Those for a name queue while a commit is under way, and
 // all share the next one. It retries a request until its deadline. Thread-safe.
 class SerialBatcher {
  public:
-  // It calls the store on `thread`. All four arguments must outlive it.
-  SerialBatcher(const Options& options, Store& store, Worker& thread, Worker& timer)
-      : options_(options),
+  // It calls the store on `thread`. All its arguments must outlive it.
+  SerialBatcher(const WaitLimits& wait, const Catalog& catalog, Store& store, Worker& thread,
+                Worker& timer)
+      : wait_(wait),
+        catalog_(catalog),
         store_(store),
         deadlines_(timer, [this] { return end_overdue_waits(); }),
         draws_(thread, [this] { return serve_next_names(); }) {}
 
-  void draw(std::string_view name, Request request, const Completion<Ids>& done);
+  void draw(std::string_view name, Request request, const Completion<Issued>& done);
 
  private:
   struct Numbered {
     std::int64_t number = 0;  // It rises with each request.
     Request request;
   };
-  using Queue = WaitQueue<Numbered, Ids>;
+  using Queue = WaitQueue<Numbered, Issued>;
 
   // It exists only while requests wait for its name.
   struct NameQueue {
@@ -40,7 +49,8 @@ class SerialBatcher {
 
   void answer(const Batch& batch, const std::vector<std::int64_t>& numbers);
 
-  const Options& options_;
+  const WaitLimits& wait_;
+  const Catalog& catalog_;
   Store& store_;
 
   std::mutex mutex_;  // Guards the next group.

@@ -1,17 +1,11 @@
 #include "schemes/serial/counter.h"
 
-#include <thread>
-
-#include "base/backoff.h"
 #include "base/text.h"
 #include "schemes/serial/serial_check.h"
+#include "schemes/serial/single.h"
 
 namespace leafd::serial {
 namespace {
-
-Error keeps_changing() {
-  return {ErrorCode::store_unavailable, "the serial's row in leaf_serial keeps changing; retry"};
-}
 
 bool is_served(const std::optional<Result<Ids>>& outcome) {
   return outcome && *outcome;
@@ -19,8 +13,23 @@ bool is_served(const std::optional<Result<Ids>>& outcome) {
 
 }  // namespace
 
-SerialCounter::SerialCounter(std::string name, const Format& format, CounterContext& context)
+Error keeps_changing() {
+  return {ErrorCode::store_unavailable, "the serial's row in leaf_serial keeps changing; retry"};
+}
+
+std::vector<std::string> remembered_from_database(const StateFile& state) {
+  std::vector<std::string> names;
+  for (const auto& [name, entry] : state.entries("serials")) {
+    if (!entry.ends_with(redis_fingerprint)) names.push_back(name);
+  }
+  return names;
+}
+
+SerialCounter::SerialCounter(std::string name, const Format& format, CounterContext& context,
+                             bool is_own_format)
     : name_(std::move(name)),
+      given_format_(format),
+      is_own_format_(is_own_format),
       format_(format),
       fingerprint_(fingerprint_of(format)),
       context_(context) {}
@@ -38,6 +47,8 @@ Result<Reading> SerialCounter::read(std::span<const std::string> keys) {
   const std::int64_t lead_ms = reading.unix_ms - context_.unix_ms();
   if (format_.is_in_db && std::abs(lead_ms) * 1ms > largest_clock_difference)
     return clocks_differ(lead_ms);
+  format_ = as_stored(given_format_, reading.counter.value_or(CounterRow()).format);
+  fingerprint_ = fingerprint_of(format_);
   return reading;
 }
 
@@ -49,7 +60,8 @@ Result<CounterRow> SerialCounter::row_to_store(const Reading& reading) {
   // loss, only the operator knows whether there was one.
   const bool shows_loss =
       counter.lost_in != no_loss || reading.stamp.highest > 0 || reading.stamp.is_stopped();
-  if (reading.is_unused && !shows_loss && format_.is_in_db && counter.format != redis_fingerprint)
+  if (reading.is_unused && is_own_format_ && !shows_loss && format_.is_in_db &&
+      counter.format != redis_fingerprint)
     counter.format = fingerprint_;
   if (reading.counter || !format_.is_in_db) return counter;
   const std::string known = context_.state->get("serials", name_);
@@ -63,14 +75,17 @@ Result<CounterRow> SerialCounter::row_to_store(const Reading& reading) {
   return counter;
 }
 
-// Fails if the serial has issued nothing yet, and its first ones could look like those of a name
-// that has. The settings cannot tell that of a name which is no longer in them.
+// Fails if the serial has issued nothing yet, or is about to outgrow its width, and its texts could
+// look like those of a name that has issued some. The settings cannot tell that of a name which is
+// no longer in them.
 Status SerialCounter::check_overlap(const CounterRow& due) {
-  if (due.last > 0 || format_.allows_overlap) return {};
-  const FormatsByName used = TRY(context_.tables->read_used_formats());
-  for (const auto& [name, fingerprint] : used) {
-    const std::optional<Format> other = parse_fingerprint(fingerprint);
-    if (name == name_ || !other || !may_overlap(format_, *other)) continue;
+  const bool will_grow = given_format_.has_many_counters && !format_.has_many_counters;
+  if ((due.last > 0 && !will_grow) || format_.allows_overlap) return {};
+  const StoredFormats stored = TRY(context_.tables->read_formats());
+  for (const auto& [name, row] : stored) {
+    const std::optional<Format> other = parse_stored_format(row.fingerprint);
+    const Format& own = given_format_.has_many_counters ? given_format_ : format_;
+    if (name == name_ || !row.is_used || !other || !may_overlap(own, *other)) continue;
     return Error{ErrorCode::layout_mismatch,
                  "serial {} could repeat the texts that serial {} has issued; {}", in_quotes(name_),
                  in_quotes(name), overlap_remedy};
@@ -79,7 +94,7 @@ Status SerialCounter::check_overlap(const CounterRow& due) {
 }
 
 Result<Reading> SerialCounter::read_verified(std::span<const std::string> keys) {
-  for (int attempts = 0; attempts < 4; ++attempts) {
+  for (int attempts = 0; attempts < 5; ++attempts) {
     const guard::Mark mark =
         format_.is_in_db ? context_.guard->marks().get(guard::Kind::serial, name_) : guard::Mark();
     Reading reading = TRY(read(keys));
@@ -88,6 +103,7 @@ Result<Reading> SerialCounter::read_verified(std::span<const std::string> keys) 
     if (format_.is_in_db && due.format == fingerprint_ && has_due_format) {
       if (!TRY(check_for_loss(reading, due, mark))) continue;
       TRY(check_overlap(due));
+      if (TRY(give_many_counters(reading, due))) continue;
     } else if (!reading.counter || !has_due_format) {
       TRY(context_.tables->amend(name_, reading, due, std::nullopt));
       continue;
@@ -96,10 +112,19 @@ Result<Reading> SerialCounter::read_verified(std::span<const std::string> keys) 
     if (due.format == fingerprint_ || (!format_.is_in_db && due.format != redis_fingerprint))
       remember_format(due.format);
     if (due.format != fingerprint_) return other_format(name_, due.format, format_);
-    if (format_.is_in_db) last_read_ = due.last;
+    if (format_.is_in_db) last_row_ = due;
     return reading;
   }
   return keeps_changing();
+}
+
+// Moves a name from one counter to many, if its format has come to need that. Returns whether it
+// has tried to. There is no way back.
+Result<bool> SerialCounter::give_many_counters(const Reading& reading, const CounterRow& due) {
+  if (!given_format_.has_many_counters || format_.has_many_counters) return false;
+  TRY(context_.tables->amend(name_, reading, {fingerprint_of(given_format_), due.last},
+                             std::nullopt));
+  return true;
 }
 
 // Fails if the serial is stopped. Returns false if something was written, and must be read again.
@@ -152,6 +177,16 @@ Status SerialCounter::check_store() const {
   return other_format(name_, known, format_);
 }
 
+Status SerialCounter::check_series() const {
+  if (!format_.has_many_counters || !last_row_ || last_row_->lost_in == no_loss) return {};
+  return stopped_series(name_, format_.has_series() ? "SERIES" : "", last_row_->missing);
+}
+
+std::optional<std::int64_t> SerialCounter::last_read() const {
+  if (!last_row_) return {};
+  return format_.has_many_counters ? WideNumber::base : last_row_->last;
+}
+
 // Serials on Redis do not depend on the database, which may be down or lack the tables.
 Status SerialCounter::verify() {
   recent_.reset();
@@ -168,7 +203,7 @@ Status SerialCounter::verify() {
   return check_store();
 }
 
-Status SerialCounter::inspect(const guard::Standing& standing, const guard::Mark& mark) {
+Result<std::optional<Reading>> SerialCounter::read_checked() {
   TRY(check_store());
   const Result<Reading> reading = read({});
   if (!format_.is_in_db && (!reading || reading->answer.is_settling)) return {};
@@ -176,45 +211,57 @@ Status SerialCounter::inspect(const guard::Standing& standing, const guard::Mark
   const CounterRow due = TRY(row_to_store(*reading));
   if (due.format != fingerprint_) return other_format(name_, due.format, format_);
   TRY(check_overlap(due));
-  if (!format_.is_in_db) return {};
-  return check_serial(name_, format_, due, *reading, mark, standing).access;
+  last_row_ = due;
+  return format_.is_in_db ? std::optional(*reading) : std::nullopt;
+}
+
+Status SerialCounter::check_format() {
+  return read_checked().status();
+}
+
+Status SerialCounter::inspect(const guard::Standing& standing, const guard::Mark& mark) {
+  const std::optional<Reading> reading = TRY(read_checked());
+  if (!reading || !last_row_) return {};
+  TRY(check_serial(name_, format_, *last_row_, *reading, mark, standing).access);
+  return check_series();
 }
 
 Result<Outcomes> SerialCounter::draw(std::span<const Request> requests) {
+  // The counters of series read their keys themselves.
+  const bool reads_keys = format_.is_keyed && !format_.has_many_counters;
   std::vector<std::string> keys;
   for (const Request& request : requests) {
-    if (format_.is_keyed && std::ranges::count(keys, request.key) == 0) keys.push_back(request.key);
+    if (reads_keys && std::ranges::count(keys, request.key) == 0) keys.push_back(request.key);
   }
+  // Only a fresh reading shows that a key is new, and so that its date matters.
+  if (reads_keys &&
+      std::ranges::any_of(requests, [](const Request& request) { return request.day.has_value(); }))
+    recent_.reset();
   // A busy name saves the round trip of a reading. That is safe, because an order takes nothing if
   // its basis is out of date, as when one of the keys is known after all.
   constexpr Duration longest_reuse = 100ms;
   if (const Time now = context_.clock(); recent_ && now < read_at_ + longest_reuse) {
     Reading reading = *recent_;
     reading.unix_ms += (now - read_at_) / 1ms;
-    Result<Outcomes> outcomes = draw_from(reading, requests, keys);
+    Result<Outcomes> outcomes = draw_from(reading, requests);
     if (!outcomes || std::ranges::any_of(*outcomes, is_served)) return outcomes;
   }
   recent_.reset();
   const Reading reading = TRY(read_verified(keys));
   read_at_ = context_.clock();
-  if (read_at_ < standing_->serials_from) return Outcomes(requests.size());
+  const bool lacks_keys = format_.is_keyed && !format_.has_many_counters && !reads_keys;
+  if (read_at_ < standing_->serials_from || lacks_keys) return Outcomes(requests.size());
   if (reading.serials.empty()) recent_ = reading;
-  return draw_from(reading, requests, keys);
+  return draw_from(reading, requests);
 }
 
-Result<Outcomes> SerialCounter::draw_from(const Reading& reading, std::span<const Request> requests,
-                                          std::span<const std::string> keys) {
+Result<Outcomes> SerialCounter::draw_from(const Reading& reading,
+                                          std::span<const Request> requests) {
   std::optional<Reading> recent = std::exchange(recent_, std::nullopt);
   const std::int64_t last = reading.counter.value_or(CounterRow()).last;
-  const std::int64_t start = current_period(format_, reading.unix_ms, last) * format_.radix();
-  const Order order{name_, reading, std::max(last, start), start + format_.per_period()};
-
-  Outcomes outcomes =
-      TRY(format_.is_keyed ? draw_keyed(requests, order, keys) : draw_counted(requests, order));
-  std::int64_t highest = 0;
-  for (const std::optional<Result<Ids>>& outcome : outcomes) {
-    if (outcome && *outcome) highest = std::max(highest, (*outcome)->back().last());
-  }
+  const auto [outcomes, highest] = TRY(
+      format_.has_many_counters ? draw_series(series_of(reading), requests)
+                                : draw_single(name_, format_, reading, *context_.tables, requests));
   TRY(keep_mark(highest, reading.stamp));
   const bool is_busy = requests.size() > 1;
   if (is_busy && recent && recent->counter && std::ranges::all_of(outcomes, is_served)) {
@@ -222,82 +269,6 @@ Result<Outcomes> SerialCounter::draw_from(const Reading& reading, std::span<cons
     recent_ = std::move(recent);
   }
   return outcomes;
-}
-
-Result<Outcomes> SerialCounter::draw_keyed(std::span<const Request> requests, Order order,
-                                           std::span<const std::string> keys) {
-  std::vector<std::string> served;
-  for (const std::string& key : keys) {
-    const bool is_new = !order.basis.serials.contains(key);
-    if (is_new && order.floor + order.count >= order.ceiling) continue;
-    order.count += is_new ? 1 : 0;
-    served.push_back(key);
-  }
-  const SerialsByKey serials =
-      TRY(served.empty() ? Result<SerialsByKey>() : context_.tables->enter(order, served));
-
-  Outcomes outcomes(requests.size());
-  for (std::size_t i = 0; i < requests.size(); ++i) {
-    if (const auto found = serials.find(requests[i].key); found != serials.end()) {
-      outcomes[i] = Ids{{found->second, 1}};
-    } else if (order.count == 0 && std::ranges::count(served, requests[i].key) == 0) {
-      outcomes[i] = used_up(name_, format_);
-    }
-  }
-  return outcomes;
-}
-
-Result<Outcomes> SerialCounter::draw_counted(std::span<const Request> requests, Order order) {
-  Outcomes outcomes(requests.size());
-  std::vector<std::size_t> served;
-  for (std::size_t i = 0; i < requests.size(); ++i) {
-    if (order.floor + requests[i].count > order.ceiling) {
-      outcomes[i] = used_up(name_, format_);
-    } else if (order.floor + order.count + requests[i].count <= order.ceiling) {
-      order.count += requests[i].count;
-      served.push_back(i);
-    }
-  }
-  if (served.empty()) return outcomes;
-  const std::optional<std::int64_t> last = TRY(context_.tables->advance(order));
-  if (!last) return outcomes;
-
-  std::int64_t next = *last - order.count + 1;
-  for (const std::size_t i : served) {
-    outcomes[i] = Ids{{next, requests[i].count}};
-    next += requests[i].count;
-  }
-  return outcomes;
-}
-
-Result<std::int64_t> SerialCounter::resume(std::optional<std::int64_t> last_issued,
-                                           const guard::Origin& origin) {
-  constexpr std::int64_t day_seconds = 86'400;
-  Backoff backoff(100ms);
-  int rounds = 0;
-  for (const Time deadline = Clock::now() + 5s; Clock::now() < deadline; ++rounds) {
-    // The second round only confirms the first one's write.
-    if (rounds > 1) std::this_thread::sleep_for(backoff.next_delay());
-    const Reading reading = TRY(read({}));
-    if (reading.answer.is_settling) continue;
-    const CounterRow found = reading.counter.value_or(CounterRow{fingerprint_});
-    if (!reading.is_unused && found.format != fingerprint_ && found.format != redis_fingerprint)
-      return other_format(name_, found.format, format_);
-    // The database does not know how far Redis has got.
-    if (!last_issued && TRY(row_to_store(reading)).format == redis_fingerprint)
-      return other_format(name_, redis_fingerprint, format_);
-    // Serials never return to an earlier period, so a mistyped date could not be undone.
-    if (last_issued.value_or(0) / format_.radix() >
-        format_.period_at(reading.unix_ms / 1000 + day_seconds))
-      return bad_setting("the date in --after lies in the future");
-
-    const CounterRow due{fingerprint_,
-                         std::max({found.last, reading.stamp.highest, last_issued.value_or(0)})};
-    const guard::Stamp stamp = guard::stamp_for_resuming(reading.stamp, due.last, origin);
-    if (reading.counter == due && merge(stamp, reading.stamp) == reading.stamp) return due.last;
-    TRY(context_.tables->amend(name_, reading, due, stamp));
-  }
-  return keeps_changing();
 }
 
 }  // namespace leafd::serial

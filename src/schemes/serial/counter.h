@@ -1,8 +1,7 @@
 #pragma once
 
 #include "guard/guard.h"
-#include "schemes/serial/store.h"
-#include "schemes/serial/tables.h"
+#include "schemes/serial/series.h"
 
 namespace leafd::serial {
 
@@ -14,7 +13,7 @@ struct CounterContext {
   StatePointer state = std::make_shared<StateFile>();
   std::string database{};
 
-  // Only a node that issues serials from the database has these two.
+  // Only a node that can issue serials from the database has these two.
   guard::Guard* guard = nullptr;
   std::optional<guard::Gate> gate{};
   std::function<Time()> clock = Clock::now;
@@ -23,6 +22,9 @@ struct CounterContext {
   std::function<Result<bool>(const std::string& name)> is_on_redis{};
 };
 
+// The names that a node has seen in a database.
+std::vector<std::string> remembered_from_database(const StateFile& state);
+
 // Issues the serials of one name from the database. It refuses to do so after a loss of commits, or
 // with a format or store other than the recorded one; docs/serials.md has the rules. A name on
 // Redis has a counter too, which only records that store.
@@ -30,52 +32,76 @@ struct CounterContext {
 // Calls block, and only one thread at a time may use the counters of a context.
 class SerialCounter {
  public:
-  // `format` and `context` must outlive the counter.
-  SerialCounter(std::string name, const Format& format, CounterContext& context);
+  // `context` must outlive the counter. A format that is not the node's own has come from the
+  // database, and never replaces a newer one there.
+  SerialCounter(std::string name, const Format& format, CounterContext& context,
+                bool is_own_format = true);
 
   // Both fail if serials must not be issued. verify() also records the format, and tells the guard
   // of any loss that it notices. inspect() is for commands, and writes nothing.
   Status verify();
   Status inspect(const guard::Standing& standing, const guard::Mark& mark);
 
-  // Fails if the name is on Redis, but the node remembers it from the database. It does no I/O.
-  Status check_store() const;
+  // Fails if the database has another format for the name, or one that overlaps it. It writes
+  // nothing.
+  Status check_format();
 
-  // The highest serial at the last reading, if there was one.
-  std::optional<std::int64_t> last_read() const { return last_read_; }
+  // These two do no I/O. The first fails if the name is on Redis, but the node remembers it from
+  // the database. The second fails if some series were stopped at the last reading.
+  Status check_store() const;
+  Status check_series() const;
+
+  // The highest serial at the last reading, if there was one. With many counters it is only a
+  // number in their form.
+  std::optional<std::int64_t> last_read() const;
 
   // Serves the requests with one commit.
   Result<Outcomes> draw(std::span<const Request> requests);
 
-  // For `leafd serial resume`. `last_issued` is empty if nothing was lost. Returns the serial that
-  // the next one will follow.
-  Result<std::int64_t> resume(std::optional<std::int64_t> last_issued, const guard::Origin& origin);
+  // For `leafd serial resume`, which lets the name go on after a loss or a move from Redis. It
+  // returns what to tell the operator. resume.cpp has these.
+  Result<std::string> resume(const Resumption& told, const guard::Origin& origin);
+  // The counters of a name that has many.
+  Result<std::vector<SeriesLine>> describe();
 
  private:
   void remember_format(const std::string& fingerprint);
   Result<Reading> read(std::span<const std::string> keys);
   Result<Reading> read_verified(std::span<const std::string> keys);
+  Result<std::optional<Reading>> read_checked();  // It is empty for a name on Redis.
   Result<CounterRow> row_to_store(const Reading& reading);
   Result<bool> check_for_loss(const Reading& reading, CounterRow due, const guard::Mark& mark);
   Status keep_mark(std::int64_t serial, const guard::Stamp& stamp);
   Status check_overlap(const CounterRow& due);
-  Result<Outcomes> draw_from(const Reading& reading, std::span<const Request> requests,
-                             std::span<const std::string> keys);
-  Result<Outcomes> draw_keyed(std::span<const Request> requests, Order order,
-                              std::span<const std::string> keys);
-  Result<Outcomes> draw_counted(std::span<const Request> requests, Order order);
+  Result<bool> give_many_counters(const Reading& reading, const CounterRow& due);
+  Result<Outcomes> draw_from(const Reading& reading, std::span<const Request> requests);
+
+  Result<Reading> read_for_resuming(bool is_nothing_lost);
+  Result<std::vector<std::int64_t>> parse_last_issued(const Resumption& told,
+                                                      const Reading& reading);
+  Result<std::string> resume_one(const Resumption& told, const guard::Origin& origin);
+  Result<std::string> resume_many(const Resumption& told, const Reading& reading,
+                                  const guard::Origin& origin);
+  SeriesName series_of(const Reading& reading) {
+    return {name_, format_, reading, context_.tables->series()};
+  }
 
   const std::string name_;
-  const Format& format_;
-  const std::string fingerprint_;
+  const Format given_format_;
+  const bool is_own_format_;
+  // The given format, in the form in which the last reading found the name to be stored.
+  Format format_;
+  std::string fingerprint_;
   CounterContext& context_;
-  Status overlap_;                   // For a name on Redis, the last answer of check_overlap().
-  guard::StandingPointer standing_;  // As of the last reading.
-  std::optional<std::int64_t> last_read_;
+  Status overlap_;                      // For a name on Redis, the last answer of check_overlap().
+  guard::StandingPointer standing_;     // As of the last reading.
+  std::optional<CounterRow> last_row_;  // As of the last reading that was verified.
   // The last reading, which a busy name uses again for a moment, and when it was made. A draw that
   // fails discards it.
   std::optional<Reading> recent_;
   Time read_at_ = long_ago;
 };
+
+Error keeps_changing();
 
 }  // namespace leafd::serial

@@ -1,37 +1,72 @@
 #include "schemes/serial/format.h"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "base/text.h"
 
 namespace leafd::serial {
 namespace {
 
-// How many digits of YYYYMMDDhhmmss a serial shows, for each kind of period.
-constexpr std::array<std::size_t, 5> date_digits{14, 8, 6, 4, 0};
+// What follows the prefix, for each kind of period.
+constexpr std::array date_templates{"{yyyy}{mm}{dd}{hhmmss}", "{yyyy}{mm}{dd}", "{yyyy}{mm}",
+                                    "{yyyy}", ""};
 
 // The endless period is taken to last from 1970 until 2200, which Redis's Lua can still count to.
 constexpr std::int64_t endless_years = 230;
 
-cctz::civil_second local_start(Period period, std::int64_t number) {
-  if (period == Period::second) return cctz::civil_second() + number;
-  if (period == Period::day) return cctz::civil_day() + number;
-  if (period == Period::month) return cctz::civil_month() + number;
-  if (period == Period::year) return cctz::civil_year(number);
+cctz::civil_second local_start(const Format& format, std::int64_t number) {
+  if (format.period == Period::second) return cctz::civil_second() + number;
+  if (format.period == Period::day) return cctz::civil_day() + number;
+  if (format.period == Period::month) return cctz::civil_month() + number;
+  if (format.period == Period::year)
+    return cctz::civil_day(number, format.first_month, format.first_day);
   return cctz::civil_year() + number * endless_years;
 }
 
-std::int64_t number_of(Period period, const cctz::civil_second& local) {
-  if (period == Period::second) return local - cctz::civil_second();
-  if (period == Period::day) return cctz::civil_day(local) - cctz::civil_day();
-  if (period == Period::month) return cctz::civil_month(local) - cctz::civil_month();
-  if (period == Period::year) return local.year();
+std::int64_t number_of(const Format& format, const cctz::civil_second& local) {
+  if (format.period == Period::second) return local - cctz::civil_second();
+  if (format.period == Period::day) return cctz::civil_day(local) - cctz::civil_day();
+  if (format.period == Period::month) return cctz::civil_month(local) - cctz::civil_month();
+  if (format.period == Period::year)
+    return local.year() - (local < local_start(format, local.year()) ? 1 : 0);
   return (cctz::civil_year(local) - cctz::civil_year()) / endless_years;
 }
 
-bool is_digit(char c) {
-  return c >= '0' && c <= '9';
+Template::Values values_of(const Format& format, std::int64_t serial) {
+  const bool is_wide = format.period != Period::second && serial >= WideNumber::base;
+  const WideNumber number = is_wide ? WideNumber::of(serial)
+                                    : WideNumber{serial / format.radix(), serial % format.radix()};
+  const cctz::civil_second time =
+      number.day > 0 ? cctz::civil_day() + number.day : local_start(format, number.period);
+  return {.series = {},
+          .time = time,
+          .year = format.period == Period::year ? number.period : time.year(),
+          .end_year = (local_start(format, number.period + 1) - 1).year(),
+          .counter = number.counter};
+}
+
+// Only for the period `second`, whose text ends in the time and the counter.
+std::int64_t seconds_shown(std::string_view text, int width) {
+  const std::size_t end = text.size() - width;
+  const std::int64_t time = parse_integer(text.substr(end - 6, 6)).value_or(0);
+  return time / 10'000 * 3600 + time / 100 % 100 * 60 + time % 100;
 }
 
 }  // namespace
+
+std::string Format::source() const {
+  if (!template_text.empty()) return template_text;
+  return fmt::format("{}{}{{n:{}}}",
+                     boost::replace_all_copy(boost::replace_all_copy(prefix, "{", "{{"), "}", "}}"),
+                     date_templates.at(static_cast<std::size_t>(period)), width);
+}
+
+bool Format::shows_date() const {
+  using enum Template::Field;
+  const Template shown = pattern();
+  return (period > Period::day && shown.has(dd)) || (period > Period::month && shown.has(mm)) ||
+         (period > Period::year && (shown.has(yyyy) || shown.has(yy)));
+}
 
 std::int64_t Format::radix() const {
   std::int64_t radix = 1;
@@ -40,85 +75,111 @@ std::int64_t Format::radix() const {
 }
 
 std::int64_t Format::period_at(std::int64_t time) const {
-  if (!time_zone) return number_of(period, cctz::civil_second() + time + utc_offset_seconds);
+  if (!time_zone) return number_of(*this, cctz::civil_second() + time + utc_offset_seconds);
   const cctz::time_point<cctz::seconds> instant{cctz::seconds(time)};
-  const std::int64_t number = number_of(period, cctz::convert(instant, *time_zone));
+  const std::int64_t number = number_of(*this, cctz::convert(instant, *time_zone));
   // If a zone sets its clocks back across midnight, the day that has begun goes on.
   return time >= start_of(number + 1) ? number + 1 : number;
 }
 
 std::int64_t Format::start_of(std::int64_t number) const {
-  const cctz::civil_second local = local_start(period, number);
+  const cctz::civil_second local = local_start(*this, number);
   if (!time_zone) return local - cctz::civil_second() - utc_offset_seconds;
   return cctz::convert(local, *time_zone).time_since_epoch().count();
 }
 
-void Format::append(std::int64_t serial, std::string& text) const {
-  const cctz::civil_second local = local_start(period, serial / radix());
-  const std::string date =
-      fmt::format("{:04}{:02}{:02}{:02}{:02}{:02}", local.year(), local.month(), local.day(),
-                  local.hour(), local.minute(), local.second());
-  fmt::format_to(std::back_inserter(text), "{}{:.{}}{:0{}}", prefix, date,
-                 date_digits.at(static_cast<std::size_t>(period)), serial % radix(), width);
+std::int64_t Format::day_at(std::int64_t time) const {
+  Format daily = *this;
+  daily.period = Period::day;
+  return daily.period_at(time);
 }
 
-std::string Format::to_text(std::int64_t serial) const {
+std::int64_t Format::period_of_day(std::int64_t day) const {
+  return number_of(*this, cctz::civil_day() + day);
+}
+
+Status Format::check_date(std::int64_t day, std::int64_t today) const {
+  const cctz::civil_day date = cctz::civil_day() + day;
+  if (day > today) return bad_request("date lies in the future, in the format's time zone");
+  if (today - day > backdate_days) {
+    return bad_request("date lies {} days back, and the format's backdate_days is {}", today - day,
+                       backdate_days);
+  }
+  // Two digits tell years apart for only one century.
+  const std::int64_t year = period == Period::year ? period_of_day(day) : date.year();
+  if (year >= 2000 && year < 2100) return {};
+  return bad_request("the year of a serial must be from 2000 to 2099");
+}
+
+IdWriter Format::writer(std::string series) const {
+  return [format = *this, text = pattern(), series = std::move(series)](std::int64_t serial,
+                                                                        std::string& reply) {
+    Template::Values values = values_of(format, serial);
+    values.series = series;
+    text.append(values, reply);
+  };
+}
+
+std::string Format::to_text(std::int64_t serial, const std::string& series) const {
   std::string text;
-  append(serial, text);
+  writer(series)(serial, text);
   return text;
 }
 
-std::optional<std::int64_t> Format::parse(std::string_view text) const {
-  const std::size_t digits = date_digits.at(static_cast<std::size_t>(period));
-  if (text.size() != prefix.size() + digits + width) return std::nullopt;
-  std::string date = "19700101000000";
-  date.replace(0, digits, text.substr(prefix.size(), digits));
+// Trying every day takes a few milliseconds, and needs no second account of what the fields mean.
+std::optional<std::int64_t> Format::parse(std::string_view text, const std::string& series,
+                                          std::int64_t last_day) const {
+  const std::int64_t counter = pattern().counter_in(text, series).value_or(-1);
+  if (counter < 0 || counter > (has_many_counters ? highest_counter : per_period())) return {};
+  const IdWriter write = writer(series);
+  const bool has_day = shows_date();
+  for (std::int64_t day = last_day; day > 0; --day) {
+    const std::int64_t number =
+        period_of_day(day) + (period == Period::second ? seconds_shown(text, width) : 0);
+    const std::int64_t serial = has_many_counters
+                                    ? WideNumber{number, counter, has_day ? day : 0}.serial()
+                                    : number * radix() + counter;
+    std::string written;
+    write(serial, written);
+    if (written == text) return serial;
+  }
+  return {};
+}
+
+Status check_format(const Format& format) {
+  using enum Template::Field;
+  const Template text = TRY(Template::parse(format.source()));
+  const Period period = format.period;
+  if (!format.has_many_counters) return {};
+  if (period == Period::second || text.has(hhmmss))
+    return bad_setting("a template, start and backdate_days need a period of a day or longer");
+  const bool has_end = text.has(end_yyyy) || text.has(end_yy);
+  if (period != Period::year && (has_end || format.first_month > 1 || format.first_day > 1))
+    return bad_setting("year_starts, {end_yyyy} and {end_yy} need the period year");
+  const bool shows_period = (period > Period::year || text.has(yyyy) || text.has(yy) || has_end) &&
+                            (period > Period::month || text.has(mm)) &&
+                            (period > Period::day || text.has(dd));
+  if (shows_period) return {};
+  return bad_setting(
+      "the template leaves out its period, so each {} would repeat the texts of the last; it needs "
+      "{}",
+      format.period_name(), date_templates.at(static_cast<std::size_t>(period)));
+}
+
+std::optional<std::int64_t> parse_day(std::string_view text) {
+  if (text.size() != std::size("YYYY-MM-DD") - 1) return {};
   const auto field = [&](std::size_t at, std::size_t size) {
-    return parse_integer(date.substr(at, size)).value_or(0);
+    return parse_integer(text.substr(at, size)).value_or(0);
   };
-  const cctz::civil_second local(field(0, 4), field(4, 2), field(6, 2), field(8, 2), field(10, 2),
-                                 field(12, 2));
-  if (local.year() < 1970 || local.year() >= 1970 + endless_years) return std::nullopt;
-  const std::int64_t counter = parse_integer(text.substr(prefix.size() + digits)).value_or(0);
-  const std::int64_t serial = number_of(period, local) * radix() + counter;
-  // Whatever was wrong with the prefix, the date or the counter shows as a difference here.
-  return serial >= 0 && to_text(serial) == text ? std::optional(serial) : std::nullopt;
+  const cctz::civil_day date(field(0, 4), field(5, 2), field(8, 2));
+  // A day that does not exist has been carried over into the next month.
+  if (fmt::format("{:04}-{:02}-{:02}", date.year(), date.month(), date.day()) != text) return {};
+  return date - cctz::civil_day();
 }
 
 bool may_overlap(const Format& first, const Format& second) {
-  // Any one serial shows a format's length, and which of its characters are digits.
-  const std::string one = first.to_text(0);
-  const std::string other = second.to_text(0);
-  if (one.size() != other.size()) return false;
-  for (std::size_t i = 0; i < one.size(); ++i) {
-    const bool is_fixed = i < first.prefix.size() && i < second.prefix.size();
-    const bool are_digits = is_digit(one[i]) && is_digit(other[i]);
-    if (is_fixed ? one[i] != other[i] : !are_digits) return false;
-  }
-  return true;
-}
-
-std::string fingerprint_of(const Format& format) {
-  if (!format.is_in_db) return std::string(redis_fingerprint);
-  return fmt::format("store=db period={} width={} keyed={} prefix={}", format.period_name(),
-                     format.width, format.is_keyed, in_quotes(format.prefix));
-}
-
-std::optional<Format> parse_fingerprint(std::string_view fingerprint) {
-  // A prefix holds no quotes, and nothing else that would need escaping.
-  const auto [fields, quoted_prefix] = cut(fingerprint, '"');
-  std::map<std::string_view, std::string_view> values;
-  for (const std::string_view field : split(fields, ' ')) values.insert(cut(field, '='));
-  for (const auto& [period_name, period] : period_names) {
-    if (period_name != values["period"]) continue;
-    Format format;
-    format.prefix = cut(quoted_prefix, '"').first;
-    format.period = period;
-    format.width = static_cast<int>(
-        std::clamp<std::int64_t>(parse_integer(values["width"]).value_or(0), 1, widest_counter));
-    return format;
-  }
-  return std::nullopt;
+  return Template::may_overlap(first.pattern(), first.has_many_counters, second.pattern(),
+                               second.has_many_counters);
 }
 
 Error clocks_differ(std::int64_t store_lead_ms) {
@@ -126,6 +187,11 @@ Error clocks_differ(std::int64_t store_lead_ms) {
           "the store's clock is {} s {} this node's, so a serial could get a wrong date; set the "
           "wrong clock right",
           std::abs(store_lead_ms) / 1000, store_lead_ms > 0 ? "ahead of" : "behind"};
+}
+
+Error serials_off() {
+  return {ErrorCode::disabled,
+          "serials are off; give serial.formats one whose store is db, or set redis"};
 }
 
 Error used_up(std::string_view name, const Format& format) {
@@ -139,8 +205,11 @@ Error used_up(std::string_view name, const Format& format) {
 }
 
 std::string_view remedy_for_shortage(const Format& format) {
-  return format.is_in_db ? "move to a new name with a greater width"
-                         : "raise its width in serial.formats";
+  if (!format.is_in_db) return "raise its width in serial.formats";
+  return format.has_many_counters || format.period == Period::second
+             ? "move to a new name"
+             : "give its format the equal template in place of prefix and width, and the counter "
+               "can grow";
 }
 
 const Format& Options::format_of(std::string_view name) const {

@@ -1,53 +1,71 @@
 #pragma once
 
 #include "base/worker.h"
-#include "schemes/serial/format.h"
+#include "schemes/serial/catalog.h"
+#include "schemes/serial/request.h"
 #include "schemes/serial/tables.h"
 
 namespace leafd::serial {
+
+// One page of a list. `filter` chooses a series, the period of a date, or one key.
+struct PageQuery {
+  std::string name;
+  Request filter;
+  std::int64_t offset = 0;
+  std::int64_t limit = 0;
+};
 
 // Reads pages from the lists of keyed serials, on a thread and a connection of its own, so that
 // they delay no draw. Thread-safe.
 //
 // A database finds the row at some offset only by counting all rows before it. So the lister keeps
 // an index of every thousandth serial, from which a page is never far, and extends it every
-// `options.refresh`.
+// `refresh`. It does that for each name without series, and for the other lists while they are
+// read.
 class Lister {
  public:
-  // `options` must outlive it. `tables` may be null if no format is keyed.
-  Lister(const Options& options, TablesPointer tables);
+  // `catalog` must outlive it. `tables` may be null if no format can be keyed.
+  Lister(const Catalog& catalog, Duration refresh, TablesPointer tables);
   ~Lister() {
     indexer_.cancel();
     worker_.stop();
   }
 
-  // The name must have a keyed format.
-  void list(const std::string& name, std::int64_t offset, std::int64_t limit,
+  void list(const PageQuery& query, const FormatPointer& format,
             const Completion<std::vector<Entry>>& done);
 
  private:
   struct Index {
     // Earlier rows change only through a restore, and through the operator's repair after one.
-    // Each of those changes one of these two.
-    guard::Answer answer{};
-    std::int64_t settled_for = 0;
+    // Each of those changes one of the first two. The third is set if new serials may come before
+    // old ones, and is the name's total.
+    std::tuple<guard::Answer, std::int64_t, std::int64_t> basis{};
     // Where each thousand of the list begins. The first entry lies below every serial.
-    std::vector<std::int64_t> starts{0};
+    std::vector<ListPosition> starts{{}};
     std::int64_t last_serial = 0;   // As of the last reading.
     std::int64_t complete_for = 0;  // What that was when the index last reached the list's end.
   };
+  struct List {
+    PageQuery query;
+    Time expires = never;
+    Index index{};
+  };
+  // The name, the series, and a day of the period.
+  using ListId = std::tuple<std::string, std::string, std::optional<std::int64_t>>;
 
-  Result<std::vector<Entry>> read_page(const std::string& name, std::int64_t offset,
-                                       std::int64_t limit);
-  Status drop_if_outdated(const std::string& name, Index& index);
-  Result<std::optional<std::int64_t>> next_start(const std::string& name, std::int64_t start);
-  Result<bool> extend(const std::string& name, Index& index);
+  Result<std::vector<Entry>> read_page(const PageQuery& query, const Format& format);
+  List* list_for(const PageQuery& query, const Format& format);
+  Result<Selection> select(const PageQuery& query, const Format& format, Index& index);
+  Result<std::optional<ListPosition>> next_start(const Selection& selection,
+                                                 const ListPosition& start);
+  Result<bool> extend(List& list);
   Time extend_indexes();
 
-  const Options& options_;
+  const Catalog& catalog_;
+  const Duration refresh_;
   // Only the worker's thread uses these two.
   const TablesPointer tables_;
-  std::map<std::string, Index> indexes_;  // By name.
+  std::map<ListId, List> lists_;
   Worker worker_;
   Task indexer_{worker_, [this] { return extend_indexes(); }};
 };

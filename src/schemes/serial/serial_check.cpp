@@ -10,6 +10,7 @@ namespace {
 // It names a number only if no node can know a higher one, because that number will be pasted.
 Error stopped_serial(const std::string& name, const Format& format,
                      std::optional<std::int64_t> highest) {
+  if (format.has_many_counters) return stopped_series(name, format.has_series() ? "SERIES" : "", 0);
   if (format.period == Period::second && !format.is_keyed)
     return {ErrorCode::store_unavailable, "the database may have lost serials of this second"};
   const std::string lost = fmt::format(
@@ -39,20 +40,29 @@ SerialCheck check_serial(const std::string& name, const Format& format, const Co
     return {
         .access = Error{
             ErrorCode::store_behind,
-            "this node has issued serial {} up to {} from a database on other hosts. If this is "
+            "this node has issued serial {}{} from a database on other hosts. If this is "
             "the same system, run `{}` with the highest that was issued. If not, give this node "
             "a new state directory",
-            in_quotes(name), format.to_text(mark.highest), resume_command(name)}};
+            in_quotes(name),
+            format.has_many_counters ? "" : " up to " + format.to_text(mark.highest),
+            resume_command(name, format)}};
   }
   if (access && guard::is_behind(counter.last, stamp, mark))
     return {.is_behind = true, .access = stopped_serial(name, format, std::nullopt)};
 
+  const std::int64_t known = std::max(counter.last, stamp.highest);
+  const std::int64_t epoch = access ? stamp.stopped_for : origin.epoch;
+  // Any of its periods may have lost serials, and a later document can be dated back into it.
+  if (format.has_many_counters) {
+    if (counter.last == known && epoch <= stamp.settled_for) return {};
+    return {.access = stopped_series(name, format.has_series() ? "SERIES" : "",
+                                     counter.missing + known - counter.last)};
+  }
+
   // The latest period from which serials may have been lost. An epoch is a time in microseconds.
   std::int64_t lost_in = counter.lost_in;
-  const std::int64_t known = std::max(counter.last, stamp.highest);
   if (counter.last < known) lost_in = std::max(lost_in, known / format.radix());
-  if (const std::int64_t epoch = access ? stamp.stopped_for : origin.epoch;
-      epoch > stamp.settled_for)
+  if (epoch > stamp.settled_for)
     lost_in = std::max(lost_in, current_period(format, epoch / 1000, known));
   if (lost_in == no_loss) return {};
 
@@ -68,9 +78,25 @@ std::int64_t current_period(const Format& format, std::int64_t unix_ms, std::int
   return std::max(format.period_at(unix_ms / 1000), last / format.radix());
 }
 
-std::string resume_command(const std::string& name) {
-  return fmt::format("leafd serial resume '{}' --after SERIAL",
-                     boost::replace_all_copy(name, "'", R"('\'')"));
+std::string resume_command(const std::string& name, std::string_view series) {
+  return fmt::format("leafd serial resume '{}'{}{} --after SERIAL",
+                     boost::replace_all_copy(name, "'", R"('\'')"),
+                     series.empty() ? "" : " --series=", series);
+}
+
+std::string resume_command(const std::string& name, const Format& format) {
+  return resume_command(name, format.has_series() ? "SERIES" : "");
+}
+
+Error stopped_series(const std::string& name, std::string_view series, std::int64_t missing) {
+  return {ErrorCode::store_behind,
+          "serial {} is stopped, because the database may have lost commits{}. Find the highest of "
+          "each period in your own records, and run `{}`, with one --after for each{}",
+          in_quotes(name),
+          missing > 0 ? fmt::format("; it lacks at least {} serials", missing) : "",
+          resume_command(name, series),
+          series.empty() ? "; or put --nothing-lost in their place"
+                         : ". Then run it with only --nothing-lost for all the other series"};
 }
 
 Error other_format(const std::string& name, std::string_view recorded, const Format& own) {

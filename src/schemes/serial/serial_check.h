@@ -1,7 +1,6 @@
 #pragma once
 
 #include "guard/counter_rule.h"
-#include "schemes/serial/format.h"
 #include "schemes/serial/tables.h"
 
 // Puts one serial's counter to the guard's rule. A serial cannot skip, so where a tag would be
@@ -23,7 +22,12 @@ SerialCheck check_serial(const std::string& name, const Format& format, const Co
 // If the clock goes back, serials stay in the period of the `last` one.
 std::int64_t current_period(const Format& format, std::int64_t unix_ms, std::int64_t last);
 
-std::string resume_command(const std::string& name);
+// For a format with series, `series` is one of them, or a word that stands for any.
+std::string resume_command(const std::string& name, std::string_view series = "");
+std::string resume_command(const std::string& name, const Format& format);
+
+// The error for a series that waits for `leafd serial resume`.
+Error stopped_series(const std::string& name, std::string_view series, std::int64_t missing);
 
 // The error for a node whose format is not the `recorded` one.
 Error other_format(const std::string& name, std::string_view recorded, const Format& own);

@@ -1,135 +1,160 @@
 #include "schemes/serial/service.h"
 
-#include <fmt/chrono.h>
-
-#include "base/text.h"
-#include "base/url.h"
+#include <future>
 
 namespace leafd::serial {
 namespace {
 
-constexpr std::int64_t usual_page = 100;
-constexpr std::int64_t largest_page = 1000;
-
-std::string to_json(const std::vector<Entry>& entries, const Format& format) {
-  const auto to_object = [&](const Entry& entry) {
-    return fmt::format(R"({{"serial":"{}","key":{},"time":"{:%FT%T}.{:03}Z"}})",
-                       format.to_text(entry.serial), in_quotes(entry.key),
-                       fmt::gmtime(entry.unix_ms / 1000), entry.unix_ms % 1000);
-  };
-  return fmt::format(R"({{"serials":[{}]}})", joined(mapped(entries, to_object), ","));
-}
-
-Usages usages_for(const Options& options) {
-  Usages usages;
-  for (const auto& [name, format] : options.formats) usages.try_emplace(name);
-  return usages;
+Status run_on(Worker& thread, const std::function<Status()>& work) {
+  std::packaged_task<Status()> task(work);
+  thread.post_at(Clock::now(), [&] { task(); });
+  return task.get_future().get();
 }
 
 }  // namespace
 
-Service::Service(Options options, Stores stores, Worker& timer)
-    : options_(std::move(options)),
-      usages_(usages_for(options_)),
-      database_(options_, std::move(stores.context), usages_, database_thread_),
-      database_batcher_(options_, database_, database_thread_, timer),
-      redis_(std::move(stores.redis)),
-      lister_(options_, std::move(stores.listings)) {
-  if (redis_) redis_batcher_.emplace(options_, *redis_, redis_thread_, timer);
+Service::Service(const Options& options, Stores stores, Worker& timer)
+    : options_(options),
+      catalog_(options.usual),
+      database_(options_, catalog_, std::move(stores.context), database_thread_),
+      database_batcher_(options_.wait, catalog_, database_, database_thread_, timer),
+      redis_(std::move(stores.redis)) {
+  lister_.emplace(catalog_, options_.refresh, std::move(stores.listings));
+  if (redis_) redis_batcher_.emplace(options_.wait, catalog_, *redis_, redis_thread_, timer);
 }
 
 SchemeStatus Service::status() const {
-  const bool needs_redis = redis_ && (!options_.uses_db() || !database_.health());
-  return {true, issued_, needs_redis ? redis_->health() : database_.health()};
+  const bool needs_redis = redis_ && (!database_.has_names() || !database_.health());
+  return {redis_ || !catalog_.is_empty(), issued_,
+          needs_redis ? redis_->health() : database_.health()};
 }
 
 std::vector<std::string> Service::counter_names() const {
-  return mapped(usages_, [](const auto& entry) { return entry.first; });
+  std::vector<std::string> names;
+  for (const auto& [name, entry] : catalog_.all()) {
+    if (entry.source != Catalog::Source::state) names.push_back(name);
+  }
+  return names;
 }
 
 std::optional<CounterStatus> Service::counter(std::string_view name) const {
-  const auto usage = usages_.find(name);
-  if (usage == usages_.end()) return {};
-  const Format& format = options_.format_of(name);
-  CounterStatus status = usage->second.status(format);
+  const std::optional<Catalog::Entry> entry = catalog_.find(name);
+  if (!entry) return {};
+  const Format& format = *entry->format;
+  CounterStatus status = entry->standing->usage.status(format);
   if (status.access) status.access = check_key(name);
-  if (status.access) status.access = format.is_in_db ? database_.health() : redis_->health();
+  if (status.access)
+    status.access = format.is_in_db || !redis_ ? database_.health() : redis_->health();
   if (status.access && status.supply && status.supply->left == 0)
     status.access = used_up(name, format);
   return status;
 }
 
 Status Service::check_key(std::string_view name) const {
-  if (options_.format_of(name).is_in_db || redis_) return database_.access(name);
-  if (!options_.formats.contains(name)) {
-    return Error{ErrorCode::unknown_tag, "there is no serial {}; add it to serial.formats",
-                 in_quotes(name)};
-  }
+  const std::optional<Catalog::Entry> entry = catalog_.find(name);
+  if (!entry) return redis_ ? Status() : unknown_serial(name, catalog_);
+  if (entry->format->is_in_db || redis_ || entry->source == Catalog::Source::state)
+    return entry->standing->access.status();
   return Error{ErrorCode::disabled,
                "serial {} has no store; set the store of its format to db, or set redis",
                in_quotes(name)};
 }
 
-Result<Request> Service::read_request(const Draw& request, const Format& format) const {
-  const std::int64_t most =
-      format.is_keyed ? 1 : format.per_period() * (format.periods_to_borrow() + 1);
-  if (request.count > most) {
-    return bad_request("count can be {} at most with {}", most,
-                       format.is_keyed ? "a keyed serial" : "this serial's width");
-  }
-  if (format.is_keyed) {
-    const std::string key = text_parameter(request.query, "key").value_or("");
-    if (check_name(key)) return Request{1, key};
-    return bad_request("this serial needs a key: 1 to 255 characters of UTF-8, percent-encoded");
-  }
-  if (parameter(request.query, "key")) {
-    return bad_request(
-        "serial.formats has no keyed serial {}, so a retry would get a new number; check "
-        "the name, or send no key",
-        in_quotes(request.key));
-  }
-  return Request{request.count, ""};
+// Redis serves any name, and must not depend on the database for those that it can serve.
+bool Service::must_look_up(const std::optional<Catalog::Entry>& entry,
+                           const Request& request) const {
+  if (!database_.shares_formats()) return false;
+  return entry ? entry->source == Catalog::Source::state : !redis_ || request.needs_database();
 }
 
-void Service::draw(const Draw& request, const Completion<Ids>& done) {
-  const Format& format = options_.format_of(request.key);
-  // The database is asked even after a refusal, so that a resumed serial is served at once.
-  if (const Status known = format.is_in_db ? Status() : check_key(request.key); !known)
-    return done(known.error());
-  const Result<Request> asked = read_request(request, format);
-  if (!asked) return done(asked.error());
+void Service::draw(const Draw& draw, const Completion<Ids>& done) {
+  Result<Request> request = read_request(draw.query);
+  if (!request) return done(request.error());
+  request->count = draw.count;
+  const std::optional<Catalog::Entry> entry = catalog_.find(draw.key);
+  const Format& format = entry ? *entry->format : *catalog_.usual();
+  const bool needs_lookup = must_look_up(entry, *request);
+  if (!needs_lookup) {
+    // The database is asked even after a refusal, so that a resumed serial is served at once.
+    Status usable = format.is_in_db ? Status() : check_key(draw.key);
+    if (usable) usable = check_request(*request, draw.key, format);
+    if (!usable) return done(usable.error());
+  }
 
-  const auto count_and_answer = [this, &format, usage = usages_.find(request.key),
-                                 count = request.count, done](Result<Ids> ids) {
-    if (ids) issued_ += count;
-    if (usage != usages_.end()) {
-      if (ids) usage->second.note(format, ids->back().last(), count);
-      if (ids.failed_with(ErrorCode::store_behind) && !format.is_in_db)
-        usage->second.note_stop(ids.error());
-    }
-    done(std::move(ids));
+  const auto answer = [this, done, name = std::string(draw.key), series = request->series,
+                       count = draw.count, writer = draw.writer](const Result<Issued>& issued) {
+    note_outcome(name, count, issued);
+    if (!issued) return done(issued.error());
+    *writer = issued->format->writer(series);
+    done(issued->ids);
   };
-  if (format.is_in_db) return database_batcher_.draw(request.key, *asked, count_and_answer);
-  if (redis_batcher_) redis_batcher_->draw(request.key, *asked, count_and_answer);
+  if (format.is_in_db || needs_lookup) return database_batcher_.draw(draw.key, *request, answer);
+  if (redis_batcher_) redis_batcher_->draw(draw.key, *request, answer);
+}
+
+void Service::note_outcome(const std::string& name, std::int64_t count,
+                           const Result<Issued>& outcome) {
+  if (outcome) issued_ += count;
+  const std::optional<Catalog::Entry> entry = catalog_.find(name);
+  if (!entry) return;
+  Usage& usage = entry->standing->usage;
+  if (outcome) usage.note(*outcome->format, outcome->ids.back().last(), count);
+  if (outcome.failed_with(ErrorCode::store_behind) && !entry->format->is_in_db)
+    usage.note_stop(outcome.error());
 }
 
 Result<Command> Service::parse_command(std::string_view /*verb*/, const std::string& name,
                                        std::string_view query) {
-  const Format& format = options_.format_of(name);
-  if (!format.is_in_db) TRY(check_key(name));
-  if (!format.is_keyed)
-    return bad_request("serial {} is not keyed, so it has no list", in_quotes(name));
-  const std::int64_t offset = parse_integer(parameter(query, "offset").value_or("0")).value_or(-1);
-  const std::optional<std::string_view> given_limit = parameter(query, "limit");
-  const std::int64_t limit = given_limit ? parse_integer(*given_limit).value_or(0) : usual_page;
-  if (offset < 0 || limit < 1 || limit > largest_page) {
-    return bad_request("offset must be at least 0, and limit from 1 to {}", largest_page);
-  }
-  return Command([=, this, &format](const Completion<Receipt>& done) {
-    lister_.list(name, offset, limit, [&format, done](const Result<std::vector<Entry>>& entries) {
-      done(entries ? Result(Receipt{to_json(*entries, format)}) : entries.error());
-    });
+  const ListRequest request = TRY(read_list_request(name, query));
+  return Command([this, request](const Completion<Receipt>& done) {
+    const Request lookup{.count = 0, .key = "any", .arrived = Clock::now()};
+    if (must_look_up(catalog_.find(request.page.name), lookup)) {
+      database_batcher_.draw(request.page.name, lookup, [=, this](const Result<Issued>& found) {
+        found ? list(request, done) : done(found.error());
+      });
+    } else {
+      list(request, done);
+    }
     return [] {};
+  });
+}
+
+void Service::list(const ListRequest& request, const Completion<Receipt>& done) {
+  const FormatPointer format = catalog_.format_of(request.page.name);
+  Status usable = format->is_in_db ? Status() : check_key(request.page.name);
+  if (usable) usable = check_list_request(request, *format);
+  if (!usable || !lister_) return done(usable.error());
+  lister_->list(request.page, format, [=](const Result<std::vector<Entry>>& entries) {
+    done(entries ? write_list(request, *format, *entries) : entries.error());
+  });
+}
+
+Status Service::check_formats(const Formats& formats) {
+  // Redis records no formats, so only the running ones show what it may have issued.
+  for (const auto& [old_name, entry] : catalog_.all()) {
+    const Format& old = *entry.format;
+    if (old.is_in_db || entry.source != Catalog::Source::settings || !redis_) continue;
+    for (const auto& [name, format] : formats) {
+      const bool is_same_counter = name == old_name &&
+                                   fingerprint_of(format) == fingerprint_of(old) &&
+                                   format.source() == old.source();
+      if (is_same_counter || (format.allows_overlap && name != old_name) ||
+          !may_overlap(format, old))
+        continue;
+      return bad_setting("serial {} could repeat the texts that serial {} has issued; {}",
+                         in_quotes(name), in_quotes(old_name), overlap_remedy);
+    }
+  }
+  return database_.has_formats(formats)
+             ? Status()
+             : run_on(database_thread_, [&] { return database_.check_formats(formats); });
+}
+
+void Service::set_formats(const Formats& formats) {
+  if (database_.has_formats(formats)) return;
+  std::ignore = run_on(database_thread_, [&] {
+    database_.set_formats(formats);
+    return Status();
   });
 }
 

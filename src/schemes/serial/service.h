@@ -5,7 +5,7 @@
 #include "schemes/scheme.h"
 #include "schemes/serial/batcher.h"
 #include "schemes/serial/database_store.h"
-#include "schemes/serial/lister.h"
+#include "schemes/serial/list_page.h"
 
 namespace leafd::serial {
 
@@ -19,8 +19,9 @@ class Service final : public Scheme {
     TablesPointer listings;
   };
 
-  // `timer` must outlive the service. It reads from the database once before it returns.
-  Service(Options options, Stores stores, Worker& timer);
+  // `timer` must outlive the service. If it has formats, it reads from the database before it
+  // returns.
+  Service(const Options& options, Stores stores, Worker& timer);
 
   // It is healthy while one of its stores is.
   SchemeStatus status() const override;
@@ -28,19 +29,27 @@ class Service final : public Scheme {
   std::optional<CounterStatus> counter(std::string_view name) const override;
   Status check_key(std::string_view name) const override;
   void draw(const Draw& request, const Completion<Ids>& done) override;
-  IdWriter writer_for(std::string_view name) override {
-    return std::bind_front(&Format::append, &options_.format_of(name));
-  }
   // The only command is `list`.
   Result<Command> parse_command(std::string_view verb, const std::string& name,
                                 std::string_view query) override;
 
- private:
-  Result<Request> read_request(const Draw& request, const Format& format) const;
+  // For a reload, on one thread at a time. Both block. The first fails if the new formats could
+  // repeat a text, and changes nothing.
+  Status check_formats(const Formats& formats);
+  void set_formats(const Formats& formats);
 
-  const Options options_;
+ private:
+  // Whether the database may have a format for a name that has none here.
+  bool must_look_up(const std::optional<Catalog::Entry>& entry, const Request& request) const;
+  void note_outcome(const std::string& name, std::int64_t count, const Result<Issued>& outcome);
+  void list(const ListRequest& request, const Completion<Receipt>& done);
+
+  const Options options_;  // Its formats are those of the start. The catalog has the present ones.
+  Catalog catalog_;
   std::atomic<std::int64_t> issued_ = 0;
-  Usages usages_;
+
+  // The order matters: the database's thread hands requests on to the lister.
+  std::optional<Lister> lister_;
 
   Worker database_thread_;
   DatabaseStore database_;
@@ -49,8 +58,6 @@ class Service final : public Scheme {
   Worker redis_thread_;
   const StorePointer redis_;
   std::optional<SerialBatcher> redis_batcher_;
-
-  Lister lister_;
 };
 
 }  // namespace leafd::serial

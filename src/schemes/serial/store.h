@@ -3,22 +3,23 @@
 #include <span>
 
 #include "base/range.h"
-#include "schemes/serial/format.h"
+#include "schemes/serial/request.h"
 
 namespace leafd::serial {
-
-struct Request {
-  std::int64_t count = 1;
-  std::string key;  // Empty unless the format is keyed.
-};
 
 // The answer to each request, or nothing if it should be tried again.
 using Outcomes = std::vector<std::optional<Result<Ids>>>;
 
+// What one commit has given.
+struct Drawn {
+  Outcomes outcomes;
+  std::int64_t highest = 0;  // It must be in the node's mark before any of them is served.
+};
+
 // The requests that wait for one name, oldest first, and what the store has made of them.
 struct Batch {
   std::string name;
-  const Format& format;
+  FormatPointer format;  // A store that finds a newer one puts that here.
   std::vector<Request> requests{};
   Outcomes outcomes{};           // As many as there are requests.
   std::optional<Error> delay{};  // Why some have no outcome, if that is known.

@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "base/error.h"
 #include "guard/records.h"
+#include "schemes/serial/stored_format.h"
 
 namespace leafd::serial {
 
@@ -15,15 +15,34 @@ inline constexpr std::int64_t no_loss = -1;
 
 // What the database records about one name.
 struct CounterRow {
-  std::string format;              // The fingerprint of the format with which the name is used.
-  std::int64_t last = 0;           // The highest serial so far, numbered as Format explains.
-  std::int64_t lost_in = no_loss;  // The latest period from which serials may have been lost.
+  std::string format;  // The fingerprint of the format with which the name is used.
+  // The highest serial so far. For a name with many counters, it rises by one with each serial.
+  std::int64_t last = 0;
+  // The latest period from which serials may have been lost. For a name with many counters, it is a
+  // number for the loss, and only the series that have been resumed after that one are served.
+  std::int64_t lost_in = no_loss;
+
+  // These two are only for a name with many counters.
+  std::int64_t carried_over =
+      0;                     // Its highest serial from when it had one counter. It is read-only.
+  std::int64_t missing = 0;  // Serials that are known to be lost, and that no resumption has named.
 
   bool operator==(const CounterRow&) const = default;
 };
 
+// A name's format, as any node can read it.
+struct StoredFormat {
+  std::string fingerprint;
+  std::optional<std::string> adjustments;  // There are none until a node has given them.
+  bool is_used = false;                    // It has issued serials.
+
+  std::optional<Format> format() const {
+    return adjustments ? parse_stored_format(fingerprint, *adjustments) : std::nullopt;
+  }
+};
+
 using SerialsByKey = std::map<std::string, std::int64_t>;
-using FormatsByName = std::map<std::string, std::string>;
+using StoredFormats = std::map<std::string, StoredFormat>;  // By name.
 
 struct Reading {
   std::optional<CounterRow> counter;
@@ -46,11 +65,30 @@ struct Order {
   std::int64_t count = 0;
 };
 
-struct Entry {
+// Some of the keyed serials of a name. Their list is in order of series, and then of number.
+struct Selection {
+  using Span = std::pair<std::int64_t, std::int64_t>;  // The lowest number and the highest.
+
+  std::string name;
+  std::optional<std::string> series;  // Without one, it is all of them.
+  std::string key{};
+  std::vector<Span> numbers{{0, int64_max}};
+};
+
+struct ListPosition {
+  std::string series{};
   std::int64_t serial = 0;
+
+  bool operator==(const ListPosition&) const = default;
+};
+
+struct Entry {
+  ListPosition position;
   std::string key;
   std::int64_t unix_ms = 0;
 };
+
+class SeriesTables;
 
 // The tables of serials in an SQL database. Calls block for a bounded time, and only one thread at
 // a time may use an instance. Writes go to the server that gave the last reading, or else fail.
@@ -62,11 +100,12 @@ class Tables {
 
   virtual Result<Reading> read(const std::string& name, std::span<const std::string> keys) = 0;
 
-  // The fingerprints of the names that have issued serials.
-  virtual Result<FormatsByName> read_used_formats() = 0;
+  virtual Result<StoredFormats> read_formats() = 0;
+  virtual Status write_adjustments(const std::string& name, const std::string& adjustments) = 0;
 
   // Writes the counter, unless it has changed since `basis` in more than its last serial, or was
-  // unused then and is not now. The last serial is never lowered. Also writes the stamp, if any.
+  // unused then and is not now. The last serial is never lowered. If the name gets many
+  // counters, its last serial is carried over. Also writes the stamp, if any.
   virtual Status amend(const std::string& name, const Reading& basis, const CounterRow& counter,
                        const std::optional<guard::Stamp>& stamp) = 0;
 
@@ -78,10 +117,12 @@ class Tables {
   // far as they are sure to survive a crash.
   virtual Result<SerialsByKey> enter(const Order& order, std::span<const std::string> keys) = 0;
 
-  // Returns the keyed serials from `lowest` on, in order. It takes time in proportion to `offset`,
-  // which is the number of them to leave out.
-  virtual Result<std::vector<Entry>> list(const std::string& name, std::int64_t lowest,
+  // Returns the selected serials from `first` on. It takes time in proportion to `offset`, which is
+  // the number of them to leave out.
+  virtual Result<std::vector<Entry>> list(const Selection& selection, const ListPosition& first,
                                           std::int64_t offset, std::int64_t limit) = 0;
+
+  virtual SeriesTables& series() = 0;
 };
 
 using TablesPointer = std::unique_ptr<Tables>;

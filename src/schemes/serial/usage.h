@@ -36,7 +36,9 @@ class Usage {
     const std::int64_t now = unix_ms() / 1000;
     if (!stop_ && Clock::now() < stopped_until_) return {stop_, issued_};
     // A counter that starts again every second does not run out, and only makes callers wait.
-    if (first_ms_ == 0 || format.period == Period::second) return {.issued = issued_};
+    // A counter that can grow has no end in sight.
+    if (first_ms_ == 0 || format.period == Period::second || last_ >= WideNumber::base)
+      return {.issued = issued_};
     const std::int64_t period = std::max(format.period_at(now), last_ / format.radix());
     const std::int64_t used = std::max<std::int64_t>(last_ - period * format.radix(), 0);
     Supply supply{format.per_period() - used, format.per_period(), {}, remedy_for_shortage(format)};
@@ -59,8 +61,5 @@ class Usage {
   Status stop_;
   Time stopped_until_ = long_ago;
 };
-
-// One for each name that has a format.
-using Usages = std::map<std::string, Usage, std::less<>>;
 
 }  // namespace leafd::serial

@@ -57,7 +57,7 @@ Ids to_serials(const serial::Format& format, std::int64_t period, std::int64_t u
 Error wait_error(const serial::Batch& batch, std::string_view cause, Duration wait) {
   if (cause == "restart")
     return {ErrorCode::store_unavailable, "Redis has only just started; retry"};
-  if (batch.format.period != serial::Period::second) return used_up(batch.name, batch.format);
+  if (batch.format->period != serial::Period::second) return used_up(batch.name, *batch.format);
   if (cause == "clock") {
     return {ErrorCode::clock_behind,
             "Redis's clock is {} ms behind the serials that may have been issued; set it right, or "
@@ -85,7 +85,7 @@ class RedisSerials final : public serial::Store {
     std::vector<Attempt> attempts;
     std::vector<Call> calls;
     for (serial::Batch& batch : batches) {
-      const Result<std::int64_t> lost_at_us = last_loss(batch.format);
+      const Result<std::int64_t> lost_at_us = last_loss(*batch.format);
       if (lost_at_us.failed_with(ErrorCode::settling)) {
         batch.delay = lost_at_us.error();
       } else if (!lost_at_us) {
@@ -128,7 +128,7 @@ class RedisSerials final : public serial::Store {
   }
 
   std::string key_of(const serial::Batch& batch) const {
-    return pipeline_.key(serial_key_kinds.at(static_cast<std::size_t>(batch.format.period)),
+    return pipeline_.key(serial_key_kinds.at(static_cast<std::size_t>(batch.format->period)),
                          batch.name);
   }
 
@@ -136,7 +136,7 @@ class RedisSerials final : public serial::Store {
   // `time_us`. If Redis's clock is in another period, the script returns its time for another call.
   Call call_for(const Attempt& attempt, std::int64_t time_us) const {
     using std::to_string;
-    const serial::Format& format = attempt.batch.format;
+    const serial::Format& format = *attempt.batch.format;
     const std::int64_t period = format.period_at(time_us / 1'000'000);
     const std::int64_t start = format.start_of(period);
     const bool are_periods_equal = format.period <= serial::Period::day && !format.time_zone;
@@ -154,11 +154,11 @@ class RedisSerials final : public serial::Store {
     const std::int64_t number = std::stoll(reply.at(1));  // The script has checked its range.
     if (kind == "clocks differ") return serial::clocks_differ(number / 1000);
     if (kind == "taken") {
-      return to_serials(batch.format, number, std::stoll(reply.at(2)),
+      return to_serials(*batch.format, number, std::stoll(reply.at(2)),
                         batch.requests[attempt.request].count);
     }
     if (kind != "wait")
-      return serial_refusal(kind, key_of(batch), batch.format, number, reply.at(2));
+      return serial_refusal(kind, key_of(batch), *batch.format, number, reply.at(2));
     const Error cause = wait_error(batch, reply.at(2), number * 1us);
     if (number * 1us > longest_wait_) return cause;
     batch.delay = cause;

@@ -22,8 +22,7 @@ class SqlBackend : public Backend {
         options_.marks_only ? std::nullopt : std::optional(guarded_table())));
   }
   Result<serial::TablesPointer> open_serial_tables() final {
-    return serial::TablesPointer(
-        std::make_unique<SqlSerialTables>(TRY(open_link()), guarded_table()));
+    return leafd::open_serial_tables(TRY(open_link()), guarded_table());
   }
   Result<FingerprintStorePointer> open_fingerprints() final {
     return FingerprintStorePointer(std::make_unique<SqlFingerprints>(TRY(open_link())));

@@ -2,7 +2,7 @@
 #include "guard/encoding.h"
 #include "guard/rule.h"
 #include "stores/sql/backend.h"
-#include "stores/sql/serial_tables.h"
+#include "stores/sql/serial_sql.h"
 
 namespace leafd {
 namespace {
@@ -22,7 +22,11 @@ class SqlRecords final : public guard::RecordStore {
         options_(options) {
     if (!counter_table_.empty()) tables_.push_back(counter_table_);
     tables_.emplace_back("leaf_worker");
-    if (options.has_serials) tables_.insert(tables_.end(), {"leaf_serial", "leaf_serial_key"});
+    if (options.has_serials) watch_serial_tables();
+  }
+
+  void watch_serial_tables() override {
+    tables_.insert(tables_.end(), serial_tables.begin(), serial_tables.end());
   }
 
   Result<guard::Reading> read() override {

@@ -1,0 +1,145 @@
+// The part of SerialCounter that only the commands use.
+
+#include <thread>
+
+#include "base/backoff.h"
+#include "base/text.h"
+#include "schemes/serial/counter.h"
+#include "schemes/serial/serial_check.h"
+
+namespace leafd::serial {
+
+Result<std::vector<SeriesLine>> SerialCounter::describe() {
+  const Reading reading = TRY(read({}));
+  return format_.has_many_counters ? describe_series(series_of(reading))
+                                   : std::vector<SeriesLine>();
+}
+
+Result<std::string> SerialCounter::resume(const Resumption& told, const guard::Origin& origin) {
+  const Reading reading = TRY(read_for_resuming(told.last_issued.empty()));
+  if (told.series && !format_.has_series())
+    return bad_setting("serial {} has no series", in_quotes(name_));
+  if (told.series) TRY(check_series_name(*told.series));
+  if (!told.series && !told.last_issued.empty() && format_.has_series())
+    return bad_setting("--after needs --series, because each series has its own counter");
+  return format_.has_many_counters ? resume_many(told, reading, origin) : resume_one(told, origin);
+}
+
+Result<Reading> SerialCounter::read_for_resuming(bool is_nothing_lost) {
+  Reading reading = TRY(read({}));
+  for (const Time deadline = Clock::now() + 5s; reading.answer.is_settling;) {
+    if (Clock::now() > deadline) return keeps_changing();
+    std::this_thread::sleep_for(50ms);
+    reading = TRY(read({}));
+  }
+  const CounterRow found = reading.counter.value_or(CounterRow{fingerprint_});
+  if (!reading.is_unused && found.format != fingerprint_ && found.format != redis_fingerprint)
+    return other_format(name_, found.format, format_);
+  // The database does not know how far Redis has got.
+  if (is_nothing_lost && TRY(row_to_store(reading)).format == redis_fingerprint)
+    return other_format(name_, redis_fingerprint, format_);
+  return reading;
+}
+
+Result<std::vector<std::int64_t>> SerialCounter::parse_last_issued(const Resumption& told,
+                                                                   const Reading& reading) {
+  const std::string series = told.series.value_or("");
+  const std::int64_t now = reading.unix_ms / 1000;
+  std::vector<std::int64_t> serials;
+  for (const std::string& text : told.last_issued) {
+    // A counter never goes down, so a mistyped date in the future could not be undone.
+    if (const auto serial = format_.parse(trim(text), series, format_.day_at(now) + 1)) {
+      serials.push_back(*serial);
+      continue;
+    }
+    const std::int64_t period = format_.period_at(now);
+    const std::int64_t example = format_.has_many_counters
+                                     ? WideNumber{period, 1, format_.day_at(now)}.serial()
+                                     : period * format_.radix() + 1;
+    return bad_setting(
+        "--after needs a serial of this format, such as {}, and not one from the future",
+        format_.to_text(example, series));
+  }
+  return serials;
+}
+
+Result<std::string> SerialCounter::resume_one(const Resumption& told, const guard::Origin& origin) {
+  Backoff backoff(100ms);
+  int rounds = 0;
+  for (const Time deadline = Clock::now() + 5s; Clock::now() < deadline; ++rounds) {
+    // The second round only confirms the first one's write.
+    if (rounds > 1) std::this_thread::sleep_for(backoff.next_delay());
+    const Reading reading = TRY(read_for_resuming(told.last_issued.empty()));
+    // A node has given the name many counters, which it does only once the name goes on.
+    if (format_.has_many_counters) return resume_many(told, reading, origin);
+    const CounterRow found = reading.counter.value_or(CounterRow{fingerprint_});
+    // The store has gone back to before the name had many counters, and the stamp is their total.
+    if (given_format_.has_many_counters && told.last_issued.empty() &&
+        found.last < reading.stamp.highest)
+      return stopped_series(name_, "", reading.stamp.highest - found.last);
+
+    CounterRow due{fingerprint_, std::max(found.last, reading.stamp.highest)};
+    const std::vector<std::int64_t> serials = TRY(parse_last_issued(told, reading));
+    for (const std::int64_t serial : serials) due.last = std::max(due.last, serial);
+    const guard::Stamp stamp = guard::stamp_for_resuming(reading.stamp, due.last, origin);
+    if (reading.counter == due && merge(stamp, reading.stamp) == reading.stamp) {
+      return fmt::format(
+          "Serial {} goes on {}.", in_quotes(name_),
+          due.last == 0 ? "from its first number" : "after " + format_.to_text(due.last));
+    }
+    TRY(context_.tables->amend(name_, reading, due, stamp));
+  }
+  return keeps_changing();
+}
+
+// The guard knows only the name's total. So the stop passes from its stamp to its row, where it
+// holds each series until that has been resumed.
+Result<std::string> SerialCounter::resume_many(const Resumption& told, const Reading& reading,
+                                               const guard::Origin& origin) {
+  const std::string series = told.series.value_or("");
+  const guard::Stamp& stamp = reading.stamp;
+  CounterRow due = reading.counter.value_or(CounterRow());
+  const bool is_new_loss = due.format != fingerprint_ || due.last < stamp.highest ||
+                           stamp.is_stopped() || (origin.open && stamp.settled_for < origin.epoch);
+  if (is_new_loss) due.lost_in = std::max(reading.unix_ms * 1000, due.lost_in + 1);
+  due.format = fingerprint_;
+  due.missing += std::max<std::int64_t>(stamp.highest - due.last, 0);
+
+  const std::vector<std::int64_t> serials = TRY(parse_last_issued(told, reading));
+  const std::int64_t named = TRY(raise_series(series_of(reading), series, serials));
+  due.last = std::max(due.last, stamp.highest) + std::max<std::int64_t>(named - due.missing, 0);
+  due.missing = std::max<std::int64_t>(due.missing - named, 0);
+
+  // A serial whose reply was lost is in nobody's records. So an operator who has gone through every
+  // series need not account for all.
+  const std::vector<SeriesLine> lines = TRY(describe_series(series_of(reading)));
+  const bool is_each_resumed = format_.has_series() && !is_new_loss && !lines.empty() &&
+                               std::ranges::none_of(lines, &SeriesLine::is_stopped);
+  if (!told.series && (due.missing == 0 || is_each_resumed)) {
+    due.lost_in = no_loss;
+    due.missing = 0;
+  }
+
+  // The row must hold the stop before the stamp lets go of it.
+  TRY(context_.tables->amend(name_, reading, due, std::nullopt));
+  const Reading amended = TRY(read({}));
+  const CounterRow row = amended.counter.value_or(CounterRow());
+  if (std::tie(row.format, row.lost_in, row.missing) !=
+          std::tie(due.format, due.lost_in, due.missing) ||
+      row.last < due.last)
+    return keeps_changing();
+  TRY(context_.tables->amend(name_, amended, row,
+                             guard::stamp_for_resuming(stamp, due.last, origin)));
+
+  if (due.lost_in == no_loss) return fmt::format("Serial {} goes on.", in_quotes(name_));
+  if (!told.series) return stopped_series(name_, format_.has_series() ? "SERIES" : "", due.missing);
+  TRY(context_.tables->series().raise(name_, {.resumed_after = {{series, due.lost_in}}}));
+  return fmt::format(
+      "Series {} of serial {} goes on. {} Resume each other series that has lost serials, and then "
+      "the rest with --nothing-lost and no --series.",
+      series, in_quotes(name_),
+      due.missing > 0 ? fmt::format("The database still lacks at least {} serials.", due.missing)
+                      : "No further serial is known to be lost.");
+}
+
+}  // namespace leafd::serial

@@ -1,0 +1,109 @@
+#pragma once
+
+#include "schemes/serial/tables.h"
+#include "stores/sql/stamp_table.h"
+
+// What the statements for the tables leaf_serial and leaf_serial_key have in common.
+//
+// A name has its own row in leaf_serial. All other rows have a name that starts with the character
+// U+001F, which is written | here, and which the name of a serial in the database cannot have:
+//
+//   |NAME                  `format` holds the format's adjustments
+//   |NAME|SERIES           `last_serial` names the loss after which the series was resumed
+//   |NAME|SERIES|PERIOD    `last_serial` is the last number of that counter
+//
+// The keys of a series are under |NAME|SERIES in leaf_serial_key, and those without one under NAME.
+namespace leafd {
+
+inline const TableNames serial_tables{"leaf_serial", "leaf_serial_key"};
+
+// The columns of leaf_serial, and the version of a row that leafd 0.2.0 must not use.
+inline constexpr std::string_view serial_columns =
+    "leaf_serial (name, format_version, format, last_serial, origin, cluster_member, "
+    "table_created, "
+    "lost_in, turns)";
+inline constexpr std::int64_t many_counters_version = 2;
+
+inline std::string row_name(std::initializer_list<std::string_view> parts) {
+  return fmt::format("{0}{1}", serial::row_separator,
+                     fmt::join(parts, {&serial::row_separator, 1}));
+}
+
+inline std::string name_of_keys(const std::string& name, const std::string& series) {
+  return series.empty() ? name : row_name({name, series});
+}
+
+// These return SQL. A `name` that is a string_view is SQL too.
+
+// Keyed serials do not advance the column of a name with one counter, so the highest may be in
+// either table. This is an expression for it, in a query of leaf_serial.
+inline std::string last_serial_of(const SqlLink& link, std::string_view name) {
+  const std::string highest_key = fmt::format(
+      "COALESCE((SELECT MAX(serial_number) FROM leaf_serial_key WHERE leaf_serial_key.name = {}), "
+      "0)",
+      name);
+  return fmt::format("CASE WHEN format_version = {} THEN last_serial ELSE {} END",
+                     many_counters_version, link.greatest("last_serial", highest_key));
+}
+
+inline std::string is_own_row_of_name(const SqlLink& link) {
+  return fmt::format("(name < {} OR name >= {})", link.literal(row_name({})), link.literal(" "));
+}
+
+// Selects each name and its highest serial.
+inline std::string select_all_serials(const SqlLink& link) {
+  return fmt::format("SELECT name, {} FROM leaf_serial WHERE {}",
+                     last_serial_of(link, "leaf_serial.name"), is_own_row_of_name(link));
+}
+
+// The link and the stamps, and the conditions under which a name may be written.
+class SerialSql {
+ public:
+  SerialSql(SqlLinkPointer own_link, const std::string& guarded_table)
+      : link(std::move(own_link)), stamps(*link, guarded_table, guard::Kind::serial) {}
+
+  // A reading for another name may have led the link to another server since `basis`.
+  bool is_same_server(const serial::Reading& basis) const {
+    return link->connection() == basis.answer.connection;
+  }
+
+  std::string is_named(const std::string& name) const { return "name = " + link->literal(name); }
+
+  // The rows that start with |NAME|.
+  std::string is_below(const std::string& name) const {
+    return fmt::format("name > {} AND name < {}", link->literal(row_name({name, ""})),
+                       link->literal(row_name({name}) + ' '));
+  }
+
+  std::string has_same_format(const std::string& name, const serial::Reading& basis) const {
+    return fmt::format("{} AND format = {}", is_named(name),
+                       link->literal(basis.counter.value_or(serial::CounterRow()).format));
+  }
+
+  std::string is_unchanged(const std::string& name, const serial::Reading& basis) const {
+    return fmt::format("{} AND lost_in = {} AND {} = {}", has_same_format(name, basis),
+                       basis.counter.value_or(serial::CounterRow()).lost_in,
+                       link->pinned_copy(serial_tables), basis.answer.copy);
+  }
+
+  // The first statements of a transaction for keys. They lock the name's row, so that nodes take
+  // turns. They also make it a writing transaction, whose commit syncs the server's log. That
+  // matters when a key already has a serial from another node, whose row can be read a moment
+  // before it is on disk. The serials are read before our commit, so all are on disk after it.
+  std::vector<std::string> take_turn(const std::string& name) const {
+    std::vector<std::string> writes = link->pin(serial_tables);
+    writes.push_back("UPDATE leaf_serial SET turns = turns + 1 WHERE " + is_named(name));
+    return writes;
+  }
+
+  std::string raise_stamp(const std::string& name, std::string_view last) const {
+    const std::string highest =
+        fmt::format("COALESCE((SELECT {} FROM leaf_serial WHERE {}), 0)", last, is_named(name));
+    return stamps.merge("VALUES (" + stamps.values(name, {}, highest) + ")");
+  }
+
+  const SqlLinkPointer link;
+  const StampTable stamps;
+};
+
+}  // namespace leafd
