@@ -28,7 +28,7 @@ struct Answer {
 
 // One client library, in a small program of its language. The program's arguments are the URLs and
 // the first three options. With the one URL `fake`, it uses the library's fake. It reads commands,
-// one per line and with TAG, NAME, TEXT and KEY in hex:
+// one per line and with TAG, NAME, TEXT, KEY and SERIES in hex:
 //
 //   next TAG
 //   take TAG COUNT
@@ -37,6 +37,7 @@ struct Answer {
 //   codes NAME THREADS EACH       each thread draws its codes one by one
 //   decode NAME TEXT
 //   serial NAME [KEY]
+//   serial-of NAME KEY SERIES DATE    DATE is YYYY-MM-DD; KEY, SERIES or DATE may be - for none
 //   fail CODE                     makes the fake's calls fail with that code, or with `none` work
 //
 // It answers each with one line: `ok` and any IDs, `text` and codes or a serial as they are, or
@@ -69,6 +70,11 @@ class Driver {
   Answer serial(const std::string& name) { return ask("serial " + to_hex(name)); }
   Answer serial(const std::string& name, const std::string& key) {
     return ask(fmt::format("serial {} {}", to_hex(name), to_hex(key)));
+  }
+  Answer serial(const std::string& name, const std::string& key, const std::string& series,
+                const std::string& date = "-") {
+    const auto hex = [](const std::string& text) { return text.empty() ? "-" : to_hex(text); };
+    return ask(fmt::format("serial-of {} {} {} {}", to_hex(name), hex(key), hex(series), date));
   }
   void fail_with(const std::string& code) { ask("fail " + code); }
 

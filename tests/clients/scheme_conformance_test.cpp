@@ -9,7 +9,8 @@
 namespace leafd::test {
 namespace {
 
-// The code `coupon`, the keyed serial `invoice`, and the serial `receipt`, which takes no key.
+// The code `coupon`, the keyed serial `invoice`, and the serial `receipt`, which takes no key. The
+// serials `bill` and `slip` are like those two, and have series.
 class Formats {
  public:
   Formats() { dir_.write("key", "0123456789abcdef0123456789abcdef"); }
@@ -20,7 +21,9 @@ class Formats {
                             dir_ / "key"),
                 R"(serial.formats=[
                      {"name": "invoice", "prefix": "INV", "period": "never", "keyed": true},
-                     {"name": "receipt", "prefix": "R", "period": "never", "store": "db"}])"} +
+                     {"name": "receipt", "prefix": "R", "period": "never", "store": "db"},
+                     {"name": "bill", "template": "B/{series}/{yyyy}/{n:1}", "keyed": true, "backdate_days": 36500},
+                     {"name": "slip", "template": "S/{series}/{n:1}"}])"} +
            more;
   }
 
@@ -66,6 +69,24 @@ TEST_CASE("a client and its fake each draw every scheme", "[clients]") {
   const std::string receipt = client.serial("receipt").texts.at(0);
   CHECK(client.serial("receipt").texts.at(0) > receipt);
   CHECK((site.proxy.count("/api/") == 0) == is_fake);
+}
+
+TEST_CASE("a client and its fake each take a series and a date", "[clients]") {
+  const std::string language = each_language();
+  const bool is_fake = GENERATE(false, true);
+  CAPTURE(language, is_fake);
+  const Formats formats;
+  const ProxiedNode site(formats.settings());
+  Driver client(language, {is_fake ? "fake" : site.url});
+
+  const std::string first = client.serial("bill", "a", "MH", "2021-03-04").texts.at(0);
+  CHECK((is_fake || (first == "B/MH/2021/1" && site.proxy.count("date=2021-03-04") == 1)));
+  CHECK(client.serial("bill", "a", "MH").texts == Args{first});
+  const Args others = client.serial("bill", "a", "KA").texts +
+                      client.serial("bill", "b", "MH").texts +
+                      client.serial("slip", "", "MH").texts + client.serial("slip", "", "MH").texts;
+  CHECK(count_different(others + Args{first}) == 5);
+  CHECK(client.serial("bill", "a", "M&H").code == "bad_request");
 }
 
 TEST_CASE("a fake fails on demand, with an error of the right type", "[clients]") {

@@ -3,7 +3,7 @@ set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB parsers CONFIGURE_DEPENDS ${src}/settings/*.cpp ${src}/stores/*/url.cpp)
 foreach(name api/id_route api/problems api/refusal base/error base/file base/journal base/log base/state_file
     base/text base/url guard/encoding guard/marks http/request_reader schemes/code/format schemes/serial/format
-    schemes/snowflake/layout)
+    schemes/serial/template schemes/snowflake/layout)
   list(APPEND parsers ${src}/${name}.cpp)
 endforeach()
 add_library(parsers STATIC ${parsers})

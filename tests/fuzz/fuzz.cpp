@@ -150,7 +150,7 @@ void fuzz_typed_number(std::string_view input) {
   for (const auto& [name, period] : serial::period_names) {
     serial::Format format;
     format.period = period;
-    check(format.parse(input).value_or(0) >= 0, "a serial is not negative");
+    check(format.parse(input, "", 400).value_or(0) >= 0, "a serial is not negative");
   }
 }
 
