@@ -365,7 +365,7 @@ bench_cosid() {
   done
 }
 
-parts=(cpu https scale crowded memory spikes strict clocked redis numbers pages recover clients cosid)
+parts=(cpu https scale crowded memory spikes strict clocked redis numbers series pages recover clients cosid)
 (($# > 0)) || set -- "${parts[@]}"
 for part in "$@"; do
   declare -F "bench_$part" >/dev/null || fail "The parts are: ${parts[*]}"

@@ -54,6 +54,42 @@ bench_numbers() {
   report "/ the client's transactions, both 1 ms away" distant_together distant_client
 }
 
+bench_series() {
+  serve_leafd series --set 'serial.formats=[{"name": "bill", "keyed": true, "template": "{series}/{yyyy}/{n:5}"}]'
+  # over SERIES: prints the serials a second.
+  over() { echo $(($(SERIES=$1 run_wrk 1 -s "$root/tests/bench/keys.lua" "$(url series)") / seconds)); }
+  one_series() { over 1; }
+  many_series() { over 1000; }
+  alternate many_series one_series
+  report "Keyed serials a second, for 64 callers: on 1,000 series / on one" many_series one_series
+
+  serve_leafd ledgers --set 'serial.formats=[{"name": "small", "keyed": true, "template": "S:{series}:{n:5}"},
+    {"name": "large", "keyed": true, "template": "L:{series}:{n:5}"}]'
+  # fill NAME KEYS: ten series of equal length.
+  fill() {
+    sql "INSERT INTO leaf_serial_key SELECT CONCAT(CHAR(31), '$1', CHAR(31), 'S', seq % 10),
+      1000000000000000000 + (seq DIV 10 + 1) * 100000, CONCAT('order-', seq), 0 FROM seq_0_to_$(($2 - 1));
+      UPDATE leaf_serial SET last_serial = $2 WHERE name = '$1'"
+  }
+  fill small 100000
+  fill large 1000000
+  # list_ms NAME QUERY KEY
+  list_ms() {
+    curl -fs -o "$work/page" -w '%{time_total}\n' "$(url ledgers)/api/serial/list/$1?series=S9&$2" | awk '{ print $1 * 1000 }'
+    grep -q "\"order-$3\"" "$work/page"
+  }
+  small_key() { list_ms small key=order-99999 99999; }
+  large_key() { list_ms large key=order-999999 999999; }
+  small_page() { list_ms small offset=9900 99999; }
+  large_page() { list_ms large offset=99900 999999; }
+  echo "The last page of a series, before the node has indexed it: $(small_page) and $(large_page) ms"
+  sleep 2
+  alternate small_key large_key small_page large_page
+  echo "Milliseconds with a million keys / with 100,000"
+  report "Looking a key up" large_key small_key
+  report "The last page of a series" large_page small_page
+}
+
 bench_pages() {
   serve_leafd lists --set 'serial.formats=[{"name": "short", "prefix": "S", "keyed": true, "period": "never", "width": 9},
     {"name": "long", "prefix": "L", "keyed": true, "period": "never", "width": 9}]'

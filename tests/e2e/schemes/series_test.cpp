@@ -125,6 +125,14 @@ TEST_CASE("series without keys start where they are told, and share commits", "[
   CHECK(serials == expected);
 }
 
+TEST_CASE("the manual's invoices and credit notes cannot be mistaken for each other") {
+  const Node node(set({R"(serial.formats=[
+      {"name": "invoice", "template": "{series}/{yy}-{end_yy}/{n:5}"},
+      {"name": "credit", "template": "CN/{series}/{yy}-{end_yy}/{n:5}"}])"}));
+  CHECK(node.get("/api/serial/get/credit?series=MH").body ==
+        "CN/" + invoice(node, "series=MH").body);
+}
+
 TEST_CASE("an export keeps users' keys as text") {
   const InvoiceConfig config(R"("keyed": true, "template": "INV-{n:1}")");
   const Node node(config.flags());
