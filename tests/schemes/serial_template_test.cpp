@@ -143,7 +143,7 @@ TEST_CASE("a template that could give one text twice is refused") {
 TEST_CASE("no two serials of accepted formats have the same text") {
   int accepted = 0;
   int pairs = 0;
-  for (std::uint32_t seed = 0; seed < 3000; ++seed) {
+  for (std::uint32_t seed = 0; seed < 5000; ++seed) {
     Inventor inventor(seed);
     const Args fields{inventor.format(), inventor.format()};
     Result<serial::Formats> formats = formats_from(fields);

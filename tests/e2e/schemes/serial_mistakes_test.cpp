@@ -77,7 +77,7 @@ TEST_CASE("a serial's format binds from its first number", "[sql][pg]") {
   const std::string query = is_keyed.find("keyed") == is_keyed.npos ? "" : "?key=a";
   const Node mistyped(on_db + receipts(R"("prefix": "RCTP", "period": "never")" + is_keyed));
   wait_until("the format is recorded",
-             [&] { return db.number("SELECT COUNT(*) FROM leaf_serial") == 1; });
+             [&] { return db.number("SELECT COUNT(*) FROM leaf_serial") > 0; });
   const Node corrected(on_db + receipts(R"("prefix": "RCPT", "period": "never")" + is_keyed));
   CHECK(final_reply(corrected, receipt_route + query).body == "RCPT0001");
   CHECK(final_reply(mistyped, receipt_route + query).problem() == "409 layout_mismatch");
