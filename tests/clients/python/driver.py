@@ -72,6 +72,10 @@ def run(command, *words):
         return ["text", *call_in_threads("code", name, *map(int, rest))]
     if command == "serial":
         return ["text", call("serial", name, key=unhex(rest[0]) if rest else None)]
+    if command == "serial-of":
+        key, series, date = (None if word == "-" else word for word in rest)
+        key, series = key and unhex(key), series and unhex(series)
+        return ["text", call("serial", name, key=key, series=series, date=date)]
     draw_to_file(name, *rest)
     return ["ok"]
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import datetime
 import http.server
 import json
 import pickle
@@ -101,6 +102,32 @@ def test_a_tag_never_gets_the_buffered_codes_of_its_namesake(node):
 def test_a_bad_key_never_means_no_key(key):
     with pytest.raises(ValueError, match="key"):
         FakeClient().serial("invoice", key=key)
+
+
+@pytest.mark.parametrize("series", ["", 0, b"MH"])
+def test_a_bad_series_never_means_no_series(series):
+    with pytest.raises(ValueError, match="series"):
+        FakeClient().serial("bill", series=series)
+
+
+@pytest.mark.parametrize("date", ["", 0, "20210304", "2021-02-30", datetime.datetime(2021, 3, 4)])
+def test_a_date_must_be_a_day(date):
+    with pytest.raises(ValueError, match="a date must"):
+        FakeClient().serial("bill", date=date)
+
+
+def test_a_retry_has_the_same_series_and_date(stub):
+    replies = iter([None, {"ids": ["B1"]}])
+    stub.answer = lambda: next(replies)
+    client = leafd.Client(stub.url)
+    assert client.serial("bill", key="a", series="MH", date=datetime.date(2021, 3, 4)) == "B1"
+    assert stub.targets == ["/api/serial/get/bill?format=json&key=a&series=MH&date=2021-03-04"] * 2
+
+
+def test_the_fake_counts_each_series_by_itself():
+    fake = FakeClient()
+    serials = [fake.serial("bill", series=series) for series in ("MH", None, "MH")]
+    assert serials == ["bill-MH-000000001", "bill-000000001", "bill-MH-000000002"]
 
 
 def test_the_fake_is_a_client_that_needs_no_socket_and_can_be_copied(monkeypatch):

@@ -7,6 +7,7 @@ import collections
 import concurrent.futures
 import contextlib
 import copy
+import datetime
 import functools
 import mmap
 import os
@@ -88,13 +89,23 @@ class Client:
         """Returns the ID behind a code, or raises `leafd.BadRequest` if the code is mistyped."""
         return self._draw(Decoding(name, text))[0]
 
-    def serial(self, name: str, *, key: str | None = None) -> str:
+    def serial(
+        self,
+        name: str,
+        *,
+        key: str | None = None,
+        series: str | None = None,
+        date: datetime.date | str | None = None,
+    ) -> str:
         """Returns the next serial of the format, or the one that `key` was given before.
+
+        Each `series` has its own numbers and keys. `date` is the document's date, which picks the
+        period. A key keeps its serial whatever the date.
 
         Without a key, a request that may have reached a node is never sent again. So the call can
         fail although a serial was issued, and the error's `detail` then says so.
         """
-        return self._draw(Serial(name, key))[0]
+        return self._draw(Serial(name, key, series, date))[0]
 
     async def next_async(self, tag: str) -> int:
         """Does what `next` does, and never blocks the event loop."""
@@ -117,12 +128,19 @@ class Client:
         """Does what `decode` does, and never blocks the event loop."""
         return (await self._draw_async(Decoding(name, text)))[0]
 
-    async def serial_async(self, name: str, *, key: str | None = None) -> str:
+    async def serial_async(
+        self,
+        name: str,
+        *,
+        key: str | None = None,
+        series: str | None = None,
+        date: datetime.date | str | None = None,
+    ) -> str:
         """Does what `serial` does, and never blocks the event loop.
 
         If a call without a key is cancelled, its request is not sent from then on.
         """
-        return (await self._draw_async(Serial(name, key)))[0]
+        return (await self._draw_async(Serial(name, key, series, date)))[0]
 
     def close(self) -> None:
         """Closes the idle connections. The client stays usable."""

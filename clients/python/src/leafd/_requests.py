@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import datetime
 import threading
 from typing import Any, Generic, TypeVar
 from urllib.parse import quote, urlencode
@@ -103,16 +105,22 @@ class Serial(Request[str]):
 
     route = "serial/get"
 
-    def __init__(self, name: str, key: str | None) -> None:
-        if key is not None and not (isinstance(key, str) and key):
-            raise ValueError("a key must be a str that is not empty")
+    def __init__(
+        self, name: str, key: str | None, series: str | None, date: datetime.date | str | None
+    ) -> None:
+        for what, text in ("key", key), ("series", series):
+            if text is not None and not (isinstance(text, str) and text):
+                raise ValueError(f"a {what} must be a str that is not empty")
         super().__init__(name)
         self.key = key
+        self.series = series
+        self.date = None if date is None else _iso_day(date)
         # The thread that sends and the caller who gives up race for this. Neither releases it.
         self._only_chance = threading.Lock()
 
     def parameters(self, count: int) -> dict[str, object]:
-        return {"format": "json", "key": self.key} if self.key else {"format": "json"}
+        options = {"format": "json", "key": self.key, "series": self.series, "date": self.date}
+        return {option: value for option, value in options.items() if value is not None}
 
     def read(self, document: Any, count: int) -> Grant:
         return Grant([read_texts(document, count)])
@@ -130,3 +138,15 @@ class Serial(Request[str]):
         if self.claim_sending():
             return failure
         return make_error(failure.code, failure.detail + MAY_HAVE_BEEN_ISSUED, failure.status)
+
+
+def _iso_day(date: object) -> str:
+    if isinstance(date, datetime.datetime):
+        raise ValueError("a date must not be a datetime, whose day depends on a time zone")
+    if isinstance(date, datetime.date):
+        return date.isoformat()
+    with contextlib.suppress(ValueError):
+        # From Python 3.11 on, the parser also takes forms that a node does not.
+        if isinstance(date, str) and datetime.date.fromisoformat(date).isoformat() == date:
+            return date
+    raise ValueError("a date must be a datetime.date, or a str that gives a day as YYYY-MM-DD")

@@ -19,6 +19,7 @@ __all__ = ["FakeClient"]
 
 _URLS = ["http://fake.invalid"]
 _SNOWFLAKE_BASE = 2**60  # A double would lose digits of these IDs, as it does of real ones.
+_SERIES = re.compile("[A-Za-z0-9_.-]{1,40}")
 
 _lock = threading.Lock()  # It guards every store. A store with its own could not be pickled.
 
@@ -49,8 +50,8 @@ class FakeClient(Client):
 class _Store:
     def __init__(self) -> None:
         self.failure_code: str | None = None
-        self._counters: collections.Counter[tuple[str, str]] = collections.Counter()
-        self._serials_by_key: dict[tuple[str, str], Sequence[object]] = {}
+        self._counters: collections.Counter[tuple[str | None, ...]] = collections.Counter()
+        self._serials_by_key: dict[tuple[str | None, ...], str] = {}
 
     def answer(self, request: Request[Any], count: int) -> Sequence[object]:
         if code := self.failure_code:
@@ -59,24 +60,31 @@ class _Store:
             if match := re.fullmatch(re.escape(request.name) + "-([1-9][0-9]{0,17})", request.text):
                 return [int(match[1])]
             raise make_error("bad_request", "this is not a code of the format", 400)
-        if isinstance(request, Serial) and request.key:
-            key = (request.name, request.key)
-            if key not in self._serials_by_key:
-                self._serials_by_key[key] = self._issue(request, count)
-            return self._serials_by_key[key]
-        return self._issue(request, count)
-
-    def _issue(self, request: Request[Any], count: int) -> Sequence[object]:
-        first = self._counters[request.route, request.name] + 1
-        self._counters[request.route, request.name] += count
-        numbers = range(first, first + count)
+        if isinstance(request, Serial):
+            return [self._serial(request)]
+        numbers = self._issue(count, request.route, request.name)
         if isinstance(request, Snowflake):
             return [_SNOWFLAKE_BASE + number for number in numbers]
         if isinstance(request, Codes):
             return [f"{request.name}-{number}" for number in numbers]
-        if isinstance(request, Serial):
-            return [f"{request.name}-{number:09}" for number in numbers]
         return numbers
+
+    def _serial(self, request: Serial) -> str:
+        name, series = request.name, request.series
+        if series and not _SERIES.fullmatch(series):
+            detail = "a series must be 1 to 40 ASCII letters, digits, '-', '_' or '.'"
+            raise make_error("bad_request", detail, 400)
+        key = (name, series, request.key)
+        if request.key is None or key not in self._serials_by_key:
+            [number] = self._issue(1, request.route, name, series)
+            prefix = f"{name}-{series}" if series else name
+            self._serials_by_key[key] = f"{prefix}-{number:09}"
+        return self._serials_by_key[key]
+
+    def _issue(self, count: int, *counter: str | None) -> range:
+        first = self._counters[counter] + 1
+        self._counters[counter] += count
+        return range(first, first + count)
 
 
 class _FakeNodes(Nodes):
