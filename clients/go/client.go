@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 )
@@ -99,6 +100,16 @@ type SerialOption struct{ parameter, value string }
 // Key names what a serial is for, such as an order. A key gets the same serial for good, so the
 // call can be retried. It must not be empty.
 func Key(key string) SerialOption { return SerialOption{"key", key} }
+
+// Series picks one of the format's series, such as a branch's. Each has its own numbers and keys.
+// It must not be empty.
+func Series(series string) SerialOption { return SerialOption{"series", series} }
+
+// Date gives the document's date, which picks the period. A key keeps its serial whatever the date.
+// The day must exist. For a time.Time in the right zone, write Date(t.Date()).
+func Date(year int, month time.Month, day int) SerialOption {
+	return SerialOption{"date", fmt.Sprintf("%04d-%02d-%02d", year, month, day)}
+}
 
 // Serial returns the next serial of the format, or the one that its Key was given before.
 //

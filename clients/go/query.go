@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"strconv"
+	"time"
 )
 
 // A query is what to ask a node, and how to read an R from its reply.
@@ -59,6 +60,11 @@ func serialQuery(name string, options []SerialOption) (query[string], error) {
 			return q, fmt.Errorf("leafd: a serial's %s must not be empty, or given twice", option.parameter)
 		}
 		q.parameters.Set(option.parameter, option.value)
+	}
+	if date := q.parameters.Get("date"); date != "" {
+		if _, err := time.Parse("2006-01-02", date); err != nil {
+			return q, fmt.Errorf("leafd: a serial's date must be a day that exists, not %s", date)
+		}
 	}
 	if !q.parameters.Has("key") {
 		q.once = &sendOnce{}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -15,6 +16,8 @@ import (
 
 // A float64 would lose digits of these IDs, as it does of real ones.
 const snowflakeBase = 1 << 60
+
+var validSeries = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,40}$`)
 
 // A Fake counts in memory. Any name works, and each counts from 1. It is safe for concurrent use.
 type Fake struct {
@@ -27,8 +30,8 @@ type Fake struct {
 	serials     map[serialKey]int64
 }
 
-type counter struct{ route, name string }
-type serialKey struct{ name, key string }
+type counter struct{ route, name, series string }
+type serialKey struct{ name, series, key string }
 type object = map[string]any
 
 // New returns a fake that has issued nothing.
@@ -60,7 +63,7 @@ func (f *Fake) answer(route, name string, parameters url.Values) (any, error) {
 	if f.failureCode != "" {
 		return nil, &leafd.Error{Code: f.failureCode, Detail: "the fake was told to fail"}
 	}
-	own := counter{route, name}
+	own := counter{route, name, parameters.Get("series")}
 	switch route {
 	case "segment/get":
 		count, _ := strconv.ParseInt(parameters.Get("count"), 10, 64)
@@ -73,12 +76,23 @@ func (f *Fake) answer(route, name string, parameters url.Values) (any, error) {
 	case "code/decode":
 		return decode(name, parameters.Get("code"))
 	default:
-		key := serialKey{name, parameters.Get("key")}
-		if key.key == "" || f.serials[key] == 0 {
-			f.serials[key] = f.issue(own, 1)
-		}
-		return oneText(fmt.Sprintf("%s-%09d", name, f.serials[key])), nil
+		return f.serial(own, parameters.Get("key"))
 	}
+}
+
+func (f *Fake) serial(c counter, key string) (any, error) {
+	prefix := c.name
+	if c.series != "" {
+		if !validSeries.MatchString(c.series) {
+			return nil, badRequest("a series must be 1 to 40 ASCII letters, digits, '-', '_' or '.'")
+		}
+		prefix += "-" + c.series
+	}
+	owner := serialKey{c.name, c.series, key}
+	if key == "" || f.serials[owner] == 0 {
+		f.serials[owner] = f.issue(c, 1)
+	}
+	return oneText(fmt.Sprintf("%s-%09d", prefix, f.serials[owner])), nil
 }
 
 // issue returns the first of count new numbers.
@@ -90,13 +104,16 @@ func (f *Fake) issue(c counter, count int64) int64 {
 
 func oneText(text string) object { return object{"ids": []string{text}} }
 
+func badRequest(detail string) error {
+	return &leafd.Error{Code: "bad_request", Detail: detail, Status: http.StatusBadRequest}
+}
+
 func codeOf(name string, id int64) string { return fmt.Sprintf("%s-%d", name, id) }
 
 func decode(name, text string) (any, error) {
 	id, err := strconv.ParseInt(strings.TrimPrefix(text, name+"-"), 10, 64)
 	if err != nil || id < 1 || text != codeOf(name, id) {
-		const detail = "this is not a code of the format"
-		return nil, &leafd.Error{Code: "bad_request", Detail: detail, Status: http.StatusBadRequest}
+		return nil, badRequest("this is not a code of the format")
 	}
 	return object{"id": fmt.Sprint(id)}, nil
 }

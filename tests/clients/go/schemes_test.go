@@ -104,6 +104,33 @@ func TestABadKeyNeverMeansNoKey(t *testing.T) {
 	}
 }
 
+func TestAnEmptySeriesAndADayThatDoesNotExistAreRefused(t *testing.T) {
+	for _, option := range []leafd.SerialOption{leafd.Series(""), leafd.Date(2021, 2, 30), leafd.Date(0, 0, 0)} {
+		if serial, err := leafdtest.New().Serial(context.Background(), "bill", option); err == nil {
+			t.Errorf("the option %v gave %s", option, serial)
+		}
+	}
+}
+
+func TestARetryHasTheSameSeriesAndDate(t *testing.T) {
+	var requests atomic.Int64
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.RawQuery != "date=2021-03-04&format=json&key=a&series=MH" {
+			t.Errorf("the query was %s", r.URL.RawQuery)
+		}
+		if requests.Add(1) == 1 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprint(w, `{"ids":["B1"]}`)
+	})
+	options := []leafd.SerialOption{leafd.Key("a"), leafd.Series("MH"), leafd.Date(2021, time.March, 4)}
+	serial, err := clientOf(t, leafd.Options{}, url).Serial(context.Background(), "bill", options...)
+	if serial != "B1" {
+		t.Errorf("got %q and %v", serial, err)
+	}
+}
+
 func TestABufferedNextAllocatesNothing(t *testing.T) {
 	var issued atomic.Int64
 	url := serve(t, func(w http.ResponseWriter, r *http.Request) {

@@ -83,6 +83,19 @@ func drawToFile(tag *leafd.Tag, threads, each int, file string) error {
 // ok formats an ID, or a slice of them.
 func ok(ids any, err error) (string, error) { return "ok " + strings.Trim(fmt.Sprint(ids), "[]"), err }
 
+func serialOptions(key, series, date string) (options []leafd.SerialOption) {
+	if key != "-" {
+		options = append(options, leafd.Key(unhex(key)))
+	}
+	if series != "-" {
+		options = append(options, leafd.Series(unhex(series)))
+	}
+	if date != "-" {
+		options = append(options, leafd.Date(must(time.Parse("2006-01-02", date)).Date()))
+	}
+	return options
+}
+
 func run(client *leafd.Client, fake *leafdtest.Fake, words []string) (string, error) {
 	ctx := context.Background()
 	switch words[0] {
@@ -106,6 +119,9 @@ func run(client *leafd.Client, fake *leafdtest.Fake, words []string) (string, er
 			options = append(options, leafd.Key(unhex(words[2])))
 		}
 		serial, err := client.Serial(ctx, unhex(words[1]), options...)
+		return "text " + serial, err
+	case "serial-of":
+		serial, err := client.Serial(ctx, unhex(words[1]), serialOptions(words[2], words[3], words[4])...)
 		return "text " + serial, err
 	case "fail":
 		if words[1] == "none" {
