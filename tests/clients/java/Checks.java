@@ -5,6 +5,7 @@ import com.sun.net.httpserver.HttpServer;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.time.LocalDate;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Objects;
@@ -13,6 +14,7 @@ import leafd.Client;
 import leafd.ErrorCode;
 import leafd.FakeClient;
 import leafd.LeafdException;
+import leafd.SerialOptions;
 
 /** Checks what only the Java client has, against scripted nodes. It prints "passed" or throws. */
 final class Checks {
@@ -81,6 +83,7 @@ final class Checks {
     heavyUseBuildsAReserveAndWastesLittle();
     theReserveOutlastsAnExhaustedRefill();
     badKeysAreRefused();
+    badSeriesAndDatesAreRefused();
     System.out.println("passed");
   }
 
@@ -141,11 +144,23 @@ final class Checks {
 
   private static void badKeysAreRefused() {
     for (String key : new String[] {null, "", "order-\ud800"}) {
-      try {
-        throw new AssertionError("a bad key got " + new FakeClient().serial("invoice", key));
-      } catch (IllegalArgumentException refusal) {
-        expect(true, refusal.getMessage().contains("key"));
-      }
+      expectRefusal("key", () -> new FakeClient().serial("invoice", key));
+    }
+  }
+
+  private static void badSeriesAndDatesAreRefused() {
+    expectRefusal("series", () -> SerialOptions.NONE.withSeries(""));
+    expectRefusal("series", () -> SerialOptions.NONE.withSeries(null));
+    expectRefusal("date", () -> SerialOptions.NONE.withDate(LocalDate.MAX));
+    expectRefusal("date", () -> SerialOptions.NONE.withDate(null));
+  }
+
+  private static void expectRefusal(String argument, Runnable call) {
+    try {
+      call.run();
+      throw new AssertionError("a bad " + argument + " was taken");
+    } catch (IllegalArgumentException refusal) {
+      expect(true, refusal.getMessage().contains(argument));
     }
   }
 

@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.security.KeyStore;
 import java.security.cert.CertificateFactory;
 import java.time.Duration;
+import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
@@ -28,6 +29,7 @@ import leafd.Client;
 import leafd.ErrorCode;
 import leafd.FakeClient;
 import leafd.LeafdException;
+import leafd.SerialOptions;
 
 /** Runs the Java client for the conformance suite. tests/clients/driver.h has the protocol. */
 final class Driver {
@@ -65,6 +67,7 @@ final class Driver {
         case "codes" -> "text " + codes(client, text(words[1]), words);
         case "decode" -> ok(client.decode(text(words[1]), text(words[2])));
         case "serial" -> "text " + serial(client, text(words[1]), words);
+        case "serial-of" -> "text " + client.serial(text(words[1]), serialOptions(words));
         case "fail" -> fail((FakeClient) client, words[1]);
         default -> throw new IllegalArgumentException("there is no command " + words[0]);
     };
@@ -97,6 +100,13 @@ final class Driver {
 
   private static String serial(Client client, String name, String[] words) {
     return words.length > 2 ? client.serial(name, text(words[2])) : client.serial(name);
+  }
+
+  private static SerialOptions serialOptions(String[] words) {
+    SerialOptions options = SerialOptions.NONE;
+    options = words[2].equals("-") ? options : options.withKey(text(words[2]));
+    options = words[3].equals("-") ? options : options.withSeries(text(words[3]));
+    return words[4].equals("-") ? options : options.withDate(LocalDate.parse(words[4]));
   }
 
   private static String fail(FakeClient fake, String code) {

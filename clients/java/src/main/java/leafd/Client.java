@@ -1,7 +1,5 @@
 package leafd;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.net.http.HttpClient;
 import java.time.Duration;
 import java.util.List;
@@ -79,18 +77,22 @@ public class Client {
    * is not sent again, so a call that fails may have used up a number.
    */
   public String serial(String name) {
-    Objects.requireNonNull(name, "name");
-    return service.serial(name, beginWait());
+    return serial(name, SerialOptions.NONE);
   }
 
   /** Returns the serial of the key, such as an order's ID. A key keeps its serial for good. */
   public String serial(String name, String key) {
+    return serial(name, SerialOptions.NONE.withKey(key));
+  }
+
+  /**
+   * Returns a serial for any mix of a key, a series and a date. Without a key, a request that may
+   * have reached a node is not sent again.
+   */
+  public String serial(String name, SerialOptions options) {
     Objects.requireNonNull(name, "name");
-    // Half of a surrogate pair would be sent as "?", and so two keys could share a serial.
-    if (key == null || key.isEmpty() || !UTF_8.newEncoder().canEncode(key)) {
-      throw new IllegalArgumentException("a serial's key must be valid Unicode, and not empty");
-    }
-    return service.keyedSerial(name, key, beginWait());
+    Objects.requireNonNull(options, "options");
+    return service.serial(name, options, beginWait());
   }
 
   /** Throws unless some node is ready. It asks each once, for up to 2 seconds, and uses no ID. */

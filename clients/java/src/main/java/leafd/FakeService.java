@@ -5,13 +5,16 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.regex.Pattern;
 
 /** Plays leafd for a {@link FakeClient}. It lets no ID be buffered, so a failure shows at once. */
 final class FakeService implements Service {
+  private static final Pattern SERIES = Pattern.compile("[A-Za-z0-9_.-]{1,40}");
+
   private final Counters counters;
   private final Map<String, Long> lastIds = new HashMap<>();
   private final Map<String, Map<String, Long>> idsByCode = new HashMap<>();
-  private final Map<String, Long> lastSerials = new HashMap<>();
+  private final Map<List<String>, Long> lastSerials = new HashMap<>();
   private final Map<List<String>, String> serialsByKey = new HashMap<>();
   private long lastSnowflake = 1L << 60;
   private ErrorCode failure; // Null while calls work.
@@ -55,22 +58,23 @@ final class FakeService implements Service {
     receive();
     Long id = idsByCode.getOrDefault(name, Map.of()).get(text);
     if (id == null) {
-      counters.failedRequests.increment();
-      throw new LeafdException(ErrorCode.BAD_REQUEST, "the fake has issued no such code");
+      throw refuse("the fake has issued no such code");
     }
     return id;
   }
 
   @Override
-  public synchronized String serial(String name, long deadline) {
+  public synchronized String serial(String name, SerialOptions options, long deadline) {
     receive();
-    return nextSerial(name);
-  }
-
-  @Override
-  public synchronized String keyedSerial(String name, String key, long deadline) {
-    receive();
-    return serialsByKey.computeIfAbsent(List.of(name, key), unused -> nextSerial(name));
+    if (options.series != null && !SERIES.matcher(options.series).matches()) {
+      throw refuse("a series must be 1 to 40 ASCII letters, digits, '-', '_' or '.'");
+    }
+    String prefix = options.series == null ? "" : name + "-" + options.series + "-";
+    if (options.key == null) {
+      return nextSerial(name, prefix);
+    }
+    return serialsByKey.computeIfAbsent(
+        List.of(name, prefix, options.key), unused -> nextSerial(name, prefix));
   }
 
   @Override
@@ -93,7 +97,13 @@ final class FakeService implements Service {
     checkReady();
   }
 
-  private String nextSerial(String name) {
-    return String.format(Locale.ROOT, "%09d", lastSerials.merge(name, 1L, Long::sum));
+  private LeafdException refuse(String detail) {
+    counters.failedRequests.increment();
+    return new LeafdException(ErrorCode.BAD_REQUEST, detail);
+  }
+
+  private String nextSerial(String name, String prefix) {
+    long number = lastSerials.merge(List.of(name, prefix), 1L, Long::sum);
+    return String.format(Locale.ROOT, "%s%09d", prefix, number);
   }
 }

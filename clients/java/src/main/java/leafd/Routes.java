@@ -38,14 +38,16 @@ final class Routes implements Service {
   }
 
   @Override
-  public String serial(String name, long deadline) {
+  public String serial(String name, SerialOptions options, long deadline) {
+    String path = "/api/serial/get/" + encode(name) + "?format=json"
+        + optional("key", options.key)
+        + optional("series", options.series)
+        + optional("date", options.date);
+    if (options.key != null) {
+      return nodes.ask(path, Routes::onlyText, deadline);
+    }
     String warning = "; the serial may have been issued, so the request was not sent again";
-    return nodes.askAtMostOnce(serialPath(name), Routes::onlyText, deadline, warning);
-  }
-
-  @Override
-  public String keyedSerial(String name, String key, long deadline) {
-    return nodes.ask(serialPath(name) + "&key=" + encode(key), Routes::onlyText, deadline);
+    return nodes.askAtMostOnce(path, Routes::onlyText, deadline, warning);
   }
 
   @Override
@@ -58,8 +60,8 @@ final class Routes implements Service {
     return nodes.failure();
   }
 
-  private static String serialPath(String name) {
-    return "/api/serial/get/" + encode(name) + "?format=json";
+  private static String optional(String parameter, Object value) {
+    return value == null ? "" : "&" + parameter + "=" + encode(value.toString());
   }
 
   private static String onlyText(Map<?, ?> reply) {

@@ -13,9 +13,7 @@ interface Service {
 
   long decode(String name, String text, long deadline);
 
-  String serial(String name, long deadline);
-
-  String keyedSerial(String name, String key, long deadline);
+  String serial(String name, SerialOptions options, long deadline);
 
   void checkReady();
 
