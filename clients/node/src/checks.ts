@@ -14,14 +14,24 @@ export function checkCount(count: number): void {
   }
 }
 
-/** Returns the key in a serial's options. A key that is given wrongly never counts as none. */
-export function keyOf(options: unknown): string | undefined {
+/** An option that is given wrongly never counts as none. */
+export function checkSerialOptions(options: unknown): void {
   if (typeof options !== "object" || options === null) {
     throw new TypeError("a serial's options must be an object, such as { key }");
   }
-  const { key } = options as { key?: unknown };
-  if (key === undefined) return undefined;
-  checkText("a key", key);
-  if (key === "") throw new TypeError("a key must not be empty");
-  return key;
+  const { key, series, date } = options as Record<string, unknown>;
+  for (const [what, text] of Object.entries({ "a key": key, "a series": series })) {
+    if (text === undefined) continue;
+    checkText(what, text);
+    if (text === "") throw new TypeError(`${what} must not be empty`);
+  }
+  if (date !== undefined && !isDay(date)) {
+    throw new TypeError("a date must be a string that gives a day as YYYY-MM-DD");
+  }
+}
+
+function isDay(date: unknown): boolean {
+  if (typeof date !== "string" || !/^\d{4}-\d\d-\d\d$/.test(date)) return false;
+  // The parser turns February 30 into a day of March.
+  return new Date(date).getUTCDate() === Number(date.slice(-2));
 }

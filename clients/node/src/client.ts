@@ -1,5 +1,5 @@
 import { IdBuffer, type Scheme } from "./buffer.js";
-import { checkCount, checkText, keyOf } from "./checks.js";
+import { checkCount, checkSerialOptions, checkText } from "./checks.js";
 import { Nodes, type Question } from "./nodes.js";
 import { readCodes, readDecoded, readRanges, readSerial, readSnowflake } from "./replies.js";
 import { keepingAlive, longestTimer } from "./time.js";
@@ -17,6 +17,10 @@ export interface ClientOptions {
 export interface SerialOptions {
   /** The same key always gets the same serial, so the call can be retried safely. */
   key?: string | undefined;
+  /** One of the format's series, such as a branch's. Each has its own numbers and keys. */
+  series?: string | undefined;
+  /** The document's date as YYYY-MM-DD. It picks the period, unless the key has a serial. */
+  date?: string | undefined;
 }
 
 const segments: Scheme<bigint> = {
@@ -87,8 +91,9 @@ export class Client {
    * key, a request that may have reached a node is not sent again.
    */
   async serial(name: string, options: SerialOptions = {}): Promise<string> {
-    const key = keyOf(options);
-    const query = key === undefined ? "" : `&key=${encodeURIComponent(key)}`;
+    checkSerialOptions(options);
+    const { key, series, date } = options;
+    const query = optional("key", key) + optional("series", series) + optional("date", date);
     const path = `/api/serial/get/${encode("a name", name)}?format=json${query}`;
     return this.#ask({ path, read: readSerial, atMostOnce: key === undefined });
   }
@@ -105,6 +110,10 @@ export class Client {
     }
     return buffer;
   }
+}
+
+function optional(parameter: string, value: string | undefined): string {
+  return value === undefined ? "" : `&${parameter}=${encodeURIComponent(value)}`;
 }
 
 function encode(what: string, text: string): string {

@@ -1,12 +1,18 @@
-import { checkCount, checkText, keyOf } from "./checks.js";
+import { checkCount, checkSerialOptions, checkText } from "./checks.js";
 import { Client, type SerialOptions } from "./client.js";
 import { type ErrorCode, errorCodes, LeafdError } from "./error.js";
+
+const validSeries = /^[A-Za-z0-9_.-]{1,40}$/;
 
 /** What the fake has issued under one name. */
 interface Issued {
   ids: bigint;
   idByCode: Map<string, bigint>;
-  serials: number;
+  serialsBySeries: Map<string | undefined, Serials>;
+}
+
+interface Serials {
+  last: number;
   serialByKey: Map<string, string>;
 }
 
@@ -60,11 +66,19 @@ export class FakeClient extends Client {
   }
 
   override async serial(name: string, options: SerialOptions = {}): Promise<string> {
-    const key = keyOf(options);
-    return this.#answer(name, (issued) => {
-      const known = key === undefined ? undefined : issued.serialByKey.get(key);
-      const serial = known ?? `SERIAL-${padded(++issued.serials)}`;
-      if (key !== undefined) issued.serialByKey.set(key, serial);
+    checkSerialOptions(options);
+    const { key, series } = options;
+    return this.#answer(name, ({ serialsBySeries }) => {
+      if (series !== undefined && !validSeries.test(series)) {
+        const detail = "a series must be 1 to 40 ASCII letters, digits, '-', '_' or '.'";
+        throw new LeafdError("bad_request", detail, 400);
+      }
+      const serials: Serials = serialsBySeries.get(series) ?? { last: 0, serialByKey: new Map() };
+      serialsBySeries.set(series, serials);
+      const prefix = series === undefined ? "SERIAL" : `${name}-${series}`;
+      const known = key === undefined ? undefined : serials.serialByKey.get(key);
+      const serial = known ?? `${prefix}-${padded(++serials.last)}`;
+      if (key !== undefined) serials.serialByKey.set(key, serial);
       return serial;
     });
   }
@@ -75,7 +89,7 @@ export class FakeClient extends Client {
       checkText("a name", name);
       if (this.#failure) throw new LeafdError(this.#failure, "the fake was told to fail");
       let issued = this.#issued.get(name);
-      issued ??= { ids: 0n, idByCode: new Map(), serials: 0, serialByKey: new Map() };
+      issued ??= { ids: 0n, idByCode: new Map(), serialsBySeries: new Map() };
       this.#issued.set(name, issued);
       resolve(draw(issued));
     });

@@ -137,6 +137,18 @@ it("IDs above 2^53 keep every digit", async (test) => {
   assert.deepEqual(await client.take("large", 3), idsFrom(first + 10n, 3));
 });
 
+it("a retry has the same series and date", async (test) => {
+  const paths = [];
+  const { url } = await startServer(test, (request, response) => {
+    if (paths.push(request.url) === 1) response.writeHead(503).end();
+    else response.end('{"ids":["B1"]}');
+  });
+  const options = { key: "a", series: "MH", date: "2021-03-04" };
+  assert.equal(await new Client(url).serial("bill", options), "B1");
+  const path = "/api/serial/get/bill?format=json&key=a&series=MH&date=2021-03-04";
+  assert.deepEqual(paths, [path, path]);
+});
+
 it("bad arguments fail at once, in the client and in its fake", async () => {
   for (const client of [new Client("http://127.0.0.1:1"), new FakeClient()]) {
     for (const count of [-1, 1.5, NaN, "3"]) {
@@ -145,6 +157,12 @@ it("bad arguments fail at once, in the client and in its fake", async () => {
     for (const name of [undefined, 7, "\ud800"]) await assert.rejects(client.next(name), TypeError);
     for (const options of [{ key: "" }, { key: null }, { key: 81n }, "order-81"]) {
       await assert.rejects(client.serial("invoice", options), TypeError);
+    }
+    for (const series of ["", null, 7]) {
+      await assert.rejects(client.serial("bill", { series }), /TypeError: a series/);
+    }
+    for (const date of ["", null, "2021-03", "2021-02-30", "2021-13-01", new Date()]) {
+      await assert.rejects(client.serial("bill", { date }), /TypeError: a date/);
     }
   }
   assert.throws(() => new FakeClient().failWith("unknown"), TypeError);

@@ -40,6 +40,11 @@ const commands = {
   async serial(name, key) {
     return ["text", await client.serial(text(name), { key: key && text(key) })];
   },
+  async "serial-of"(name, ...words) {
+    const [key, series, date] = words.map((word) => (word === "-" ? undefined : word));
+    const options = { key: key && text(key), series: series && text(series), date };
+    return ["text", await client.serial(text(name), options)];
+  },
   fail(code) {
     if (code === "none") client.recover();
     else client.failWith(code);
