@@ -7,7 +7,12 @@ namespace leafd::test {
 // The wall clock of the processes that launcher() starts, through libfaketime.
 class FakeClock {
  public:
-  FakeClock() { set("+0"); }
+  FakeClock() {
+    // PostgreSQL runs as another user.
+    std::filesystem::permissions(dir_.path(), std::filesystem::perms::others_exec,
+                                 std::filesystem::perm_options::add);
+    set("+0");
+  }
 
   // An offset such as -3600, in seconds, or a frozen time such as 2030-01-01 00:00:00.
   void set(const std::string& time) const {

@@ -57,11 +57,12 @@ std::string server_host() {
   return testing_pgbouncer() ? "127.0.0.2" : "127.0.0.1";
 }
 
-Args postgresql_command(const TempDir& dir, std::uint16_t port) {
+Args postgresql_command(const TempDir& dir, std::uint16_t port, const Args& launcher) {
   give_to_server_user(dir.path());
-  return as_server_user({postgresql_program("postgres"), "-D", dir / "data", "-h", server_host(),
-                         "-p", std::to_string(port), "--unix_socket_directories=",
-                         "--dynamic_shared_memory_type=mmap", "--shared_buffers=16MB"});
+  return as_server_user(
+      launcher + Args{postgresql_program("postgres"), "-D", dir / "data", "-h", server_host(), "-p",
+                      std::to_string(port), "--unix_socket_directories=",
+                      "--dynamic_shared_memory_type=mmap", "--shared_buffers=16MB"});
 }
 
 Args client_command(const std::string& program, const SqlUrl& url) {
@@ -199,12 +200,13 @@ void SqlServer::signal(int number) {
 void SqlServer::start(const Args& more_options) {
   const Args command =
       testing_postgresql()
-          ? postgresql_command(dir_, port_)
-          : server_command(testing_mysql() ? mysqld_path() : MARIADBD_PATH, dir_ / "data") +
+          ? postgresql_command(dir_, port_, launcher_)
+          : launcher_ +
+                server_command(testing_mysql() ? mysqld_path() : MARIADBD_PATH, dir_ / "data") +
                 Args{"--bind-address=127.0.0.1",    fmt::format("--port={}", port_),
                      "--socket=" + dir_ / "socket", "--init-file=" + dir_ / "init.sql",
                      "--loose-mysqlx=OFF",          "--performance-schema=OFF"};
-  process_.emplace(launcher_ + command + options_ + more_options);
+  process_.emplace(command + options_ + more_options);
   wait_until("the SQL server answers", [&] {
     if (process_->has_ended()) throw std::runtime_error("no SQL server: " + process_->output());
     return static_cast<bool>(client_of(url())({"SELECT 1"}));

@@ -134,7 +134,6 @@ void DatabaseStore::take_stored_formats() {
                format && (known == counters_.end() || *known->second.entry.format != *format)) {
       logger().info("serial {} has its format from the database", in_quotes(name));
       watch(name, *format, Source::database);
-      verifier_.run_by(Clock::now());
     }
   }
 }
