@@ -114,6 +114,8 @@ void Api::call_scheme(const SchemeEntry& entry, const Target& target, const http
   if (!is_name) return caller.refuse(key, is_name.error());
   if (const Status allowed = check_rights(entry.kind, *route, (*bearer)->token, key); !allowed)
     return caller.refuse(key, allowed.error());
+  if (node_.segments().withholds(entry.kind.name, key))
+    return caller.refuse(key, kept_for_codes(key));
 
   if (is_draw) return get_ids(caller, key, target.query, request, **bearer);
   run_command(caller, verb, key, target.query, (*bearer)->rights);

@@ -61,8 +61,9 @@ void expose_node(const PageRequest& request, Exposition& out) {
 
   out.family("ids_issued_total", "IDs handed out, and locks granted.");
   for (const auto& [kind, scheme, is_on] : request.node.schemes()) {
-    if (is_on || kind.has_metrics_when_off)
-      out.value(scheme->status().issued, {{"scheme", std::string(kind.name)}});
+    const SchemeStatus status = scheme->status();
+    if (kind.has_metrics_when_off || !status.health.failed_with(ErrorCode::disabled))
+      out.value(status.issued, {{"scheme", std::string(kind.name)}});
   }
   out.family("token_ids_issued_total", "IDs handed out, by the name of the caller's token.");
   for (const auto& [name, issued] : request.access.issued_by_name()) {
@@ -113,7 +114,9 @@ void expose_problems(const PageRequest& request, Exposition& out) {
   out.family("refusals_total", "Requests to a scheme that were refused.");
   expose_counts(request.problems.counts());
 
-  out.family("stopped", "1 while a counter waits for an operator to run `leafd recover`, or for a serial `leafd serial resume`.");
+  out.family("stopped",
+             "1 while a counter waits for an operator to run `leafd recover`, or for a serial "
+             "`leafd serial resume`.");
   // One series is always given, so that the alert fires.
   const std::int64_t most_series =
       std::max<std::int64_t>(request.node.settings().max_tags_in_metrics, 1);

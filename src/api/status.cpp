@@ -33,6 +33,7 @@ std::vector<Problem> standing_problems(Node& node) {
   for (const auto& [kind, scheme, is_on] : node.schemes()) {
     const std::vector<std::string> names = scheme->counter_names();
     for (const std::string& name : names) {
+      if (node.segments().withholds(kind.name, name)) continue;  // Its code reports it.
       if (const auto counter = scheme->counter(name); counter && !counter->access)
         problems.push_back({kind.name, name, counter->access.error()});
     }

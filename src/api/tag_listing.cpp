@@ -39,7 +39,7 @@ const std::map<std::string_view, SortKey> sort_keys{
 
 // The tag of a code fails when the code does.
 void find_failures(const PageRequest& request, Listing& listing) {
-  const code::Formats& codes = request.node.settings().codes;
+  const code::Formats codes = request.node.settings().codes.get();
   for (const Problem& problem : visible_problems(request)) {
     if (problem.is_cleared || problem.is_by_caller()) continue;
     listing.failures[problem.scheme].try_emplace(problem.name, problem.error.detail);
@@ -97,7 +97,7 @@ std::optional<double> seconds_buffered(const TagVitals& tag) {
 
 std::optional<Supply> limited_supply(const std::string& name, const TagVitals& tag,
                                      const Settings& settings) {
-  if (tag.highest == highest_id({}) || settings.segment.id_limits.contains(name)) return {};
+  if (tag.highest == highest_id({}) || settings.segment.id_limit_of(name)) return {};
   return tag.supply();
 }
 

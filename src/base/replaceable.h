@@ -23,6 +23,12 @@ class Replaceable {
     const std::lock_guard lock(shared_->mutex);
     return shared_->value;
   }
+  // Returns look(value), which saves a copy. `look` runs under the lock.
+  template <typename Look>
+  auto read(Look look) const {
+    const std::lock_guard lock(shared_->mutex);
+    return look(static_cast<const T&>(shared_->value));
+  }
   void replace(T value) const {
     const std::lock_guard lock(shared_->mutex);
     shared_->value = std::move(value);

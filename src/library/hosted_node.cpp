@@ -94,6 +94,7 @@ void HostedNode::refuse_if_forked() const {
 }
 
 std::optional<Ids> HostedNode::try_draw(const std::string& tag, std::int64_t count) const {
+  if (node_->segments().withholds("segment", tag)) throw_exception(kept_for_codes(tag));
   return segments_->try_draw(tag, count);
 }
 

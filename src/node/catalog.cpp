@@ -64,6 +64,7 @@ const std::vector<SchemeKind>& scheme_catalog() {
       {.name = "code",
        .open = open_codes,
        .examine = examine_codes,
+       .prepare_reload = prepare_codes,
        .routes = {{"get/{name}"},
                   {.path = "decode/{name}", .is_read_only = true, .right = "code-decode"}},
        .needs_store = true,

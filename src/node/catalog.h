@@ -70,5 +70,6 @@ Checkups examine_serials(Node& node);
 Result<Change> prepare_serials(Node& node, Scheme* scheme, const Settings& fresh);
 OpenedScheme open_codes(Node& node);
 Checkups examine_codes(Node& node);
+Result<Change> prepare_codes(Node& node, Scheme* scheme, const Settings& fresh);
 
 }  // namespace leafd

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <set>
+
+#include "base/published.h"
 #include "base/state_dir.h"
 #include "node/catalog.h"
 #include "node/guarded_backend.h"
@@ -11,10 +14,17 @@ namespace leafd {
 
 // What the pages and the metrics may see of the segment scheme.
 struct SegmentState {
-  // While the scheme is off, it has no tags. Unlike the entry in the node's table, it also serves
-  // the tags of codes.
+  // While the scheme is off, it has no tags.
   SegmentCache& cache() { return running != nullptr ? *running : empty; }
 
+  // Callers may not draw plain IDs from the tag of a code, because one large batch could use up its
+  // domain. This takes no lock.
+  bool withholds(std::string_view scheme, std::string_view tag) const {
+    const auto* const tags = tags_of_codes.get();
+    return tags != nullptr && scheme == "segment" && tags->contains(tag);
+  }
+
+  Published<std::set<std::string, std::less<>>> tags_of_codes{};
   SegmentCache* running = nullptr;
   SegmentCache empty{{}};
   GuardEvents guard_events{};
@@ -100,6 +110,7 @@ class Node {
 };
 
 Error segments_off();
+Error kept_for_codes(std::string_view tag);
 
 // The settings cannot check this, because they do not know the catalog.
 Status check_token_schemes(const std::vector<Token>& tokens);

@@ -149,7 +149,7 @@ Result<guard::Origin> record_origin(OpenStore& store) {
 std::vector<StoppedCounter> stopped_under_tag(const Settings& settings, const std::string& tag,
                                               const std::string& remedy) {
   std::vector<StoppedCounter> stopped;
-  for (const auto& [name, format] : settings.codes) {
+  for (const auto& [name, format] : settings.codes.get()) {
     if (format.tag == tag) stopped.push_back({"code", name, remedy});
   }
   return stopped.empty() ? std::vector<StoppedCounter>{{"segment", tag, remedy}} : stopped;

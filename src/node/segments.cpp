@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "node/node.h"
-#include "schemes/code/withheld_tags.h"
 #include "schemes/segment/segment_service.h"
 #include "sources/sources.h"
 
@@ -67,8 +66,7 @@ OpenedScheme open_segments(Node& node) {
   on_break([&started = *service] { started.list_soon(); });
   if (*was_woken) service->list_soon();
   state.running = service.get();
-  if (settings.codes.empty()) return OpenedScheme(std::move(service));
-  return OpenedScheme(std::make_unique<code::WithheldTags>(std::move(service), settings.codes));
+  return OpenedScheme(std::move(service));
 }
 
 }  // namespace leafd

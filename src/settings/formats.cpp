@@ -120,7 +120,8 @@ Status read_format(const nlohmann::json& object, code::Format& format) {
                    {"length", number(format.length, 1, code::longest_code)},
                    {"alphabet", choice(format.alphabet, {{"digits", digits}, {"base32", base32}})},
                    {"prefix", into(format.prefix, prefix)},
-                   {"check", boolean(format.has_check)}}));
+                   {"check", boolean(format.has_check)},
+                   {"blocklist_file", text(format.blocklist_file)}}));
   for (const char* key : {"tag", "key_file", "length"}) {
     if (!object.contains(key)) return bad_setting("a format needs a {}", key);
   }
@@ -172,12 +173,14 @@ Status serial_formats(std::string_view text, serial::Options& options) {
   return {};
 }
 
-Status code_formats(std::string_view value, code::Formats& field) {
+Status code_formats(std::string_view value, Replaceable<code::Formats>& field) {
+  code::Formats formats;
   TRY(read_formats(value, code::Format(),
                    R"({"name": "coupon", "tag": "coupon", "key_file": "FILE", "length": 12})",
-                   field));
+                   formats));
+  field = formats;
   std::set<std::string> tags;
-  for (const auto& [name, format] : field) {
+  for (const auto& [name, format] : formats) {
     if (tags.insert(format.tag).second) continue;
     return bad_setting("tag {} has two formats; give each a tag of its own", in_quotes(format.tag));
   }

@@ -40,7 +40,7 @@ Status utc_offset(std::string_view value, std::int64_t& field);
 // follows `options.usual`, so that must have been read first.
 Status serial_formats(std::string_view text, serial::Options& options);
 // A JSON array of objects, as docs/codes.md describes them.
-Status code_formats(std::string_view value, code::Formats& field);
+Status code_formats(std::string_view value, Replaceable<code::Formats>& field);
 
 Reader boolean(bool& field);
 

@@ -108,7 +108,7 @@ std::vector<Setting> settings_table(Settings& s) {
       {"redis_allow_eviction", boolean(s.redis.allow_eviction)},
       {"serial.utc_offset", into(s.serial.usual.utc_offset_seconds, utc_offset)},
       {"serial.formats", text(s.serial_formats), Reload::applies},
-      {"code.formats", into(s.codes, code_formats)},
+      {"code.formats", into(s.codes, code_formats), Reload::applies},
   };
 }
 
@@ -152,7 +152,7 @@ Status complete_stores(Settings& s) {
   s.stores.default_step = s.segment.default_step;
   s.stores.marks_only = s.segment.marks_only;
   s.stores.workers = s.segment.workers;
-  for (const auto& [name, format] : s.codes) s.segment.id_limits[format.tag] = format.highest_id();
+  s.segment.id_limits = code::id_limits_of(s.codes.get());
   if (s.source != SegmentSource::stub || !s.stub_servers.empty()) return {};
   s.stub_servers = {s.db};
   return has_scheme(s.db, "mysql")
@@ -177,7 +177,7 @@ Status check_segment_source(Settings& s) {
       (s.source != SegmentSource::leaf_alloc || has_scheme(s.db, "sqlite")))
     return bad_setting(
         "segment.table needs segment.source=leaf_alloc and a mysql:// or postgresql:// URL in db");
-  if (s.source == SegmentSource::off && !s.codes.empty())
+  if (s.source == SegmentSource::off && !s.codes.get().empty())
     return bad_setting("code.formats needs tags, so segment.source cannot be off");
   if (s.segment.strict_order && s.stub_servers.size() > 1)
     return bad_setting("segment.strict_order needs a single server in stub.servers");

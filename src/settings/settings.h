@@ -45,7 +45,7 @@ struct Settings {
   std::string redis_password_file;
   std::string serial_formats = "[]";
   serial::Options serial;
-  code::Formats codes;
+  Replaceable<code::Formats> codes;
 
   // The text of each setting that was given, by its key. It may hold passwords.
   std::map<std::string, std::string> given;

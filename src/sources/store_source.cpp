@@ -131,7 +131,7 @@ class StoreSource final : public RangeSource {
       Range range = whole->up_to(highest_id(row.options));
       if (range.count == 0) job.outcome = exhausted(row);
       // The tags of codes start at 1.
-      if (range.first == 0 && shared_.options.id_limits.contains(row.name))
+      if (range.first == 0 && shared_.options.id_limit_of(row.name))
         range = {range.stride, range.count - 1, range.stride};
       if (range.count > 0) job.outcome = Grant{range, row};
     } else if (row.is_floored) {

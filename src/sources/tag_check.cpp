@@ -37,8 +37,8 @@ TagCheck unusable(const TagRow& row, const Error& cause, const guard::Standing& 
 }  // namespace
 
 void apply_id_limit(TagRow& row, const SegmentOptions& options) {
-  if (const auto limit = options.id_limits.find(row.name); limit != options.id_limits.end())
-    row.options.id_limit = std::min(row.options.id_limit.value_or(int64_max), limit->second);
+  if (const std::optional<std::int64_t> limit = options.id_limit_of(row.name))
+    row.options.id_limit = std::min(row.options.id_limit.value_or(int64_max), *limit);
 }
 
 guard::Room room_of(const TagRow& row, const SegmentOptions& options, const StoreView& view) {

@@ -20,6 +20,11 @@ Status TagLister::list(const std::vector<std::string>& names,
                        const std::function<void(TagChanges)>& report) {
   const bool is_first = !answer_;
   due_.insert(due_.end(), names.begin(), names.end());
+  // A reload that changes a tag's limit changes no digest.
+  if (const auto limits = shared_.options.id_limits.get(); limits != id_limits_) {
+    for (const auto& [tag, limit] : std::exchange(id_limits_, limits)) due_.push_back(tag);
+    for (const auto& [tag, limit] : limits) due_.push_back(tag);
+  }
   drop_repeats(due_);  // The store may be down for long.
   note_shards(TRY(store_.read_shards(shards_)));
   // Until the store is known to be whole, the cache must not take a missing tag to be deleted. The

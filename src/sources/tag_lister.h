@@ -36,6 +36,7 @@ class TagLister {
   std::vector<std::string> due_;
   std::set<std::int64_t> due_shards_;  // And those of these shards.
   std::map<std::string, std::int64_t> deleted_at_us_;
+  std::map<std::string, std::int64_t> id_limits_ = shared_.options.id_limits.get();
 };
 
 }  // namespace leafd

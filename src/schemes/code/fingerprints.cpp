@@ -45,6 +45,7 @@ Result<bool> Fingerprints::compare(const std::string& tag, const std::string& fi
 }
 
 Status Fingerprints::record(const std::string& tag, const std::string& fingerprint) {
+  TRY(was_confirmed(tag, fingerprint));  // The stores may have lost what this node has recorded.
   if (!TRY(compare(tag, fingerprint))) {
     // A node with another key may be doing the same. Both go in the same order, and the one that
     // loses at the first store leaves the others alone.

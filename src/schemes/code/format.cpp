@@ -47,7 +47,8 @@ bool is_separator(char32_t c) {
          is_in(0x205f, 0x2069) || others.find(c) != others.npos;
 }
 
-// Removes the differences that decoding forgives. `typed` must be UTF-8.
+}  // namespace
+
 std::string normalise(std::string_view typed, Alphabet alphabet) {
   using boost::locale::conv::utf_to_utf;
   std::u32string text;
@@ -61,7 +62,11 @@ std::string normalise(std::string_view typed, Alphabet alphabet) {
   return utf_to_utf<char>(text);
 }
 
-}  // namespace
+std::map<std::string, std::int64_t> id_limits_of(const Formats& formats) {
+  std::map<std::string, std::int64_t> limits;
+  for (const auto& [name, format] : formats) limits[format.tag] = format.highest_id();
+  return limits;
+}
 
 std::string_view Format::alphabet_name() const {
   return alphabet == Alphabet::digits ? "digits" : "base32";

@@ -25,6 +25,7 @@ struct Format {
   Alphabet alphabet = Alphabet::digits;
   std::string prefix;
   bool has_check = false;
+  std::string blocklist_file{};
 
   std::string_view alphabet_name() const;
   // How many codes there are.
@@ -38,6 +39,12 @@ struct Format {
   Result<Number> read(std::string_view typed) const;
 };
 
+// Removes the differences that decoding forgives. `typed` must be UTF-8.
+std::string normalise(std::string_view typed, Alphabet alphabet);
+
 using Formats = std::map<std::string, Format, std::less<>>;  // By name.
+
+// The highest ID of each format's tag.
+std::map<std::string, std::int64_t> id_limits_of(const Formats& formats);
 
 }  // namespace leafd::code

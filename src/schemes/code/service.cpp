@@ -14,156 +14,146 @@ Error used_up(const Format& format) {
           remedy_for_shortage};
 }
 
+Error unknown_code(std::string_view name) {
+  return {ErrorCode::unknown_tag, "there is no code {}; add it to code.formats", in_quotes(name)};
+}
+
 }  // namespace
 
-Service::Coder::Coder(const std::string& name, Format own_format, std::string_view key)
-    : format(std::move(own_format)),
-      permutation(format, key),
-      health(fmt::format("cannot confirm the key of code {}", in_quotes(name)),
-             fmt::format("the key of code {} is confirmed", in_quotes(name))) {}
-
-Status Service::start(const Formats& formats) {
-  for (const auto& [name, format] : formats) {
-    const std::string key = TRY(read_key(format));
-    coders_.try_emplace(name, name, format, key);
-  }
-  Status outage;
-  for (auto& [name, coder] : coders_) {
-    const Result<bool> known =
-        fingerprints_.was_confirmed(coder.format.tag, coder.permutation.fingerprint());
-    if (!known) return bad_setting(known.error().detail);
-    coder.is_bound = *known;
-    // A store that is down should delay the start by one timeout, and not by one for each format.
-    const Status confirmed = outage ? confirm(coder) : outage;
-    if (confirmed.failed_with(ErrorCode::layout_mismatch) || confirmed.needs_operator())
-      return bad_setting(confirmed.error().detail);
-    coder.health.update(outage = confirmed);
-  }
-  confirmer_.run_by(Clock::now() + (outage ? refresh_ : backoff_.next_delay()));
-  return {};
-}
-
-Status Service::confirm(Coder& coder) {
-  const Result<bool> is_recorded =
-      fingerprints_.compare(coder.format.tag, coder.permutation.fingerprint());
-  if (is_recorded.failed_with(ErrorCode::layout_mismatch)) coder.is_bound = false;
-  TRY(is_recorded.status());
-  if (*is_recorded == coder.is_bound) {
-    coder.was_missing = false;
+// A request whose IDs are being gathered. One thread at a time works on it.
+struct Service::Order {
+  // Keeps those of the IDs that have a code which is not blocked.
+  Status add(const Ids& drawn) {
+    const BlocklistPointer blocklist = coder.blocklist.get();
+    for (const Range& range : drawn) {
+      if (range.last() > coder.highest_id) return used_up(coder.format);
+      bool is_in_run = false;
+      for (std::int64_t i = 0; i < range.count; ++i) {
+        const std::int64_t id = range.first + i * range.stride;
+        const bool is_kept =
+            id >= 1 && !(blocklist && blocklist->blocks(coder.format, coder.number_of(id)));
+        if (is_kept && !is_in_run) ids.push_back({id, 0, range.stride});
+        if (is_kept) ++ids.back().count;
+        if (is_kept) --missing;
+        is_in_run = is_kept;
+      }
+    }
     return {};
   }
-  // A record that has vanished is put back only at the second look. A dump may be loading, and
-  // would fail if its own row were there already.
-  coder.was_missing = coder.is_bound && !coder.was_missing;
-  return coder.was_missing ? Status() : bind(coder);
-}
 
-Status Service::bind(Coder& coder) {
-  Status recorded = fingerprints_.record(coder.format.tag, coder.permutation.fingerprint());
-  if (recorded || recorded.failed_with(ErrorCode::layout_mismatch))
-    coder.is_bound = static_cast<bool>(recorded);
-  return recorded;
-}
+  Coder& coder;
+  const std::int64_t count;
+  const Completion<Ids> done;
+  std::int64_t missing = count;
+  Ids ids{};
+};
 
-Time Service::confirm_all() {
-  bool is_waiting = false;
-  for (auto& [name, coder] : coders_) {
-    const Status confirmed = confirm(coder);
-    coder.health.update(confirmed);
-    is_waiting = is_waiting || (!confirmed && is_outage(confirmed.error()));
-  }
-  if (!is_waiting) backoff_.reset();
-  return Clock::now() + (is_waiting ? backoff_.next_delay() : refresh_);
+Result<Coder*> Service::coder_of(std::string_view name) const {
+  if (Coder* const coder = coders_.find(name)) return coder;
+  return coders_.names().empty() ? codes_off() : unknown_code(name);
 }
 
 Status Service::check_key(std::string_view name) const {
-  const auto found = coders_.find(name);
-  if (found != coders_.end()) return found->second.access();
-  return Error{ErrorCode::unknown_tag, "there is no code {}; add it to code.formats",
-               in_quotes(name)};
+  return TRY(coder_of(name))->access();
 }
 
 SchemeStatus Service::status() const {
-  Status health;
-  for (const auto& [name, coder] : coders_) {
-    if ((health = coder.access())) break;
+  const std::vector<std::string> names = coders_.names();
+  Status health = codes_off();
+  for (const std::string& name : names) {
+    if ((health = coders_.at(name).access())) break;
   }
-  return {true, issued_, health ? segments_.status().health : health};
-}
-
-std::vector<std::string> Service::counter_names() const {
-  return mapped(coders_, [](const auto& entry) { return entry.first; });
+  return {!names.empty(), issued_, health ? segments_.status().health : health};
 }
 
 std::optional<CounterStatus> Service::counter(std::string_view name) const {
-  const auto found = coders_.find(name);
-  if (found == coders_.end()) return {};
-  const Coder& coder = found->second;
-  CounterStatus status = segments_.counter(coder.format.tag).value_or(CounterStatus());
-  if (status.access.failed_with(ErrorCode::exhausted)) status.access = used_up(coder.format);
-  if (const Status access = coder.access(); !access) status.access = access;
+  const Coder* const coder = coders_.find(name);
+  if (coder == nullptr) return {};
+  CounterStatus status = segments_.counter(coder->format.tag).value_or(CounterStatus());
+  if (status.access.failed_with(ErrorCode::exhausted)) status.access = used_up(coder->format);
+  if (const Status access = coder->access(); !access) status.access = access;
   if (status.supply) status.supply->remedy = remedy_for_shortage;
   return status;
 }
 
 std::optional<Ids> Service::try_draw(std::string_view name, std::int64_t count) {
-  const auto found = coders_.find(name);
-  if (found == coders_.end() || !found->second.is_bound) return {};
-  std::optional<Ids> ids = segments_.try_draw(found->second.format.tag, count);
-  if (ids) issued_ += count;
+  const Coder* const coder = coders_.find(name);
+  // With a blocklist the buffer may run out halfway, and only draw() can keep what it has by then.
+  if (coder == nullptr || !coder->is_bound || coder->has_blocklist) return {};
+  std::optional<Ids> ids = segments_.try_draw(coder->format.tag, count);
+  if (!ids || !coder->takes_all_of(*ids)) return {};
+  issued_ += count;
   return ids;
 }
 
 void Service::draw(const Draw& request, const Completion<Ids>& done) {
-  if (const Status known = check_key(request.key); !known) return done(known.error());
-  Coder& coder = coders_.find(request.key)->second;
-  const auto hand_out = [this, count = request.count, done](const Ids& ids) {
-    issued_ += count;
-    done(ids);
-  };
-  segments_.draw({coder.format.tag, request.count}, [=, this, &coder](Result<Ids> ids) {
-    if (ids.failed_with(ErrorCode::exhausted)) return done(used_up(coder.format));
-    if (!ids) return done(std::move(ids));
-    if (coder.is_bound) return hand_out(*ids);
-    // The format binds only now, so that a mistake in it can be corrected until the first code.
-    worker_.post_at(Clock::now(), [=, this, &coder] {
-      if (!coder.is_bound && coder.health.status()) coder.health.update(bind(coder));
-      if (!coder.is_bound) confirmer_.run_by(Clock::now() + backoff_.next_delay());
-      coder.is_bound ? hand_out(*ids) : done(coder.health.status().error());
+  const Result<Coder*> coder = coder_of(request.key);
+  if (const Status access = coder ? (*coder)->access() : coder.error(); !access)
+    return done(access.error());
+  const auto order = std::make_shared<Order>(Order{**coder, request.count, done});
+  order->coder.has_blocklist ? top_up(order) : wait_for_ids(order);
+}
+
+void Service::top_up(const OrderPointer& order) {
+  while (order->missing > 0) {
+    const std::optional<Ids> ids = segments_.try_draw(order->coder.format.tag, order->missing);
+    if (!ids) return wait_for_ids(order);
+    if (const Status added = order->add(*ids); !added) return order->done(added.error());
+  }
+  hand_out(order);
+}
+
+void Service::wait_for_ids(const OrderPointer& order) {
+  segments_.draw({order->coder.format.tag, order->missing}, [this, order](Result<Ids> ids) {
+    if (ids && order->ids.empty() && order->coder.takes_all_of(*ids)) {
+      order->ids = std::move(*ids);
+      return hand_out(order);
+    }
+    // This may run under the tag's lock, so the next draw must come from another thread. The one
+    // that binds will not do, because it blocks in an outage, while the buffer may still have IDs.
+    timer_.post_at(Clock::now(), [this, order, ids = std::move(ids)] {
+      const Status added = ids ? order->add(*ids) : ids.status();
+      if (added) return top_up(order);
+      order->done(added.failed_with(ErrorCode::exhausted) ? used_up(order->coder.format)
+                                                          : added.error());
     });
   });
 }
 
+// The format binds only now, so that a mistake in it can be corrected until the first code.
+void Service::hand_out(const OrderPointer& order) {
+  coders_.when_bound(order->coder, [this, order](const Status& bound) {
+    if (!bound) return order->done(bound.error());
+    issued_ += order->count;
+    order->done(std::move(order->ids));
+  });
+}
+
 KeepTime Service::keep_time(std::string_view name) {
-  return segments_.keep_time(coders_.find(name)->second.format.tag);
+  return segments_.keep_time(coders_.at(name).format.tag);
 }
 
 IdWriter Service::writer_for(std::string_view name) {
-  // IDs start at 1, and the numbers of a domain at 0.
-  return [coder = &coders_.find(name)->second](std::int64_t id, std::string& reply) {
-    coder->format.append(coder->permutation.forward(id - 1), reply);
+  return [coder = &coders_.at(name)](std::int64_t id, std::string& reply) {
+    coder->format.append(coder->number_of(id), reply);
   };
 }
 
 Result<Command> Service::parse_command(std::string_view /*verb*/, const std::string& name,
                                        std::string_view query) {
-  TRY(check_key(name));
-  Coder& coder = coders_.at(name);
+  Coder& coder = *TRY(coder_of(name));
+  TRY(coder.access());
   const std::string typed = text_parameter(query, "code").value_or("");
   if (typed.empty()) return bad_request("the query needs code, percent-encoded");
   const Number id = coder.permutation.backward(TRY(coder.format.read(typed))) + 1;
-  if (id > static_cast<Number>(coder.format.highest_id()))
+  if (id > static_cast<Number>(coder.highest_id))
     return bad_request("the code is mistyped or invented: no ID has it");
 
   const Receipt receipt{fmt::format(R"({{"id":"{}"}})", static_cast<std::int64_t>(id))};
-  // Another node may have bound another key since the last comparison.
-  const auto compare_first = [this, &coder, receipt](const Completion<Receipt>& done) {
-    if (!coder.is_bound && coder.health.status()) coder.health.update(confirm(coder));
-    const Status access = coder.access();
-    done(access ? Result(receipt) : access.error());
-  };
-  return Command([=, this, &coder](const Completion<Receipt>& done) {
-    coder.is_bound ? done(receipt) : worker_.post_at(Clock::now(), [=] { compare_first(done); });
+  return Command([this, &coder, receipt](const Completion<Receipt>& done) {
+    // Another node may have bound another key since the last comparison.
+    coders_.when_compared(
+        coder, [=](const Status& access) { done(access ? Result(receipt) : access.error()); });
     return [] {};
   });
 }

@@ -1,31 +1,26 @@
 #pragma once
 
-#include <atomic>
-
-#include "base/backoff.h"
-#include "base/health.h"
-#include "base/worker.h"
-#include "schemes/code/fingerprints.h"
-#include "schemes/code/permutation.h"
+#include "schemes/code/coders.h"
 #include "schemes/scheme.h"
 
 namespace leafd::code {
 
-// The scheme of unguessable codes. It draws IDs from an ordinary tag, and writes each as a code. A
-// thread of its own records a format's fingerprint before its first code is handed out, and
-// compares the fingerprints with the store's every `refresh`.
+inline Error codes_off() {
+  return {ErrorCode::disabled, "codes are off; set code.formats"};
+}
+
+// The scheme of unguessable codes. It draws IDs from an ordinary tag, and writes each as a code.
+// While it has no formats, it answers as a scheme that is off.
 class Service final : public Scheme {
  public:
-  // `segments` must serve the formats' tags, and outlive every request to this scheme.
-  Service(Scheme& segments, Fingerprints fingerprints, Duration refresh)
-      : segments_(segments), fingerprints_(std::move(fingerprints)), refresh_(refresh) {}
+  // `segments` must serve the formats' tags. It and `timer` must outlive every request.
+  Service(Scheme& segments, Worker& timer, Fingerprints fingerprints, Duration refresh)
+      : segments_(segments), timer_(timer), coders_(std::move(fingerprints), refresh) {}
 
-  // Reads the keys, and compares the fingerprints for the first time. It fails if one differs, or
-  // if the store needs an operator. A store that is merely unreachable is retried.
-  Status start(const Formats& formats);
+  Coders& coders() { return coders_; }
 
   SchemeStatus status() const override;
-  std::vector<std::string> counter_names() const override;
+  std::vector<std::string> counter_names() const override { return coders_.names(); }
   std::optional<CounterStatus> counter(std::string_view name) const override;
   Status check_key(std::string_view name) const override;
   std::optional<Ids> try_draw(std::string_view name, std::int64_t count) override;
@@ -37,31 +32,18 @@ class Service final : public Scheme {
                                 std::string_view query) override;
 
  private:
-  struct Coder {
-    Coder(const std::string& name, Format own_format, std::string_view key);
+  struct Order;
+  using OrderPointer = std::shared_ptr<Order>;
 
-    // Fails unless the format may be used.
-    Status access() const { return is_bound ? Status() : health.status(); }
-
-    const Format format;
-    const Permutation permutation;
-    std::atomic<bool> is_bound = false;  // Its fingerprint is the recorded one.
-    Health health;                       // The outcome of the last comparison.
-    bool was_missing = false;            // The last comparison found no record in a store.
-  };
-
-  Status confirm(Coder& coder);
-  Status bind(Coder& coder);
-  Time confirm_all();
+  Result<Coder*> coder_of(std::string_view name) const;
+  void top_up(const OrderPointer& order);
+  void wait_for_ids(const OrderPointer& order);
+  void hand_out(const OrderPointer& order);
 
   Scheme& segments_;
-  Fingerprints fingerprints_;
-  const Duration refresh_;
-  std::map<std::string, Coder, std::less<>> coders_;  // By name. It is fixed after start().
+  Worker& timer_;
   std::atomic<std::int64_t> issued_ = 0;
-  Backoff backoff_{500ms};
-  Worker worker_;
-  Task confirmer_{worker_, [this] { return confirm_all(); }};
+  Coders coders_;
 };
 
 }  // namespace leafd::code

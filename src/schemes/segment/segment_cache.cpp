@@ -124,7 +124,7 @@ std::optional<CounterStatus> SegmentCache::counter(std::string_view name) const 
   const Status store = listing_health_.status();
   const std::lock_guard lock(mutex_);
   const bool is_deleted = deleted_.contains(name);
-  if (!is_deleted && !options_.id_limits.contains(std::string(name))) return {};
+  if (!is_deleted && !options_.id_limit_of(std::string(name))) return {};
   const bool is_missing = store && (is_deleted || !options_.auto_create);
   return CounterStatus{is_missing ? unknown_tag(name) : store};
 }

@@ -3,8 +3,11 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "base/replaceable.h"
 
 namespace leafd {
 
@@ -28,7 +31,13 @@ struct SegmentOptions {
   std::int64_t max_waiting = 20'000;
   std::int64_t workers = 4;
   // The IDs of these tags run from 1 to a limit, whatever their rows allow. Codes need that.
-  std::map<std::string, std::int64_t> id_limits{};
+  Replaceable<std::map<std::string, std::int64_t>> id_limits{};
+
+  std::optional<std::int64_t> id_limit_of(const std::string& tag) const {
+    return id_limits.read([&](const auto& limits) {
+      return limits.contains(tag) ? std::optional(limits.at(tag)) : std::nullopt;
+    });
+  }
 };
 
 }  // namespace leafd
