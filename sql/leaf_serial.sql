@@ -1,8 +1,8 @@
 -- For serial numbers, and written only by leafd. It has one row for each name in serial.formats.
 -- leaf_serial_key.sql explains how a serial is stored as a number.
 --
--- A name with a counter for each series and period has format_version 2. Its `last_serial` then rises
--- by one with each serial, `origin` is its last serial from version 1, and `cluster_member` counts the
+-- A name with a counter for each series and period has format_version 2. Its `last_serial` is then 10^18
+-- plus the serials issued, `origin` is its last serial from version 1, and `cluster_member` counts the
 -- serials that a restore has lost. Rows whose name starts with CHAR(31) hold the counters.
 CREATE TABLE IF NOT EXISTS leaf_serial (
   name           VARBINARY(1020) NOT NULL,

@@ -41,6 +41,7 @@ struct ResumeArguments {
   std::string name;
   std::optional<std::string> series;
   std::vector<std::string> last_issued;
+  std::int64_t written_off = 0;
   bool is_nothing_lost = false;
 };
 // `leafd serial resume`.

@@ -123,6 +123,9 @@ void declare_commands(CLI::App& cli, Flags& flags, Action& chosen) {
   option(resumption, "--after", "SERIAL", flags.serial.last_issued,
          "The highest serial that was issued; with a template, one for each period")
       ->allow_extra_args(false);
+  option(resumption, "--write-off", "N", flags.serial.written_off,
+         "With a template: so many lost serials reached no caller, and may be issued again")
+      ->check(CLI::NonNegativeNumber);
   resumption->add_flag("--nothing-lost", flags.serial.is_nothing_lost,
                        "Go on from where the database is, after a planned move or ALTER");
 

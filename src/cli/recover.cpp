@@ -185,7 +185,8 @@ Status resume(Node& node, const ResumeArguments& arguments) {
     return bad_setting("give either --after, with the highest serial issued, or --nothing-lost");
   node.add_stored_serials();
   fmt::print("{}\n",
-             TRY(resume_serial(node, arguments.name, {arguments.series, arguments.last_issued})));
+             TRY(resume_serial(node, arguments.name,
+                               {arguments.series, arguments.last_issued, arguments.written_off})));
   return {};
 }
 

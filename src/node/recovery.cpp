@@ -184,7 +184,8 @@ class Planner {
     }
     const auto to_text = [&](std::int64_t serial) -> std::string {
       if (serial == 0) return "-";
-      if (format.has_many_counters) return fmt::format("{} in all", serial);
+      if (format.is_total(serial))
+        return fmt::format("{} in all", serial - serial::WideNumber::base);
       return format.is_in_db ? format.to_text(serial) : std::to_string(serial);
     };
     plan_.serials.push_back({name, to_text(counter), to_text(stamp.highest), action});

@@ -143,7 +143,11 @@ Result<bool> SerialCounter::check_for_loss(const Reading& reading, CounterRow du
   }
   const guard::Stamp& stamp = reading.stamp;
   if (check.has_outlasted_loss) {
-    const std::int64_t last = std::max(due.last, stamp.highest);
+    // This closes the periods that have lost serials, even to a format that later allows
+    // back-dating.
+    const std::int64_t known = std::max(due.last, stamp.highest);
+    const std::int64_t last =
+        std::max(known, current_period(format_, reading.unix_ms, known) * format_.radix());
     TRY(context_.tables->amend(name_, reading, {fingerprint_, last},
                                guard::stamp_for_resuming(stamp, last, standing_->origin)));
     return false;

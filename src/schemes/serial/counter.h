@@ -79,6 +79,7 @@ class SerialCounter {
   Result<Reading> read_for_resuming(bool is_nothing_lost);
   Result<std::vector<std::int64_t>> parse_last_issued(const Resumption& told,
                                                       const Reading& reading);
+  Result<Reading> prepare_many_counters(const Resumption& told, const Reading& reading);
   Result<std::string> resume_one(const Resumption& told, const guard::Origin& origin);
   Result<std::string> resume_many(const Resumption& told, const Reading& reading,
                                   const guard::Origin& origin);

@@ -194,6 +194,10 @@ Error serials_off() {
           "serials are off; give serial.formats one whose store is db, or set redis"};
 }
 
+Error format_has_changed() {
+  return {ErrorCode::store_unavailable, "the serial's format has just changed; retry"};
+}
+
 Error used_up(std::string_view name, const Format& format) {
   const std::string when = format.period == Period::day ? " today"
                            : format.period == Period::endless

@@ -93,6 +93,12 @@ struct Format {
   // Fails unless a new serial may be dated `day` on the day `today`.
   Status check_date(std::int64_t day, std::int64_t today) const;
 
+  // Whether a number that the guard knows is the total of a name with many counters. Such a total
+  // counts on from WideNumber::base, so that no restore can make it pass for a serial.
+  bool is_total(std::int64_t number) const {
+    return period != Period::second && number >= WideNumber::base;
+  }
+
   // These write a serial in either form.
   IdWriter writer(std::string series = "") const;
   std::string to_text(std::int64_t serial, const std::string& series = "") const;
@@ -124,6 +130,7 @@ inline constexpr Duration largest_clock_difference = 5min;
 Error clocks_differ(std::int64_t store_lead_ms);
 
 Error serials_off();
+Error format_has_changed();
 
 // The error for a counter that is full until its period ends.
 Error used_up(std::string_view name, const Format& format);

@@ -17,12 +17,36 @@ Result<std::vector<SeriesLine>> SerialCounter::describe() {
 
 Result<std::string> SerialCounter::resume(const Resumption& told, const guard::Origin& origin) {
   const Reading reading = TRY(read_for_resuming(told.last_issued.empty()));
+  // The store may have gone back to before the name had many counters.
+  format_.has_many_counters |=
+      given_format_.has_many_counters || format_.is_total(reading.stamp.highest);
   if (told.series && !format_.has_series())
     return bad_setting("serial {} has no series", in_quotes(name_));
   if (told.series) TRY(check_series_name(*told.series));
   if (!told.series && !told.last_issued.empty() && format_.has_series())
     return bad_setting("--after needs --series, because each series has its own counter");
-  return format_.has_many_counters ? resume_many(told, reading, origin) : resume_one(told, origin);
+  if (!format_.has_many_counters) return resume_one(told, origin);
+  return resume_many(told, TRY(prepare_many_counters(told, reading)), origin);
+}
+
+// Gives the name its row with many counters, stopped, if it lacks that. Returns a reading of it.
+Result<Reading> SerialCounter::prepare_many_counters(const Resumption& told,
+                                                     const Reading& reading) {
+  const CounterRow found = reading.counter.value_or(CounterRow());
+  CounterRow due{fingerprint_of(format_), found.last, reading.unix_ms * 1000};
+  if (found.format == due.format) return reading;
+  if (!format_.is_total(reading.stamp.highest)) due.carried_over = reading.stamp.highest;
+  // Nothing knows where Redis's earlier periods ended, so they must stay closed.
+  if (TRY(row_to_store(reading)).format == redis_fingerprint) {
+    const std::vector<std::int64_t> serials = TRY(parse_last_issued(told, reading));
+    for (const std::int64_t serial : serials)
+      due.carried_over =
+          std::max(due.carried_over, WideNumber::of(serial).period * format_.radix());
+  }
+  TRY(context_.tables->amend(name_, reading, due, std::nullopt));
+  Reading amended = TRY(read({}));
+  if (amended.counter.value_or(CounterRow()).format != due.format) return keeps_changing();
+  return amended;
 }
 
 Result<Reading> SerialCounter::read_for_resuming(bool is_nothing_lost) {
@@ -73,10 +97,6 @@ Result<std::string> SerialCounter::resume_one(const Resumption& told, const guar
     // A node has given the name many counters, which it does only once the name goes on.
     if (format_.has_many_counters) return resume_many(told, reading, origin);
     const CounterRow found = reading.counter.value_or(CounterRow{fingerprint_});
-    // The store has gone back to before the name had many counters, and the stamp is their total.
-    if (given_format_.has_many_counters && told.last_issued.empty() &&
-        found.last < reading.stamp.highest)
-      return stopped_series(name_, "", reading.stamp.highest - found.last);
 
     CounterRow due{fingerprint_, std::max(found.last, reading.stamp.highest)};
     const std::vector<std::int64_t> serials = TRY(parse_last_issued(told, reading));
@@ -99,26 +119,18 @@ Result<std::string> SerialCounter::resume_many(const Resumption& told, const Rea
   const std::string series = told.series.value_or("");
   const guard::Stamp& stamp = reading.stamp;
   CounterRow due = reading.counter.value_or(CounterRow());
-  const bool is_new_loss = due.format != fingerprint_ || due.last < stamp.highest ||
-                           stamp.is_stopped() || (origin.open && stamp.settled_for < origin.epoch);
-  if (is_new_loss) due.lost_in = std::max(reading.unix_ms * 1000, due.lost_in + 1);
-  due.format = fingerprint_;
-  due.missing += std::max<std::int64_t>(stamp.highest - due.last, 0);
+  if (due.last < stamp.highest || stamp.is_stopped() ||
+      (origin.open && stamp.settled_for < origin.epoch))
+    due.lost_in = std::max(reading.unix_ms * 1000, due.lost_in + 1);
 
   const std::vector<std::int64_t> serials = TRY(parse_last_issued(told, reading));
   const std::int64_t named = TRY(raise_series(series_of(reading), series, serials));
-  due.last = std::max(due.last, stamp.highest) + std::max<std::int64_t>(named - due.missing, 0);
-  due.missing = std::max<std::int64_t>(due.missing - named, 0);
-
-  // A serial whose reply was lost is in nobody's records. So an operator who has gone through every
-  // series need not account for all.
-  const std::vector<SeriesLine> lines = TRY(describe_series(series_of(reading)));
-  const bool is_each_resumed = format_.has_series() && !is_new_loss && !lines.empty() &&
-                               std::ranges::none_of(lines, &SeriesLine::is_stopped);
-  if (!told.series && (due.missing == 0 || is_each_resumed)) {
-    due.lost_in = no_loss;
-    due.missing = 0;
-  }
+  const std::int64_t missing = count_missing(due, stamp);
+  due.last = std::max(due.last, stamp.highest);
+  // The total must show these too, if they are lost again.
+  if (named > missing) due.last = std::max(due.last, WideNumber::base) + named - missing;
+  due.missing = std::max<std::int64_t>(missing - named - told.written_off, 0);
+  if (!told.series && due.missing == 0) due.lost_in = no_loss;
 
   // The row must hold the stop before the stamp lets go of it.
   TRY(context_.tables->amend(name_, reading, due, std::nullopt));
@@ -132,7 +144,14 @@ Result<std::string> SerialCounter::resume_many(const Resumption& told, const Rea
                              guard::stamp_for_resuming(stamp, due.last, origin)));
 
   if (due.lost_in == no_loss) return fmt::format("Serial {} goes on.", in_quotes(name_));
-  if (!told.series) return stopped_series(name_, format_.has_series() ? "SERIES" : "", due.missing);
+  if (!told.series) {
+    return Error{
+        ErrorCode::store_behind,
+        "serial {0} stays stopped, because it lacks at least {1} serials. Name them with `{2}`; "
+        "the database may have lost a whole series or period. If no caller has received them, "
+        "add --write-off {1}",
+        in_quotes(name_), due.missing, resume_command(name_, format_)};
+  }
   TRY(context_.tables->series().raise(name_, {.resumed_after = {{series, due.lost_in}}}));
   return fmt::format(
       "Series {} of serial {} goes on. {} Resume each other series that has lost serials, and then "

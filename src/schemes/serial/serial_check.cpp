@@ -44,7 +44,7 @@ SerialCheck check_serial(const std::string& name, const Format& format, const Co
             "the same system, run `{}` with the highest that was issued. If not, give this node "
             "a new state directory",
             in_quotes(name),
-            format.has_many_counters ? "" : " up to " + format.to_text(mark.highest),
+            format.is_total(mark.highest) ? "" : " up to " + format.to_text(mark.highest),
             resume_command(name, format)}};
   }
   if (access && guard::is_behind(counter.last, stamp, mark))
@@ -53,10 +53,10 @@ SerialCheck check_serial(const std::string& name, const Format& format, const Co
   const std::int64_t known = std::max(counter.last, stamp.highest);
   const std::int64_t epoch = access ? stamp.stopped_for : origin.epoch;
   // Any of its periods may have lost serials, and a later document can be dated back into it.
-  if (format.has_many_counters) {
+  if (format.has_many_counters || format.is_total(known)) {
     if (counter.last == known && epoch <= stamp.settled_for) return {};
     return {.access = stopped_series(name, format.has_series() ? "SERIES" : "",
-                                     counter.missing + known - counter.last)};
+                                     count_missing(counter, stamp))};
   }
 
   // The latest period from which serials may have been lost. An epoch is a time in microseconds.
@@ -72,6 +72,11 @@ SerialCheck check_serial(const std::string& name, const Format& format, const Co
   const bool is_known = access && counter.lost_in == no_loss &&
                         (!stamp.is_stopped() || origin.serials_reported_for == stamp.stopped_for);
   return {.access = stopped_serial(name, format, is_known ? std::optional(known) : std::nullopt)};
+}
+
+std::int64_t count_missing(const CounterRow& counter, const guard::Stamp& stamp) {
+  return counter.missing +
+         std::max<std::int64_t>(stamp.highest - std::max(counter.last, WideNumber::base), 0);
 }
 
 std::int64_t current_period(const Format& format, std::int64_t unix_ms, std::int64_t last) {

@@ -19,6 +19,9 @@ SerialCheck check_serial(const std::string& name, const Format& format, const Co
                          const Reading& reading, const guard::Mark& mark,
                          const guard::Standing& standing);
 
+// How many serials a name's total shows beyond what its row has.
+std::int64_t count_missing(const CounterRow& counter, const guard::Stamp& stamp);
+
 // If the clock goes back, serials stay in the period of the `last` one.
 std::int64_t current_period(const Format& format, std::int64_t unix_ms, std::int64_t last);
 

@@ -27,6 +27,7 @@ Result<Drawn> draw_series(const SeriesName& counters, std::span<const Request> r
 struct Resumption {
   std::optional<std::string> series{};
   std::vector<std::string> last_issued{};  // It is empty if nothing was lost.
+  std::int64_t written_off = 0;            // Lost serials that no caller has received.
 };
 
 // One counter, as the commands show it.

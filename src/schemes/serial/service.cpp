@@ -89,7 +89,7 @@ void Service::draw(const Draw& draw, const Completion<Ids>& done) {
     done(issued->ids);
   };
   if (format.is_in_db || needs_lookup) return database_batcher_.draw(draw.key, *request, answer);
-  if (redis_batcher_) redis_batcher_->draw(draw.key, *request, answer);
+  redis_batcher_ ? redis_batcher_->draw(draw.key, *request, answer) : done(format_has_changed());
 }
 
 void Service::note_outcome(const std::string& name, std::int64_t count,

@@ -16,15 +16,15 @@ inline constexpr std::int64_t no_loss = -1;
 // What the database records about one name.
 struct CounterRow {
   std::string format;  // The fingerprint of the format with which the name is used.
-  // The highest serial so far. For a name with many counters, it rises by one with each serial.
+  // The highest serial so far. For a name with many counters, it is their total; see
+  // Format::is_total().
   std::int64_t last = 0;
   // The latest period from which serials may have been lost. For a name with many counters, it is a
   // number for the loss, and only the series that have been resumed after that one are served.
   std::int64_t lost_in = no_loss;
 
   // These two are only for a name with many counters.
-  std::int64_t carried_over =
-      0;                     // Its highest serial from when it had one counter. It is read-only.
+  std::int64_t carried_over = 0;  // Its highest serial from when it had one counter.
   std::int64_t missing = 0;  // Serials that are known to be lost, and that no resumption has named.
 
   bool operator==(const CounterRow&) const = default;

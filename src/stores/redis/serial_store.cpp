@@ -85,6 +85,12 @@ class RedisSerials final : public serial::Store {
     std::vector<Attempt> attempts;
     std::vector<Call> calls;
     for (serial::Batch& batch : batches) {
+      // The name has got its format while these requests waited, and Redis would repeat its
+      // serials.
+      if (batch.format->is_in_db) {
+        std::ranges::fill(batch.outcomes, serial::format_has_changed());
+        continue;
+      }
       const Result<std::int64_t> lost_at_us = last_loss(*batch.format);
       if (lost_at_us.failed_with(ErrorCode::settling)) {
         batch.delay = lost_at_us.error();

@@ -90,9 +90,10 @@ class SerialSql {
   // turns. They also make it a writing transaction, whose commit syncs the server's log. That
   // matters when a key already has a serial from another node, whose row can be read a moment
   // before it is on disk. The serials are read before our commit, so all are on disk after it.
-  std::vector<std::string> take_turn(const std::string& name) const {
+  std::vector<std::string> take_turn(const std::string& name, std::string_view turns) const {
     std::vector<std::string> writes = link->pin(serial_tables);
-    writes.push_back("UPDATE leaf_serial SET turns = turns + 1 WHERE " + is_named(name));
+    writes.push_back(
+        fmt::format("UPDATE leaf_serial SET turns = {} WHERE {}", turns, is_named(name)));
     return writes;
   }
 

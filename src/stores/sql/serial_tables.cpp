@@ -100,7 +100,7 @@ class SqlSerialTables final : public serial::Tables, private SerialSql {
   Result<serial::SerialsByKey> enter(const serial::Order& order,
                                      std::span<const std::string> keys) override {
     if (!is_same_server(order.basis)) return {};
-    std::vector<std::string> writes = take_turn(order.name);
+    std::vector<std::string> writes = take_turn(order.name, "turns + 1");
     if (order.count > 0) {
       const std::string known = stamps.highest(order.name, writes);
       writes.push_back(insert_new_keys(order, keys, known));
@@ -174,9 +174,10 @@ class SqlSerialTables final : public serial::Tables, private SerialSql {
 
   std::string insert_row(const std::string& name, const serial::CounterRow& counter) const {
     return link->insert_if_new(
-        fmt::format("{} VALUES ({}, {}, {}, {}, 0, {}, 0, {}, 0)", serial_columns,
+        fmt::format("{} VALUES ({}, {}, {}, {}, {}, {}, 0, {}, 0)", serial_columns,
                     link->literal(name), has_many_counters(counter) ? many_counters_version : 1,
-                    link->literal(counter.format), counter.last, counter.missing, counter.lost_in),
+                    link->literal(counter.format), counter.last, counter.carried_over,
+                    counter.missing, counter.lost_in),
         "name");
   }
 
@@ -187,7 +188,7 @@ class SqlSerialTables final : public serial::Tables, private SerialSql {
     const std::string last = has_many ? last_serial(name) : "last_serial";
     const std::string of_many = fmt::format(
         "origin = CASE WHEN format_version = 1 THEN {} ELSE origin END, cluster_member = {}, ",
-        last, counter.missing);
+        link->greatest(last, std::to_string(counter.carried_over)), counter.missing);
     return fmt::format(
         "UPDATE leaf_serial SET {}last_serial = {}, format_version = {}, format = {}, lost_in = {} "
         "WHERE {}{}",

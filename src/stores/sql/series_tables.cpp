@@ -30,18 +30,19 @@ class SqlSeriesTables final : public serial::SeriesTables {
     return SeriesRows(to_rows(name, TRY(link_.transact({}, select_rows(sql_.is_below(name))))));
   }
 
-  // One statement decides whether the order is met. It adds to the name's total, and leaves a
-  // random number in its row, on which all later statements depend. So they do nothing if the
-  // server has dropped the transaction without a word, as Galera can.
+  // The statement that locks the name's row leaves a random number there. The one that decides
+  // whether the order is met needs that number, and adds one to it, which all later statements
+  // need. So they do nothing if the server has dropped the transaction without a word, as Galera
+  // can.
   Result<Taken> take(const SeriesOrder& order) override {
     if (!sql_.is_same_server(order.basis)) return {};
     const std::string& name = order.name;
     const auto token = static_cast<std::int64_t>(secure_random() >> 2);
     const std::string is_ours = fmt::format(
         "EXISTS (SELECT 1 FROM leaf_serial AS total WHERE total.{} AND total.turns = {})",
-        sql_.is_named(name), token);
+        sql_.is_named(name), token + 1);
 
-    std::vector<std::string> writes = sql_.take_turn(name);
+    std::vector<std::string> writes = sql_.take_turn(name, std::to_string(token));
     if (!order.draws.empty()) {
       const std::string known = sql_.stamps.highest(name, writes);
       writes.push_back(add_to_total(order, known, token));
@@ -126,11 +127,11 @@ class SqlSeriesTables final : public serial::SeriesTables {
     const std::int64_t seen = order.basis.counter.value_or(serial::CounterRow()).last;
     const auto new_keys = mapped(order.new_keys, &SeriesOrder::NewKey::key);
     return fmt::format(
-        "UPDATE leaf_serial SET last_serial = last_serial + {}, turns = {} WHERE {} AND "
-        "last_serial "
-        "BETWEEN {} AND {}{}",
-        count, token, sql_.is_unchanged(order.name, order.basis),
-        link_.greatest(std::to_string(seen), known), seen + order.headroom,
+        "UPDATE leaf_serial SET last_serial = {} + {}, turns = turns + 1 WHERE turns = {} AND {} "
+        "AND last_serial BETWEEN {} AND {}{}",
+        link_.greatest("last_serial", std::to_string(serial::WideNumber::base)), count, token,
+        sql_.is_unchanged(order.name, order.basis), link_.greatest(std::to_string(seen), known),
+        seen + order.headroom,
         new_keys.empty() ? ""
                          : fmt::format(" AND NOT EXISTS ({})", select_keys(order.name, new_keys)));
   }

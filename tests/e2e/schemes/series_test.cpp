@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "support/catch.h"
+#include "support/fault_proxy.h"
 #include "support/redis_server.h"
 #include "support/restores.h"
 
@@ -251,7 +252,7 @@ TEST_CASE("after a restore, each series waits until it is resumed", "[sql][pg]")
   CHECK(node.metric(R"(leafd_stopped{scheme="serial",name="invoice"})") == 1);
   CHECK(run_on(db, {"status"}).exit_code == 1);
 
-  CHECK(resume({"--nothing-lost"}).exit_code == 1);
+  CHECK_THAT(resume({"--nothing-lost"}).output, has("stays stopped") && has("--write-off 1"));
   CHECK(invoice(node, "series=KA&key=d").problem() == "409 store_behind");
   CHECK(resume({"--series", "KA", "--after", text("KA", 0, 2)}).exit_code == 0);
   CHECK(resume({"--nothing-lost"}).exit_code == 0);
@@ -259,6 +260,84 @@ TEST_CASE("after a restore, each series waits until it is resumed", "[sql][pg]")
   CHECK(invoice(node, "series=GJ&key=d").body == text("GJ", 0, 2));
   CHECK(invoice(node, "series=NEW&key=d").body == text("NEW", 0, 1));
   CHECK(run_on(db, {"status"}).exit_code == 0);
+}
+
+TEST_CASE("a series that was lost whole is missed, until it is written off", "[sql]") {
+  const Database db;
+  const InvoiceConfig config(R"("keyed": true, "template": "{series}/{n:1}")");
+  const Node node(config.flags(db));
+  invoice(node, "series=MH&key=a");
+  const std::string dump = db.dump();
+  CHECK(invoice(node, "series=KA&key=a").body == "KA/1");
+  db.load(dump);
+  CHECK(invoice(node, "series=KA&key=b").problem() == "409 store_behind");
+  const Args resume{"serial", "resume", "invoice", "--nothing-lost"};
+  CHECK(run_on(db, resume + Args{"--series", "MH"}).exit_code == 0);
+  CHECK(run_on(db, resume).exit_code == 1);
+  CHECK(invoice(node, "series=KA&key=b").problem() == "409 store_behind");
+  CHECK(run_on(db, resume + Args{"--write-off", "1"}).exit_code == 0);
+  CHECK(invoice(node, "series=KA&key=b").body == "KA/1");
+}
+
+TEST_CASE("a restore to before a serial had its template stops it on every node", "[sql][pg]") {
+  const std::string kind = R"("store": "db", "period": "day", )";
+  Database db;
+  // As if it was last used long ago, so that a stop which ends with that period would be over.
+  db.run(R"(INSERT INTO leaf_serial VALUES
+            ('invoice', 1, 'store=db period=day width=1 keyed=false prefix="B"', 200001, 0, 0, 0, -1, 0))");
+  const InvoiceConfig old_config(kind + R"("prefix": "B", "width": 1)");
+  const InvoiceConfig config(kind + R"("template": "B{yyyy}{mm}{dd}{n:1}")");
+  const Node old(old_config.flags(db));
+  const std::string dump = db.dump();
+  const Node node(config.flags(db));
+  invoice(node, "count=12");
+  const std::string last = invoice(node, "").body;
+  REQUIRE(last.ends_with("13"));
+  db.load(dump);
+  for (const Node* each : {&node, &old}) CHECK(invoice(*each, "").problem() == "409 store_behind");
+
+  const Args resume = Args{"serial", "resume", "invoice"} + old_config.flags();
+  CHECK(run_on(db, resume + Args{"--nothing-lost"}).exit_code == 1);
+  CHECK(run_on(db, resume + Args{"--after", last}).exit_code == 0);
+  CHECK(invoice(old, "").body == last.substr(0, last.size() - 2) + "14");
+}
+
+TEST_CASE("a serial that moves from Redis cannot be dated back into Redis's periods", "[redis]") {
+  const RedisServer redis(RedisServer::synced);
+  const std::string format = R"("prefix": "R", "period": "day")";
+  const InvoiceConfig config(format);
+  Node node(config.flags() + redis.flags());
+  const std::string last = invoice(node, "").body;
+  node.stop();
+  config.write(format + R"(, "backdate_days": 3)");
+  node.start();
+  CHECK(run_leafd(
+            Args{"serial", "resume", "invoice", "--after", last, "--state-dir", node.state_dir()} +
+            config.flags() + redis.flags())
+            .exit_code == 0);
+  CHECK(invoice(node, "").body.ends_with("0002"));
+  CHECK(invoice(node, "date=" + days_ago(1)).problem() == "400 bad_request");
+}
+
+TEST_CASE("a request that waits for Redis does not draw there in a format of the database",
+          "[redis]") {
+  const RedisServer redis(RedisServer::synced);
+  const InvoiceConfig config;
+  FaultProxy proxy(redis.port());
+  Node node(config.flags() + set({fmt::format("redis=redis://127.0.0.1:{}", proxy.port()),
+                                  "segment.wait_ms=30000"}));
+  node.wait_for_status(serial_route, 200);
+  // This holds up the thread that talks to Redis, so that the next request stays in its queue.
+  proxy.delay(500ms);
+  HttpClient slow(node.port());
+  slow.ask("/api/serial/get/slow-name");
+  wait_until("it is under way", [&] { return proxy.count("slow-name") > 0; });
+  HttpClient caller(node.port());
+  caller.ask("/api/serial/get/invoice");
+  config.write(R"("template": "INV-{n:1}")");
+  node.reload();
+  const Response reply = caller.read();
+  CHECK((reply.status == 200 ? reply.body : "") != invoice(node, "").body);
 }
 
 }  // namespace leafd::test
