@@ -7,14 +7,15 @@ source "$(dirname "$0")/lib/project.sh"
 # shellcheck source=scripts/lib/tests.sh
 source "$root/scripts/lib/tests.sh"
 
-# libfaketime and the sanitizers both take over the clock's functions.
-left_out='mysql|pgbouncer|soak|chaos|clients/(1|go)|python|node.js|faketime'
+# libfaketime and the sanitizers both take over the clock's functions. The second line's groups check
+# clients and files that we ship, and not the daemon.
+left_out='mysql|pgbouncer|soak|chaos|faketime'
+left_out+='|clients|python|node.js|chromium|nginx|haproxy|promtool'
 case ${1:-} in
 asan) ;;
-# The simulation has one thread, and the other groups check files that we ship. The preset leaves out
-# further tests that start no threads.
-tsan) left_out+='|clients|simulation|chromium|nginx|haproxy|promtool' ;;
+# The simulation has one thread. The preset leaves out further tests that start no threads.
+tsan) left_out+='|simulation' ;;
 *) fail "Name asan or tsan." ;;
 esac
-need_packages "${sanitizer_packages[@]}" "${drill_packages[@]}"
+need_packages "${sanitizer_packages[@]}"
 run_tests "$1" --exclude-regex "$left_out" "${@:2}"
