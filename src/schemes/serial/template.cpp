@@ -127,7 +127,7 @@ std::optional<std::int64_t> Template::counter_in(std::string_view text,
     if (field == Field::counter) {
       start = others;
     } else {
-      others += field == Field::literal     ? literal.size()
+      others += field == Field::literal  ? literal.size()
                 : field == Field::series ? series.size()
                                          : digits_of(field);
     }

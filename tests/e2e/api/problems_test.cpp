@@ -25,8 +25,8 @@ std::set<std::string> problems_of(const Node& node, const std::string& token = o
   std::set<std::string> problems;
   const nlohmann::json status = json_at(node, "/api/status", token);
   for (const nlohmann::json& problem : status.at("problems")) {
-    problems.insert(fmt::format("{} {} {}", problem.value("scheme", "?"), problem.value("name", "?"),
-                                problem.value("code", "?")));
+    problems.insert(fmt::format("{} {} {}", problem.value("scheme", "?"),
+                                problem.value("name", "?"), problem.value("code", "?")));
   }
   return problems;
 }
@@ -189,7 +189,8 @@ void provoke_every_error(bool has_browser) {
   node.stop();
 
   const FakeClock clock;
-  Node single(quick + set({"segment.max_waiting=1", "segment.strict_order=true"}), clock.launcher());
+  Node single(quick + set({"segment.max_waiting=1", "segment.strict_order=true"}),
+              clock.launcher());
   watcher.turn_to(single);
   watcher.sees_it_clear(snowflake_route);
   clock.set("-3600");
@@ -262,8 +263,9 @@ TEST_CASE("codes and serials have rows that say what is left") {
   const RedisServer redis;
   const Node node(redis.flags(
       {"segment.auto_create=true",
-       fmt::format(R"(code.formats=[{{"name": "pin", "tag": "pins", "length": 6, "key_file": "{}"}}])",
-                   dir.write("key", std::string(32, 'k'))),
+       fmt::format(
+           R"(code.formats=[{{"name": "pin", "tag": "pins", "length": 6, "key_file": "{}"}}])",
+           dir.write("key", std::string(32, 'k'))),
        R"(serial.formats=[{"name": "ticket", "store": "db", "period": "never", "width": 2}])"}));
   const std::string tickets = "/api/serial/get/ticket?count=";
   CHECK(counter_row(node, "pin")["problem"].is_null());
