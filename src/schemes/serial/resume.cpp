@@ -35,13 +35,20 @@ Result<Reading> SerialCounter::prepare_many_counters(const Resumption& told,
   const CounterRow found = reading.counter.value_or(CounterRow());
   CounterRow due{fingerprint_of(format_), found.last, reading.unix_ms * 1000};
   if (found.format == due.format) return reading;
-  if (!format_.is_total(reading.stamp.highest)) due.carried_over = reading.stamp.highest;
-  // Nothing knows where Redis's earlier periods ended, so they must stay closed.
-  if (TRY(row_to_store(reading)).format == redis_fingerprint) {
-    const std::vector<std::int64_t> serials = TRY(parse_last_issued(told, reading));
-    for (const std::int64_t serial : serials)
-      due.carried_over =
-          std::max(due.carried_over, WideNumber::of(serial).period * format_.radix());
+  const std::vector<std::int64_t> serials = TRY(parse_last_issued(told, reading));
+  TRY(check_overlap(CounterRow()));
+  // Nothing knows where the earlier periods ended, in Redis or in the one counter that the name had
+  // before the loss. So they must stay closed, and the operator must name the latest.
+  const bool had_one_counter =
+      reading.counter && !format_.has_series() && format_.is_total(reading.stamp.highest);
+  if (had_one_counter || TRY(row_to_store(reading)).format == redis_fingerprint) {
+    if (serials.empty()) {
+      return Error{ErrorCode::store_behind,
+                   "the database has gone back to before serial {} had its present format, so the "
+                   "number of lost serials is unknown; run `{}` with the highest that was issued",
+                   in_quotes(name_), resume_command(name_, format_)};
+    }
+    due.carried_over = WideNumber::of(std::ranges::max(serials)).period * format_.radix();
   }
   TRY(context_.tables->amend(name_, reading, due, std::nullopt));
   Reading amended = TRY(read({}));
@@ -97,6 +104,7 @@ Result<std::string> SerialCounter::resume_one(const Resumption& told, const guar
     // A node has given the name many counters, which it does only once the name goes on.
     if (format_.has_many_counters) return resume_many(told, reading, origin);
     const CounterRow found = reading.counter.value_or(CounterRow{fingerprint_});
+    TRY(check_overlap(found));
 
     CounterRow due{fingerprint_, std::max(found.last, reading.stamp.highest)};
     const std::vector<std::int64_t> serials = TRY(parse_last_issued(told, reading));
@@ -124,6 +132,12 @@ Result<std::string> SerialCounter::resume_many(const Resumption& told, const Rea
     due.lost_in = std::max(reading.unix_ms * 1000, due.lost_in + 1);
 
   const std::vector<std::int64_t> serials = TRY(parse_last_issued(told, reading));
+  // A node knows a higher serial from when the name had one counter.
+  if (!format_.is_total(stamp.highest) && stamp.highest > due.carried_over) {
+    due.carried_over = stamp.highest;
+    const WideNumber known{stamp.highest / format_.radix(), stamp.highest % format_.radix()};
+    TRY(raise_series(series_of(reading), "", std::array{known.serial()}));
+  }
   const std::int64_t named = TRY(raise_series(series_of(reading), series, serials));
   const std::int64_t missing = count_missing(due, stamp);
   due.last = std::max(due.last, stamp.highest);

@@ -59,7 +59,7 @@ class OrderBuilder {
 
 std::int64_t SeriesName::floor_of(std::int64_t period) const {
   const std::int64_t carried_over = row().carried_over;
-  const bool goes_on = carried_over > 0 && carried_over / format.radix() == period;
+  const bool goes_on = carried_over % format.radix() > 0 && carried_over / format.radix() == period;
   return goes_on ? carried_over % format.radix() : format.start - 1;
 }
 

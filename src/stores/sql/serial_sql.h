@@ -36,14 +36,22 @@ inline std::string name_of_keys(const std::string& name, const std::string& seri
 // These return SQL. A `name` that is a string_view is SQL too.
 
 // Keyed serials do not advance the column of a name with one counter, so the highest may be in
-// either table. This is an expression for it, in a query of leaf_serial.
+// either table. This is an expression for it, in a query of leaf_serial. After a restore, an
+// operator may have put back keys with wide numbers. Only serials by the second get that high
+// themselves.
 inline std::string last_serial_of(const SqlLink& link, std::string_view name) {
-  const std::string highest_key = fmt::format(
-      "COALESCE((SELECT MAX(serial_number) FROM leaf_serial_key WHERE leaf_serial_key.name = {}), "
-      "0)",
-      name);
-  return fmt::format("CASE WHEN format_version = {} THEN last_serial ELSE {} END",
-                     many_counters_version, link.greatest("last_serial", highest_key));
+  const auto with_keys_up_to = [&](std::int64_t limit) {
+    return link.greatest(
+        "last_serial", fmt::format("COALESCE((SELECT MAX(serial_number) FROM leaf_serial_key WHERE "
+                                   "leaf_serial_key.name = {} AND serial_number <= {}), 0)",
+                                   name, limit));
+  };
+  constexpr std::string_view by_second = "store=db period=second";
+  return fmt::format(
+      "CASE WHEN format_version = {} THEN last_serial WHEN SUBSTR(format, 1, {}) = {} THEN {} ELSE "
+      "{} END",
+      many_counters_version, by_second.size(), link.literal(by_second), with_keys_up_to(int64_max),
+      with_keys_up_to(serial::WideNumber::base - 1));
 }
 
 inline std::string is_own_row_of_name(const SqlLink& link) {

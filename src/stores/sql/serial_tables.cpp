@@ -187,8 +187,10 @@ class SqlSerialTables final : public serial::Tables, private SerialSql {
     const bool has_many = has_many_counters(counter);
     const std::string last = has_many ? last_serial(name) : "last_serial";
     const std::string of_many = fmt::format(
-        "origin = CASE WHEN format_version = 1 THEN {} ELSE origin END, cluster_member = {}, ",
-        link->greatest(last, std::to_string(counter.carried_over)), counter.missing);
+        "origin = {}, cluster_member = {}, ",
+        link->greatest(fmt::format("CASE WHEN format_version = 1 THEN {} ELSE origin END", last),
+                       std::to_string(counter.carried_over)),
+        counter.missing);
     return fmt::format(
         "UPDATE leaf_serial SET {}last_serial = {}, format_version = {}, format = {}, lost_in = {} "
         "WHERE {}{}",
