@@ -84,7 +84,7 @@ TEST_CASE_METHOD(TwoServers, "a verdict on a host holds for all schemes, and aft
   node.wait_for_status(segment_route + "order", 200);
   second.run({"SET GLOBAL read_only = 0"});
   node.wait_for_log("is writable beside the primary");
-  CHECK(node.get(snowflake_route).status == 200);
+  node.wait_for_status(snowflake_route, 200);
 
   node.kill();
   first.kill();

@@ -37,13 +37,13 @@ Client::Session Client::connect(std::string_view server) const {
   const Result<std::vector<std::string>> hosts = resolve(named.host);
   for (const std::string& host : hosts ? *hosts : std::vector<std::string>()) {
     const std::string address = fmt::format("{}:{}", host, named.port);
-    Session session(zookeeper_init(address.c_str(), nullptr, session_ms, nullptr, nullptr, 0),
-                    zookeeper_close);
-    if (!session) continue;
-    const int code = zoo_exists(session.get(), "/", 0, nullptr);
+    zhandle_t* const zk = zookeeper_init(address.c_str(), nullptr, session_ms, nullptr, nullptr, 0);
+    if (zk == nullptr) continue;
+    Session session(zk, zookeeper_close);
+    const int code = zoo_exists(zk, "/", 0, nullptr);
     if (code == ZOK || code == ZNOAUTH) return session;
   }
-  return {nullptr, zookeeper_close};
+  return nullptr;
 }
 
 std::vector<std::string> Client::unreachable_servers() const {
@@ -59,7 +59,7 @@ Result<int> Client::ask(Call call) {
   const std::vector<std::string_view> servers = split(hosts_, ',');
   for (std::size_t tried = 0; !session_ && tried < servers.size(); ++tried)
     session_ = connect(servers[next_server_++ % servers.size()]);
-  const int code = session_ ? call(session_.get()) : ZCONNECTIONLOSS;
+  const int code = session_ ? call(static_cast<zhandle_t*>(session_.get())) : ZCONNECTIONLOSS;
   if (code == ZOK || code == ZNONODE || code == ZNODEEXISTS || code == ZBADVERSION) return code;
   session_.reset();
   return Error{ErrorCode::store_unavailable,

@@ -8,8 +8,6 @@
 
 #include "base/error.h"
 
-struct _zhandle;
-
 namespace leafd::zookeeper {
 
 // A client for a ZooKeeper ensemble. It opens a session with one server on first use, and after a
@@ -47,7 +45,7 @@ class Client {
                      std::optional<std::int32_t> version);
 
  private:
-  using Session = std::unique_ptr<_zhandle, int (*)(_zhandle*)>;
+  using Session = std::shared_ptr<void>;  // It owns a zhandle_t, whose header only client.cpp sees.
 
   // Returns null if the server does not answer.
   Session connect(std::string_view server) const;
@@ -61,7 +59,7 @@ class Client {
   const std::string hosts_;
   const std::chrono::seconds timeout_;
   std::size_t next_server_;
-  Session session_{nullptr, nullptr};
+  Session session_;
 };
 
 }  // namespace leafd::zookeeper

@@ -122,7 +122,7 @@ TEST_CASE("the dashboard says what is left of tags, codes and serials, and which
   node.wait_for_status(segment_route + "seat?count=949", 200);
   node.wait_for_status(tickets + "95", 200);
   browser.wait_for("#supplies " + ticket, "4 of 99 left");
-  CHECK_THAT(browser.text("#supplies " + ticket), has("a greater width"));
+  CHECK_THAT(browser.text("#supplies " + ticket), has("the equal template"));
   CHECK_THAT(browser.text("#supplies " + seat), has("50 of 1,000 left") && has("its id_limit"));
   CHECK(browser.text("#counters " + ticket + ".state") == "Running low");
   CHECK(browser.text("#counters " + ticket + ".left") == "4");

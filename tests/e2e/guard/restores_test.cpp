@@ -100,6 +100,7 @@ TEST_CASE("an old row, or a tag that is inserted again, is lifted and stops noth
   Shop shop;
   Node first(shop.flags());
   shop.draw_everything(first);
+  wait_until("the standby range is reserved", [&] { return shop.db.max_id("order") > 5001; });
   // It must not get to the row before the new node does.
   keeps_running ? first.process().signal(SIGSTOP) : first.kill();
   const std::int64_t reached = shop.db.max_id("order");
