@@ -71,7 +71,7 @@ TEST_CASE("among 300 tags, the first screen names the busiest, the driest and th
   // The banner stays small among 200 problems, and a caller's new mistake still shows.
   site.db.run(
       "INSERT INTO leaf_alloc (biz_tag, step) SELECT CONCAT('bad', seq), 0 FROM seq_1_to_190");
-  site.node.wait_for_status(segment_route + "bad190", 409);
+  browser.wait_for("#alarm", "and 186 more");
   HttpClient caller(site.node.port());
   for (int i = 1; i <= 190; ++i) caller.get(segment_route + "bad" + std::to_string(i));
   for (int i = 1; i <= 8; ++i) caller.get(segment_route + "typo" + std::to_string(i));
