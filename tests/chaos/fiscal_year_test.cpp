@@ -90,9 +90,9 @@ TEST_CASE("1,000 series have no hole through kills and the start of a fiscal yea
   callers.get();
 
   const std::map<std::string, IdList> counters = numbers_by_counter(serials);
-  CHECK(counters.size() == 2 * series);
+  CHECK(std::ssize(counters) == std::int64_t{2} * series);
   CHECK(std::ranges::all_of(counters, has_no_hole_or_repeat));
-  CHECK(serials[keys / 9 * 9].find("/26-27/") != std::string::npos);
+  CHECK(serials[keys - keys % 9].find("/26-27/") != std::string::npos);
   for (int key = 0; key < keys; key += 997)
     CHECK(ask_any(nodes, target_for(key), key) == serials[key]);
   const std::string file = ask_any(nodes, "/api/serial/list/invoice?format=csv", 0);

@@ -12,6 +12,7 @@ using serial::WideNumber;
 
 Result<serial::Formats> formats_from(const std::vector<std::string>& fields) {
   std::vector<std::string> objects;
+  objects.reserve(fields.size());
   for (const std::string& own : fields)
     objects.push_back(fmt::format(R"({{"name": "{}", {}}})", objects.size(), own));
   serial::Options options;

@@ -55,7 +55,7 @@ class Lister {
 
   Result<std::vector<Entry>> read_page(const PageQuery& query, const Format& format);
   List* list_for(const PageQuery& query, const Format& format);
-  Result<Selection> select(const PageQuery& query, const Format& format, Index& index);
+  Result<Selection> select(const PageQuery& query, const Format& own, Index& index);
   Result<std::optional<ListPosition>> next_start(const Selection& selection,
                                                  const ListPosition& start);
   Result<bool> extend(List& list);

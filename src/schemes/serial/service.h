@@ -28,7 +28,7 @@ class Service final : public Scheme {
   std::vector<std::string> counter_names() const override;
   std::optional<CounterStatus> counter(std::string_view name) const override;
   Status check_key(std::string_view name) const override;
-  void draw(const Draw& request, const Completion<Ids>& done) override;
+  void draw(const Draw& draw, const Completion<Ids>& done) override;
   // The only command is `list`.
   Result<Command> parse_command(std::string_view verb, const std::string& name,
                                 std::string_view query) override;

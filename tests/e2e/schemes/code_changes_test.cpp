@@ -158,7 +158,7 @@ TEST_CASE("reloads under load repeat no code") {
     }
     return codes;
   });
-  CHECK(std::ssize(drawn[1]) + std::ssize(drawn[2]) == served * 3);
+  CHECK(std::ssize(drawn[1]) + std::ssize(drawn[2]) == std::int64_t{3} * served);
   CHECK(count_duplicates(drawn) == 0);
   CHECK_THAT(node.log(), !has("cannot reload"));
 }

@@ -118,7 +118,7 @@ TEST_CASE("a format on Redis answers 400 to a series or a date", "[redis]") {
   Node node(config.flags() + redis.flags());
   for (const std::string& query : Args{"series=A", "date=" + days_ago(0)}) {
     CHECK(invoice(node, query).problem() == "400 bad_request");
-    CHECK(node.get(serial_route + "?" + query).problem() == "400 bad_request");
+    CHECK(node.get(fmt::format("{}?{}", serial_route, query)).problem() == "400 bad_request");
   }
   CHECK(invoice(node, "").body.ends_with("0001"));
   config.write(R"("prefix": "R", "period": "year")", "renamed");
@@ -197,8 +197,8 @@ TEST_CASE("a request that waits for Redis does not draw there in a format of the
   caller.ask("/api/serial/get/invoice");
   config.write(R"("template": "INV-{n:1}")");
   node.reload();
-  const Response reply = caller.read();
-  CHECK((reply.status == 200 ? reply.body : "") != invoice(node, "").body);
+  caller.read();
+  CHECK(redis.cli("KEYS *endless*").empty());
 }
 
 }  // namespace leafd::test
