@@ -123,7 +123,7 @@ foreach(file access breaks code_changes daemon library monitor serial_mistakes s
   string(APPEND beyond_node_logic "~[#${file}_test]")
 endforeach()
 add_test_group(mysql 3 "[sql]${beyond_node_logic}" TEST_SQL_SERVER=mysql)
-add_test_group(pgbouncer 1 "[pg]~[direct]${beyond_node_logic}~[#restores_test]" TEST_SQL_SERVER=pgbouncer)
+add_test_group(pgbouncer 1 "[pg]~[direct]${beyond_node_logic}~[#restores_test]~[#recover_test]~[#many_tags_test]" TEST_SQL_SERVER=pgbouncer)
 add_test_group(mariadb 3 "[sql]")
 add_test_group(mysql-chaos 1 "[chaos][mysql]" TEST_SQL_SERVER=mysql)
 add_test_group(clients 1 "[clients]~[nginx]")

@@ -19,10 +19,12 @@ void Problems::note_refusal(const Subject& subject, bool is_known, const Error& 
   const Problem::Key key = arrival.key();
   const std::lock_guard lock(mutex_);
   ++counts_[{subject.scheme, public_name(error.code)}];
-  Entries& entries = is_known ? known_ : invented_;
+  Entries& entries = kinds_[{arrival.is_invented, arrival.is_by_caller()}];
   if (!entries.contains(key)) {
     drop_expired(entries, now.steady);
-    if (!make_room(entries, is_known ? most_known : most_invented, arrival)) return;
+    const bool is_failure = is_known && !arrival.is_by_caller();
+    if (entries.size() >= (is_failure ? most_failures : most_of_other_kinds))
+      drop_least_urgent(entries);
   }
   Entry& entry = entries.try_emplace(key, Entry{arrival}).first->second;
   const bool is_new = entry.last + lifetime < now.steady;
@@ -38,16 +40,12 @@ void Problems::note_refusal(const Subject& subject, bool is_known, const Error& 
 
 // A name that is refused again and again, as a typing error in a program is, outlasts those that
 // are tried once.
-bool Problems::make_room(Entries& entries, std::size_t most, const Problem& arrival) {
-  if (entries.size() < most) return true;
+void Problems::drop_least_urgent(Entries& entries) {
   const auto least = std::ranges::min_element(entries, {}, [](const auto& entry) {
     return std::pair(entry.second.urgency(), entry.second.last);
   });
-  if (arrival.is_by_caller() && !least->second.is_by_caller() && !least->second.is_cleared)
-    return false;
   set_cleared(least->second, true);
   entries.erase(least);
-  return true;
 }
 
 void Problems::drop_expired(Entries& entries, Time now) {
@@ -66,8 +64,8 @@ void Problems::clear(const Subject& subject) {
   }
   if (!may_clear) return;
   const std::lock_guard lock(mutex_);
-  for (Entries* entries : {&known_, &invented_}) {
-    for (auto& [key, entry] : *entries) {
+  for (auto& [kind, entries] : kinds_) {
+    for (auto& [key, entry] : entries) {
       const bool is_like = entry.scheme == subject.scheme &&
                            (entry.ends_with_any_name || entry.name == subject.name) &&
                            (entry.is_read_only || !subject.is_read_only);
@@ -92,9 +90,9 @@ std::atomic<int>& Problems::open_like(const Subject& subject) {
 std::vector<Problem> Problems::list(std::vector<Problem> standing, Moment now) {
   std::map<Problem::Key, Problem> recent;
   std::unique_lock lock(mutex_);
-  for (Entries* entries : {&known_, &invented_}) {
-    drop_expired(*entries, now.steady);
-    recent.insert(entries->begin(), entries->end());
+  for (auto& [kind, entries] : kinds_) {
+    drop_expired(entries, now.steady);
+    recent.insert(entries.begin(), entries.end());
   }
   lock.unlock();
 

@@ -39,9 +39,10 @@ inline constexpr std::string_view server_scheme = "http";
 class Problems {
  public:
   static constexpr Duration lifetime = 1min;
-  // Names that callers have invented have room of their own, so they cannot push out real ones.
-  static constexpr std::size_t most_known = 200;
-  static constexpr std::size_t most_invented = 20;
+  // Invented names and callers' mistakes have room of their own, so neither can push out a failure
+  // of a real name, or the other.
+  static constexpr std::size_t most_failures = 200;
+  static constexpr std::size_t most_of_other_kinds = 20;
 
   // What a request asked for. A success clears the problems of requests like it.
   struct Subject {
@@ -77,16 +78,15 @@ class Problems {
   void clear(const Subject& subject);
   void set_cleared(Entry& entry, bool is_cleared);
   void drop_expired(Entries& entries, Time now);
-  bool make_room(Entries& entries, std::size_t most, const Problem& arrival);
+  void drop_least_urgent(Entries& entries);
   std::atomic<int>& open_like(const Subject& subject);
 
   // These count the entries that are not cleared. They change only under the lock.
   std::atomic<int> open_ = 0;
   std::array<std::atomic<int>, 8192> open_by_hash_{};
 
-  mutable std::mutex mutex_;  // Guards the next group.
-  Entries known_;
-  Entries invented_;
+  mutable std::mutex mutex_;                        // Guards the next group.
+  std::map<std::pair<bool, bool>, Entries> kinds_;  // By Problem::is_invented and is_by_caller().
   Counts counts_;
 
   std::mutex listing_mutex_;

@@ -97,7 +97,8 @@ Result<std::string> render_status(const PageRequest& request) {
   for (const Problem& problem : visible_problems(request)) {
     nlohmann::ordered_json& list = reply[problem.is_cleared ? "cleared" : "problems"];
     // Callers' mistakes come last, and have some room of their own.
-    if (list.size() >= most_listed + (problem.is_by_caller() ? Problems::most_invented : 0)) {
+    if (list.size() >=
+        most_listed + (problem.is_by_caller() ? 2 * Problems::most_of_other_kinds : 0)) {
       unlisted += problem.is_cleared ? 0 : 1;
       continue;
     }

@@ -80,7 +80,7 @@ TEST_CASE(
     record.note_refusal({"code", name}, /*is_known=*/false, store_down, at_second(1));
   }
   const std::vector<std::string> names = open_names(record, 2);
-  CHECK(names.size() == api::Problems::most_known + api::Problems::most_invented);
+  CHECK(names.size() == 1 + 2 * api::Problems::most_of_other_kinds);
   CHECK(std::ranges::count(names, "failing") == 1);
   CHECK(std::ranges::count(names, "typo") == 1);
 }

@@ -56,12 +56,12 @@ TEST_CASE("1,000 series have no hole through kills and the start of a fiscal yea
     clock.set(fmt::format("{:+}", time - unix_ms() / 1000));
   };
   set_clock(first_of_april - 240);
-  SqlServer server({}, clock.launcher());
+  SqlServer server({}, clock.slow_to_notice_launcher());
   const Database db(server);
   std::deque<Node> nodes;
   // Only the first is given the format.
   for (const Args& formats : {Args{invoice_formats}, Args(), Args()})
-    nodes.emplace_back(set(Args{"db=" + db.url_text()} + formats), clock.launcher());
+    nodes.emplace_back(set(Args{"db=" + db.url_text()} + formats), clock.slow_to_notice_launcher());
   const auto target_for = [](int key) {
     return fmt::format("/api/serial/get/invoice?series=S{}&key={}{}", key * 7 % series,
                        key / series, key % 9 == 0 ? "&date=2027-03-31" : "");

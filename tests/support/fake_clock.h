@@ -19,17 +19,18 @@ class FakeClock {
     std::filesystem::rename(dir_.write("new", time), dir_ / "time");
   }
 
-  // The loader expands $LIB. The C library's malloc goes first, because Redis's own deadlocks here.
-  Args launcher() const {
-    return {"env",
-            "LD_PRELOAD=/usr/$LIB/faketime/libfaketimeMT.so.1:libc.so.6",
-            "TZ=UTC",
-            "FAKETIME_TIMESTAMP_FILE=" + dir_ / "time",
-            "FAKETIME_NO_CACHE=1",
-            "FAKETIME_DONT_FAKE_MONOTONIC=1"};
-  }
+  Args launcher() const { return launcher_with("FAKETIME_NO_CACHE=1"); }
+  // Such a process runs much faster, but may notice a change only a second later.
+  Args slow_to_notice_launcher() const { return launcher_with("FAKETIME_CACHE_DURATION=1"); }
 
  private:
+  // The loader expands $LIB. The C library's malloc goes first, because Redis's own deadlocks here.
+  Args launcher_with(const std::string& caching) const {
+    return {"env",    "LD_PRELOAD=/usr/$LIB/faketime/libfaketimeMT.so.1:libc.so.6",
+            "TZ=UTC", "FAKETIME_TIMESTAMP_FILE=" + dir_ / "time",
+            caching,  "FAKETIME_DONT_FAKE_MONOTONIC=1"};
+  }
+
   TempDir dir_;
 };
 

@@ -292,10 +292,16 @@ std::string dump_database(const SqlUrl& url, const Args& options) {
 
 void load_dump(const SqlUrl& url, const std::string& dump) {
   const TempDir dir;
-  must_run(Args{"sh", "-c", R"(exec "$@" < "$0")", dir.write("dump.sql", dump)} +
-           (testing_postgresql()
-                ? client_command("psql", url) + Args{"--no-psqlrc", "--set=ON_ERROR_STOP=1"}
-                : client_command("mariadb", url)));
+  const Args command = Args{"sh", "-c", R"(exec "$@" < "$0")", dir.write("dump.sql", dump)} +
+                       (testing_postgresql() ? client_command("psql", url) +
+                                                   Args{"--no-psqlrc", "--set=ON_ERROR_STOP=1"}
+                                             : client_command("mariadb", url));
+  const Finished load = run(command);
+  if (load.exit_code == 0) return;
+  if (load.output.find("INSERT INTO `leaf_node`") == std::string::npos)
+    throw std::runtime_error("the dump did not load: " + load.output);
+  // A heartbeat got in before the dump's own row. The manual says to load it again.
+  must_run(command);
 }
 
 Result<std::int64_t> draw_ticket(SqlSession& session, const std::string& name) {
