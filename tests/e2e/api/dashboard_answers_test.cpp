@@ -76,7 +76,7 @@ TEST_CASE("among 300 tags, the first screen names the busiest, the driest and th
   for (int i = 1; i <= 190; ++i) caller.get(segment_route + "bad" + std::to_string(i));
   for (int i = 1; i <= 8; ++i) caller.get(segment_route + "typo" + std::to_string(i));
   caller.get(segment_route + "tag101?count=0");
-  browser.wait_for("#alarm [data-tone=calm]", "tag tag101 bad_request count");
+  browser.wait_for("#alarm", "tag tag101 bad_request count");
   CHECK_THAT(browser.text("#alarm"), has("and 186 more bad_tag_row") && has("unknown_tag"));
   CHECK(is_in_sight(browser, "#alarm [data-tone=calm]"));
   CHECK(browser.holds("document.querySelector('#alarm').offsetHeight < innerHeight / 3"));

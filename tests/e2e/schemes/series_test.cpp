@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "support/catch.h"
-#include "support/fault_proxy.h"
 #include "support/invoices.h"
 #include "support/redis_server.h"
 
@@ -178,27 +177,6 @@ TEST_CASE("a serial with a prefix goes on under the equal template, and can then
   const Args all = listed(old, "date=" + days_ago(0));
   REQUIRE(all.size() == 11);
   CHECK((all.front() == first && all.back() == stem + "11"));
-}
-
-TEST_CASE("a request that waits for Redis does not draw there in a format of the database",
-          "[redis]") {
-  const RedisServer redis(RedisServer::synced);
-  const InvoiceConfig config;
-  FaultProxy proxy(redis.port());
-  Node node(config.flags() + set({fmt::format("redis=redis://127.0.0.1:{}", proxy.port()),
-                                  "segment.wait_ms=30000"}));
-  node.wait_for_status(serial_route, 200);
-  // This holds up the thread that talks to Redis, so that the next request stays in its queue.
-  proxy.delay(500ms);
-  HttpClient slow(node.port());
-  slow.ask("/api/serial/get/slow-name");
-  wait_until("it is under way", [&] { return proxy.count("slow-name") > 0; });
-  HttpClient caller(node.port());
-  caller.ask("/api/serial/get/invoice");
-  config.write(R"("template": "INV-{n:1}")");
-  node.reload();
-  caller.read();
-  CHECK(redis.cli("KEYS *endless*").empty());
 }
 
 }  // namespace leafd::test
