@@ -28,6 +28,11 @@ void check_heartbeats(guard::RecordStore& records) {
   const std::vector<guard::Heartbeat> nodes = must(records.read()).nodes;
   REQUIRE(nodes.size() == 1);
   CHECK(nodes.front().presence.address == hostile_tag);
+
+  // The same holds for a row that has been read.
+  for (const auto& [sequence, address] : {std::pair(11, "e"), {11, "f"}, {10, "g"}})
+    must(records.write_heartbeat({{.node = "one", .sequence = sequence, .address = address}}));
+  CHECK(must(records.read()).nodes.at(0).presence.address == "f");
 }
 
 void check_stamps_merge(guard::RecordStore& records) {
@@ -95,6 +100,23 @@ TEST_CASE("an SQL server keeps the guard's records", "[sql][pg][contract]") {
   const Database db;
   const StoreOptions options;
   check_records(must(open_database(db.url_text(), options)));
+}
+
+TEST_CASE("a heartbeat stays out of a table that a dump has just emptied", "[sql][pg][contract]") {
+  Database db;
+  const StoreOptions options;
+  const BackendPointer backend = must(open_database(db.url_text(), options));
+  const RecordStorePointer records = must(backend->open_records({}));
+  must(records->read());
+  must(records->write_heartbeat({{.node = "one", .sequence = 1}}));
+  REQUIRE(must(records->read()).nodes.size() == 1);
+
+  db.run("DELETE FROM leaf_node");
+  const guard::Heartbeat next{{.node = "one", .sequence = 2}};
+  CHECK(records->write_heartbeat(next).failed_with(ErrorCode::store_unavailable));
+  CHECK(must(records->read()).nodes.empty());
+  must(records->write_heartbeat(next));
+  CHECK(must(records->read()).nodes.size() == 1);
 }
 
 TEST_CASE("a ticket server keeps the guard's records", "[sql][contract]") {

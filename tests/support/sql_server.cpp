@@ -296,11 +296,6 @@ void load_dump(const SqlUrl& url, const std::string& dump) {
                        (testing_postgresql() ? client_command("psql", url) +
                                                    Args{"--no-psqlrc", "--set=ON_ERROR_STOP=1"}
                                              : client_command("mariadb", url));
-  const Finished load = run(command);
-  if (load.exit_code == 0) return;
-  if (load.output.find("INSERT INTO `leaf_node`") == std::string::npos)
-    throw std::runtime_error("the dump did not load: " + load.output);
-  // A heartbeat got in before the dump's own row. The manual says to load it again.
   must_run(command);
 }
 

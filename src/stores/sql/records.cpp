@@ -1,3 +1,5 @@
+#include <set>
+
 #include "base/log.h"
 #include "guard/encoding.h"
 #include "guard/rule.h"
@@ -68,6 +70,7 @@ class SqlRecords final : public guard::RecordStore {
   }
 
   Status write_heartbeat(const guard::Heartbeat& heartbeat) override {
+    if (nodes_read_.contains(heartbeat.presence.node)) return update_heartbeat(heartbeat);
     const std::string sequence = link_->proposed("sequence_number");
     return link_->write({link_->insert_or_update(
         fmt::format(
@@ -108,6 +111,19 @@ class SqlRecords final : public guard::RecordStore {
   }
 
  private:
+  // A row that has vanished since it was read is not put back. A dump may be loading, and would
+  // fail if its own row were there already.
+  Status update_heartbeat(const guard::Heartbeat& heartbeat) {
+    const std::string is_its_row =
+        fmt::format("{} AND node = {}", is_own_row_, link_->literal(heartbeat.presence.node));
+    const std::string update = fmt::format(
+        "UPDATE leaf_node SET sequence_number = {0}, body = {1} WHERE {2} AND sequence_number <= "
+        "{0}",
+        heartbeat.presence.sequence, link_->literal(guard::encode(heartbeat)), is_its_row);
+    const Rows rows = TRY(link_->transact({update}, "SELECT 1 FROM leaf_node WHERE " + is_its_row));
+    return rows.empty() ? guard::store_has_changed() : Status();
+  }
+
   // Returns false if it has just created them.
   Result<bool> has_tables(const TableState& state) {
     const auto exists = [&](std::size_t table) { return state.copies.at(table).has_value(); };
@@ -163,10 +179,12 @@ class SqlRecords final : public guard::RecordStore {
       if (row.at(0) == counter_table_)
         reading.origin = TRY(guard::decode_origin(row.at(1).value_or("")));
     }
+    nodes_read_.clear();
     for (const Row& row : nodes) {
       const guard::Heartbeat node = TRY(guard::decode_heartbeat(row.at(1).value_or("")));
       if (row.at(0) == counter_table_) {
         reading.nodes.push_back(node);
+        nodes_read_.insert(node.presence.node);
       } else if (node.has_serials && !node.presence.is_stopped) {
         const std::int64_t silent_ms = reading.server.now_ms - node.presence.at_ms;
         reading.shares_serials = reading.shares_serials || silent_ms < guard::pruning_age_ms;
@@ -205,6 +223,7 @@ class SqlRecords final : public guard::RecordStore {
   TableNames tables_ = guard_tables;  // The counter table comes next, if there is one.
   Time create_from_ = long_ago;       // It is `never` while the tables are there.
   bool has_created_ = false;
+  std::set<std::string> nodes_read_;  // They had a row at the last reading.
 };
 
 }  // namespace
