@@ -5,6 +5,14 @@
 namespace leafd::code {
 namespace {
 
+// This part of the state file has, for each tag, the name of its format in hexadecimal.
+const std::string names_part = "codes/names";
+
+// Leaves out the key, and keeps what a reader of the codes can see.
+std::string_view look_of(std::string_view fingerprint) {
+  return fingerprint.substr(0, fingerprint.rfind(" key="));
+}
+
 Error other_fingerprint(const std::string& tag, const std::string& own, const std::string& recorded,
                         std::string_view where) {
   return {ErrorCode::layout_mismatch,
@@ -60,6 +68,25 @@ Status Fingerprints::record(const std::string& tag, const std::string& fingerpri
   if (!state_->get("codes", tag).empty()) return {};
   state_->set("codes", tag, fingerprint);
   return state_->save();
+}
+
+Status Fingerprints::check_name(const std::string& name, const std::string& tag,
+                                const std::string& fingerprint) const {
+  for (const auto& [former_tag, former_name] : state_->entries(names_part)) {
+    if (former_name != to_hex(name) || former_tag == tag) continue;
+    if (look_of(state_->get("codes", former_tag)) != look_of(fingerprint)) continue;
+    return Error{ErrorCode::layout_mismatch,
+                 "code {} has issued codes from tag {}, and tag {} could repeat them; give it "
+                 "another prefix or length",
+                 in_quotes(name), in_quotes(former_tag), in_quotes(tag)};
+  }
+  return {};
+}
+
+void Fingerprints::remember_name(const std::string& name, const std::string& tag) {
+  if (state_->get(names_part, tag) == to_hex(name)) return;
+  state_->set(names_part, tag, to_hex(name));
+  std::ignore = state_->save();
 }
 
 }  // namespace leafd::code

@@ -34,6 +34,11 @@ class Fingerprints {
   // Adds it to the stores that have none, and then to the state directory.
   Status record(const std::string& tag, const std::string& fingerprint);
 
+  // Fails if this node has issued codes of the same look under this name, from another tag.
+  Status check_name(const std::string& name, const std::string& tag,
+                    const std::string& fingerprint) const;
+  void remember_name(const std::string& name, const std::string& tag);
+
  private:
   Stores stores_;
   StatePointer state_;

@@ -105,6 +105,34 @@ TEST_CASE("a reload that could repeat a code changes no format") {
         R"({"id":"2"})");
 }
 
+TEST_CASE("a restart gives a code another tag only with another look") {
+  const GiftConfig config;
+  config.write({config.format(R"("length": 6)", "gift", "mistyped")});
+  Node node(config.flags());
+  const auto stop_and_write = [&](const std::string& fields, const std::string& tag) {
+    REQUIRE(node.stop() == 0);
+    config.write({config.format(fields, "gift", tag)});
+  };
+  const auto expect_refusal = [&] {
+    const Finished refused =
+        run(Args{leafd_path, "--listen", "127.0.0.1:0", "--state-dir", node.state_dir()} +
+            config.flags());
+    CHECK(refused.exit_code != 0);
+    CHECK_THAT(refused.output, has(R"(has issued codes from tag "order")"));
+  };
+  stop_and_write(R"("length": 6)", "order");
+  node.start();
+  CHECK(node.get(route_of_gifts).body == "013130");
+
+  stop_and_write(R"("length": 6)", "second");
+  expect_refusal();
+  config.write({config.format(R"("length": 6, "prefix": "B")", "gift", "second")});
+  node.start();
+  CHECK(node.get(route_of_gifts).body.starts_with("B"));
+  stop_and_write(R"("length": 6)", "third");
+  expect_refusal();
+}
+
 TEST_CASE("a reloaded format keeps to its domain, whatever its tag has buffered", "[sql]") {
   Database db;
   db.add_tag("order", 100, 999'990);
