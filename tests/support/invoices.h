@@ -29,7 +29,7 @@ class InvoiceConfig {
     dir_.write("leafd.json",
                fmt::format(R"({{"serial": {{"formats": [{}]}}}})", fields.empty() ? "" : format));
   }
-  Args flags() const { return {"--config", dir_ / "leafd.json"}; }
+  Args flags() const { return Args{"--config", dir_ / "leafd.json"} + set(long_waits); }
   Args flags(const Database& db) const { return flags() + Args{"--db", db.url_text()}; }
 
  private:

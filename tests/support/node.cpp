@@ -84,6 +84,14 @@ void Node::wait_for_status(const std::string& target, int status) const {
              [&] { return get(target).status == status; });
 }
 
+void Node::wait_for_refusal(const std::string& target, const std::string& text) const {
+  wait_until(target + " is refused with: " + text, [&] {
+    const Response reply = get(target);
+    if (reply.status != 503) throw std::runtime_error("this is no 503: " + reply.body);
+    return reply.body.find(text) != std::string::npos;
+  });
+}
+
 Finished run_leafd(const Args& args) {
   const TempDir state;
   return run(Args{leafd_path, "--listen", "127.0.0.1:0", "--state-dir", state.path()} + args);

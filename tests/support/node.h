@@ -15,6 +15,10 @@ inline const std::string serial_route = "/api/serial/get/any";
 inline const std::string hostile_tag =
     "<img src=x id=planted>\"'; DROP TABLE t; -- {}\\\nforged 1 订单";
 
+// Settings for a test whose requests must not time out, however busy the machine is. Retrying is
+// not the same, because an attempt that timed out may have used up a number.
+inline const Args long_waits{"segment.wait_ms=30000", "db_timeout_seconds=30"};
+
 // The flags that set each KEY=VALUE.
 Args set(const Args& assignments);
 
@@ -50,6 +54,9 @@ class Node {
   // The value of one series, such as leafd_replies_total{status="200"}.
   double metric(const std::string& series) const;
   void wait_for_status(const std::string& target, int status) const;
+  // Asks until a refusal has this text, and throws if the request is served. A wait that ends
+  // before the store has answered is refused with a vaguer cause.
+  void wait_for_refusal(const std::string& target, const std::string& text) const;
 
  private:
   const Args flags_;

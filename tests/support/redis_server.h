@@ -39,9 +39,11 @@ class RedisServer {
 
   std::uint16_t port() const { return port_; }
   RedisUrl url() const { return {"", "", {"127.0.0.1", port_}}; }
-  // A node's flags for this server, and for further settings.
+  // A node's flags for this server, and for further settings. A busy machine can stall Redis for
+  // longer than the usual timeout.
   Args flags(const Args& settings = {}) const {
-    return set(Args{"redis=redis://127.0.0.1:" + std::to_string(port_)} + settings);
+    return set(Args{"redis=redis://127.0.0.1:" + std::to_string(port_), "redis_timeout_ms=5000"} +
+               settings);
   }
 
   // Runs a line as an operator would type it, and returns the answer.

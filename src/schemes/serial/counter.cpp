@@ -101,8 +101,8 @@ Result<Reading> SerialCounter::read_verified(std::span<const std::string> keys) 
     const CounterRow due = TRY(row_to_store(reading));
     const bool has_due_format = reading.counter.value_or(due).format == due.format;
     if (format_.is_in_db && due.format == fingerprint_ && has_due_format) {
+      TRY(check_overlap(due));  // First, because the end of a stop makes the name look used.
       if (!TRY(check_for_loss(reading, due, mark))) continue;
-      TRY(check_overlap(due));
       if (TRY(give_many_counters(reading, due))) continue;
     } else if (!reading.counter || !has_due_format) {
       TRY(context_.tables->amend(name_, reading, due, std::nullopt));

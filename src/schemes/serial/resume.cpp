@@ -34,13 +34,13 @@ Result<Reading> SerialCounter::prepare_many_counters(const Resumption& told,
                                                      const Reading& reading) {
   const CounterRow found = reading.counter.value_or(CounterRow());
   CounterRow due{fingerprint_of(format_), found.last, reading.unix_ms * 1000};
+  TRY(check_overlap(found.format == due.format ? found : CounterRow()));
   if (found.format == due.format) return reading;
   const std::vector<std::int64_t> serials = TRY(parse_last_issued(told, reading));
-  TRY(check_overlap(CounterRow()));
   // Nothing knows where the earlier periods ended, in Redis or in the one counter that the name had
   // before the loss. So they must stay closed, and the operator must name the latest.
-  const bool had_one_counter =
-      reading.counter && !format_.has_series() && format_.is_total(reading.stamp.highest);
+  const bool shows_loss = format_.is_total(reading.stamp.highest) || !serials.empty();
+  const bool had_one_counter = reading.counter && !format_.has_series() && shows_loss;
   if (had_one_counter || TRY(row_to_store(reading)).format == redis_fingerprint) {
     if (serials.empty()) {
       return Error{ErrorCode::store_behind,
@@ -101,8 +101,9 @@ Result<std::string> SerialCounter::resume_one(const Resumption& told, const guar
     // The second round only confirms the first one's write.
     if (rounds > 1) std::this_thread::sleep_for(backoff.next_delay());
     const Reading reading = TRY(read_for_resuming(told.last_issued.empty()));
-    // A node has given the name many counters, which it does only once the name goes on.
-    if (format_.has_many_counters) return resume_many(told, reading, origin);
+    // A node has just given the name many counters, or has reported that it had them.
+    if (format_.has_many_counters || format_.is_total(reading.stamp.highest))
+      return resume(told, origin);
     const CounterRow found = reading.counter.value_or(CounterRow{fingerprint_});
     TRY(check_overlap(found));
 
@@ -137,6 +138,11 @@ Result<std::string> SerialCounter::resume_many(const Resumption& told, const Rea
     due.carried_over = stamp.highest;
     const WideNumber known{stamp.highest / format_.radix(), stamp.highest % format_.radix()};
     TRY(raise_series(series_of(reading), "", std::array{known.serial()}));
+  }
+  // A name that was lost whole may have had one counter at first, whose serials no total includes.
+  if (due.last == 0 && !format_.has_series() && !serials.empty()) {
+    const std::int64_t first_period = WideNumber::of(std::ranges::min(serials)).period;
+    due.carried_over = std::max(due.carried_over, first_period * format_.radix());
   }
   const std::int64_t named = TRY(raise_series(series_of(reading), series, serials));
   const std::int64_t missing = count_missing(due, stamp);

@@ -134,6 +134,14 @@ Result<std::int64_t> raise_series(const SeriesName& counters, const std::string&
   std::int64_t gain = 0;
   for (const std::int64_t serial : serials) {
     const WideNumber number = WideNumber::of(serial);
+    // The counter would skip to `start`. Going on below it could repeat an earlier system's texts.
+    if (!rows.counters.contains({series, number.period}) && number.counter > 0 &&
+        number.counter < counters.format.start - 1) {
+      return bad_setting(
+          "--after names number {}, but the format starts at {}; if its start has been raised "
+          "since that serial, run this command with the former one",
+          number.counter, counters.format.start);
+    }
     std::int64_t& last =
         rows.counters.try_emplace({series, number.period}, counters.floor_of(number.period))
             .first->second;

@@ -1,5 +1,7 @@
 // Serials with many counters go on after a restore or a move, and repeat no text.
 
+#include <boost/algorithm/string/erase.hpp>
+
 #include "support/catch.h"
 #include "support/invoices.h"
 #include "support/redis_server.h"
@@ -136,6 +138,52 @@ TEST_CASE("a serial that gets its template during a recovery repeats nothing", "
     CHECK(resume({"--nothing-lost"}) == 1);
     CHECK(invoice(node, "key=c").body == "B3");
   }
+}
+
+TEST_CASE("a restore does not reopen the periods of a serial's former counter", "[sql][pg]") {
+  const std::string kind = R"("keyed": true, "period": "day", "prefix": "B", "width": 1)";
+  Database db;
+  const InvoiceConfig config(kind);
+  const InvoiceConfig back_dating(kind + R"(, "backdate_days": 3)");
+  // The dump has the row of the one counter, or predates the name.
+  const Node first((GENERATE(true, false) ? config : back_dating).flags(db));
+  wait_until("the name is recorded",
+             [&] { return db.number("SELECT COUNT(*) FROM leaf_serial") > 0; });
+  const std::string today = "B" + boost::erase_all_copy(days_ago(0), "-");
+  CHECK(
+      run_on(db, Args{"serial", "resume", "invoice", "--after", today + "5"} + back_dating.flags())
+          .exit_code == 0);
+  const Node node(back_dating.flags(db));
+  CHECK(invoice(node, "key=a").body == today + "6");
+  CHECK(invoice(node, "key=b&date=" + days_ago(1)).problem() == "400 bad_request");
+}
+
+TEST_CASE("resuming a new name does not let it repeat another's texts", "[sql][pg]") {
+  Database db;
+  const std::string format = R"("keyed": true, "template": "{series}/{n:1}")";
+  const InvoiceConfig config(format);
+  const Node node(config.flags(db));
+  wait_until("the name is recorded",
+             [&] { return db.number("SELECT COUNT(*) FROM leaf_serial") > 0; });
+  const InvoiceConfig other;
+  other.write(format, "other");
+  CHECK(final_reply(Node(other.flags(db)), "/api/serial/get/other?series=KA&key=a").body == "KA/1");
+  const Args resume{"serial", "resume", "invoice", "--series", "MH", "--after", "MH/4"};
+  CHECK_THAT(run_on(db, resume + config.flags()).output, has("could repeat the texts"));
+  CHECK(invoice(node, "series=KA&key=a").problem() == "409 layout_mismatch");
+}
+
+TEST_CASE("a series that is resumed below a raised start does not skip to it", "[sql]") {
+  const Database db;
+  const std::string format = R"("keyed": true, "template": "{series}/{n:1}")";
+  const InvoiceConfig former(format);
+  const InvoiceConfig raised(format + R"(, "start": 1000)");
+  const Node node(raised.flags(db));
+  CHECK(invoice(node, "series=KA&key=a").body == "KA/1000");
+  const Args resume{"serial", "resume", "invoice", "--series", "MH", "--after", "MH/412"};
+  CHECK_THAT(run_on(db, resume + raised.flags()).output, has("starts at 1000"));
+  CHECK(run_on(db, resume + former.flags()).exit_code == 0);
+  CHECK(invoice(node, "series=MH&key=a").body == "MH/413");
 }
 
 TEST_CASE("a serial that moves from Redis cannot be dated back into Redis's periods", "[redis]") {

@@ -108,6 +108,18 @@ TEST_CASE("a serial that is renamed does not issue its texts again", "[sql][pg]"
   CHECK(final_reply(allowed, receipt_route + "?key=b").body == "R0001");
 }
 
+TEST_CASE("a new name whose stop ends with its period repeats no other name's text", "[sql][pg]") {
+  Database db;
+  const Args on_db = set({"db=" + db.url_text()});
+  const std::string format = R"("prefix": "R", "period": "year", "store": "db")";
+  Node(on_db + receipts(format)).wait_for_status("/readyz", 200);
+  REQUIRE(db.number("SELECT COUNT(*) FROM leaf_serial") == 1);
+  db.run("UPDATE leaf_serial SET lost_in = 2020");
+  CHECK(final_reply(Node(on_db + receipts(format, "bill")), "/api/serial/get/bill").status == 200);
+  CHECK(final_reply(Node(on_db + receipts(format)), receipt_route).problem() ==
+        "409 layout_mismatch");
+}
+
 TEST_CASE("a serial that is renamed, and so lands on Redis, repeats no text", "[redis]") {
   const RedisServer redis(RedisServer::synced);
   const TempDir dir;
@@ -160,7 +172,8 @@ TEST_CASE("a database with a wrong date issues no serial, and keeps no trace", "
 TEST_CASE("a Redis with a wrong date issues no serial, and keeps no trace", "[faketime]") {
   const FakeClock clock;
   const RedisServer redis(RedisServer::synced, clock.launcher());
-  const Node node(redis.flags() + receipts(R"("period": "never", "prefix": "RCPT")"));
+  const Node node(redis.flags({"segment.wait_ms=4000"}) +
+                  receipts(R"("period": "never", "prefix": "RCPT")"));
   check_wrong_clock_leaves_no_trace(node, clock, "?n=");
 
   clock.set(wrong_clocks.front());
