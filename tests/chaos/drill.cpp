@@ -56,8 +56,8 @@ Drill::Drill(std::string setup, const SqlServer& primary, const std::vector<std:
   for (const auto& [tag, count] :
        std::map<std::string, std::string>{{"busy", "2000"}, {"buffered", "1"}}) {
     loads_.try_emplace(tag, Args{leaf_load_path, "--tag", tag, "--count", count, "--rate=240",
-                                 fmt::format("--duration={}", longest_drill() / 1s), "--quiet",
-                                 "--json", dir_ / tag} +
+                                 "--timeout=30", fmt::format("--duration={}", longest_drill() / 1s),
+                                 "--quiet", "--json", dir_ / tag} +
                                 urls);
   }
   // On a busy machine leaf-load starts late. If this clock started before its own, the errors of

@@ -60,8 +60,8 @@ TEST_CASE("two Galera clusters of one name are told apart", "[chaos][mariadb]") 
   const Database copy(second.member(0));
   copy.load(db.dump());
   const std::string both = url_text({first.ports().at(0), second.ports().at(0)}, db.url().database);
-  CHECK_THAT(Node(set({"db=" + both, "segment.wait_ms=100"})).draw("order").body,
-             has("are not one cluster"));
+  Node(set({"db=" + both, "segment.wait_ms=100"}))
+      .wait_for_refusal(segment_route + "order", "are not one cluster");
   CHECK(Node(on_demand(copy.url_text())).draw("order").problem() == "409 store_behind");
 }
 

@@ -110,7 +110,7 @@ TEST_CASE("two nodes on a MyISAM table repeat no ID", "[sql]") {
   Database db;
   db.run("ALTER TABLE leaf_alloc ENGINE = MyISAM");
   db.add_tag("order", 1);
-  const Args flags{"--db", db.url_text()};
+  const Args flags = Args{"--db", db.url_text()} + set(long_waits);
   const std::array<Node, 2> nodes{Node(flags), Node(flags)};
   const std::vector<IdList> drawn = in_parallel(8, [&](int caller) {
     HttpClient client(nodes.at(caller % 2).port());

@@ -111,9 +111,11 @@ TEST_CASE("a client serves from its buffer without a node, but only for keep_sec
   Driver client(language, {site.url}, {.timeout_ms = 1000});
   wait_until("the client has warmed up", [&] { return client.next("other").code.empty(); });
   // The second request is for twice as many IDs, which is more than the loop below can use up.
-  for (const std::int64_t count : {50'000, 50'000}) client.take("order", count);
+  IdList taken;
+  for (const std::int64_t count : {50'000, 50'000})
+    wait_until("it has IDs", [&] { return !(taken = client.take("order", count).ids).empty(); });
   site.node.kill();
-  CHECK(client.next("order").ids == IdList{100'001});
+  CHECK(client.next("order").ids == IdList{taken.back() + 1});
   // This is a bound from below on the time that has passed, and no measure of speed.
   std::this_thread::sleep_for(6s);
   CHECK(client.next("order").code == "unreachable");
@@ -142,7 +144,9 @@ TEST_CASE("a client goes on when a node has closed all its connections", "[clien
   site.proxy.delay(50ms);  // So that the threads need a connection each.
   client.draw("order", 64, 2);
   site.proxy.cut_connections();
-  CHECK(client.next("order").ids == IdList{129});
+  // A request that timed out was sent again, and has used up an ID.
+  const std::int64_t last = site.node.next_id("order");
+  CHECK(client.next("order").ids == IdList{last + 1});
 }
 
 TEST_CASE("a client keeps no IDs if the reply does not say for how long", "[clients]") {

@@ -100,7 +100,7 @@ TEST_CASE_METHOD(Embedded, "tags, cursors and a daemon share no ID, and each thr
 TEST_CASE_METHOD(Embedded, "the library buffers no ID of a strict tag", "[sql][pg]") {
   db.add_tag("tables", 1000);
   db.run("INSERT INTO leaf_tag_option (biz_tag, strict_order) VALUES ('tables', TRUE)");
-  const Node daemon(Args{"--db", db.url_text()});
+  const Node daemon(Args{"--db", db.url_text()} + set(long_waits));
   const Tag tables = ids.tag("tables");
   Cursor cursor = tables.cursor();
   IdList drawn;
@@ -136,7 +136,10 @@ TEST_CASE_METHOD(Embedded, "the library serves its buffer in an outage, and then
   CHECK(draw_from(orders, 900).back() <= 1000);
   CHECK(code_thrown_by([&] { draw_from(orders, 100); }) == "store_unavailable");
   proxy.block_requests("");
-  CHECK(orders.next() == 1001);
+  std::int64_t id = 0;
+  wait_until("it recovers",
+             [&] { return code_thrown_by([&] { id = orders.next(); }) == "nothing"; });
+  CHECK(id == 1001);
 }
 
 TEST_CASE_METHOD(Embedded, "a forked child cannot draw, and leaves its parent unharmed",

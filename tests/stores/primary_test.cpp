@@ -43,7 +43,7 @@ TEST_CASE_METHOD(TwoServers, "a node follows the writable host, and skips the ga
   CHECK_THAT(node.draw("order").body, has("is read-only"));
   node.wait_for_status("/readyz", 503);
   first.run({"SET GLOBAL read_only = 0"});
-  CHECK_THAT(node.next_id("order"), is_one_gap_above(5, 1));
+  CHECK_THAT(final_reply(node, segment_route + "order").ids().at(0), is_one_gap_above(5, 1));
   CHECK(max_id(second) == "2");
 
   first.signal(SIGSTOP);
@@ -89,7 +89,7 @@ TEST_CASE_METHOD(TwoServers, "a verdict on a host holds for all schemes, and aft
   node.kill();
   first.kill();
   node.start();
-  CHECK_THAT(node.draw("order").body, has("was writable beside"));
+  node.wait_for_refusal(segment_route + "order", "was writable beside");
   CHECK(node.get(uid_route).status == 503);
   CHECK(max_id(second) == "1");
   CHECK(second.run({"SELECT * FROM ids.leaf_worker"}).empty());

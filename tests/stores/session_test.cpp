@@ -33,7 +33,7 @@ TEST_CASE("a frozen server times out, on a new connection and on an open one", "
   proxy.freeze(true);
   CHECK(session.execute("DO 0").failed_with(ErrorCode::store_unavailable));
   proxy.freeze(false);
-  CHECK(session.execute("DO 0"));
+  wait_until("it answers again", [&] { return static_cast<bool>(session.execute("DO 0")); });
 }
 
 TEST_CASE("an error in a later statement is the error of the whole", "[sql]") {

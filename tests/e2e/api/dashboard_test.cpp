@@ -34,8 +34,10 @@ TEST_CASE("the dashboard follows a tag from its creation through an outage", "[c
   });
   browser.wait_for(".advice code", "UPDATE leaf_alloc SET step = ");
   CHECK(browser.text(".waits") != "0");
-  CHECK(browser.text(".lasts") != "–");
-  CHECK_THAT(browser.text(".limit"), !has("–"));
+  wait_until("the rate gives estimates", [&] {
+    site.node.draw("order?count=5000");
+    return (browser.text(".lasts") + browser.text(".limit")).find("–") == std::string::npos;
+  });
   CHECK_THAT(browser.text("#tags .left"), has("2,147,"));
   CHECK(browser.evaluate("document.querySelector('polyline').points.length > 0") == "true");
   wait_until("the standby bar is full", [&] {

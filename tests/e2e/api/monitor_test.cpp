@@ -84,12 +84,17 @@ TEST_CASE("an outage and a rewind show in the metrics", "[sql][pg]") {
   site.node.wait_for_status(segment_route + "order", 200);
   site.db.run("UPDATE leaf_alloc SET max_id = 1");
   site.node.wait_for_status(segment_route + "order?count=100", 200);
-  CHECK(site.node.metric(R"(leafd_guard_events_total{kind="rewind"})") == 1);
+  const auto rewinds = [&] {
+    return site.node.metric(R"(leafd_guard_events_total{kind="rewind"})");
+  };
+  wait_until("the lift is counted", [&] { return rewinds() > 0; });
+  CHECK(rewinds() == 1);
 
   site.proxy.block_requests("leaf_alloc");
   CHECK(site.node.draw("order?count=100000").status == 503);
   wait_until("the store is down", [&] { return site.node.metric("leafd_store_up") == 0; });
-  CHECK(site.node.metric("leafd_reservation_failures_total") > 0);
+  wait_until("a refill fails",
+             [&] { return site.node.metric("leafd_reservation_failures_total") > 0; });
   CHECK(site.node.metric(R"(leafd_tag_errors_total{tag="order"})") > 0);
   CHECK(tags_of(site.node)["store_problem"].is_string());
   site.proxy.block_requests("");

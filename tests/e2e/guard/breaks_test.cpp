@@ -271,9 +271,7 @@ TEST_CASE("a node refuses while a table of options that it has seen is gone", "[
   const Node node(flags);
   node.wait_for_status(segment_route + "order", 200);
   db.rename_table("leaf_tag_option", "hidden");
-  const Response refusal = node.draw("order");
-  CHECK(refusal.status == 503);
-  CHECK_THAT(refusal.body, has("leaf_tag_option has vanished"));
+  node.wait_for_refusal(segment_route + "order", "leaf_tag_option has vanished");
 
   const Node newcomer(flags);
   newcomer.wait_for_status(segment_route + "order", 200);

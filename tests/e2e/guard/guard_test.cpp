@@ -45,8 +45,8 @@ TEST_CASE("busy nodes raise no false alarm", "[sql][pg]") {
   db.add_tag("order", 1);
   FaultProxy proxy(db.url().hosts.at(0).port);
   proxy.delay(5ms);
-  const Args flags = set(
-      {"db=" + db.url_text(proxy.port()), "segment.adaptive=false", "segment.refresh_seconds=1"});
+  const Args flags = set(long_waits + Args{"db=" + db.url_text(proxy.port()),
+                                           "segment.adaptive=false", "segment.refresh_seconds=1"});
   const std::array<Node, 2> nodes{Node(flags), Node(flags)};
   in_parallel(2, [&](int node) {
     HttpClient client(nodes.at(node).port());
@@ -157,8 +157,9 @@ TEST_CASE("a strict tag rises across three nodes", "[sql][pg]") {
   const bool by_default = GENERATE(false, true);
   if (!by_default)
     db.run("INSERT INTO leaf_tag_option (biz_tag, strict_order) VALUES ('order', TRUE)");
-  const Args flags = set({"db=" + db.url_text(),
-                          by_default ? "segment.strict_order=true" : "segment.strict_order=false"});
+  const Args flags =
+      set(long_waits + Args{"db=" + db.url_text(), by_default ? "segment.strict_order=true"
+                                                              : "segment.strict_order=false"});
   const std::array<Node, 3> nodes{Node(flags), Node(flags), Node(flags)};
 
   // What has been returned before a request starts, on any node, must be below what it gets.

@@ -95,18 +95,23 @@ TEST_CASE_METHOD(Fleet, "nodes that replace dead ones days later stop and skip n
 }
 
 TEST_CASE_METHOD(Fleet, "work on the tables under running nodes stops nothing", "[sql][pg]") {
-  const Args statements =
+  // A statement rewrites its tables one after another, and each that the guard watches may open a
+  // break.
+  using Work = std::vector<std::pair<std::string, int>>;
+  const Work work =
       testing_postgresql()
-          ? Args{"ALTER TABLE leaf_alloc ALTER step TYPE bigint", "VACUUM FULL"}
-          : Args{"ALTER TABLE leaf_alloc FORCE",
-                 "OPTIMIZE TABLE leaf_alloc, leaf_serial, leaf_serial_key, leaf_stamp",
-                 "CHECK TABLE leaf_alloc, leaf_serial, leaf_origin"};
+          ? Work{{"ALTER TABLE leaf_alloc ALTER step TYPE bigint", 1},
+                 {"VACUUM FULL leaf_alloc", 1},
+                 {"VACUUM FULL", 7}}
+          : Work{{"ALTER TABLE leaf_alloc FORCE", 1},
+                 {"OPTIMIZE TABLE leaf_alloc, leaf_serial, leaf_serial_key, leaf_stamp", 4},
+                 {"CHECK TABLE leaf_alloc, leaf_serial, leaf_origin", 3}};
   std::int64_t gaps = 0;
-  for (const std::string& statement : statements) {
+  for (const auto& [statement, tables] : work) {
     CAPTURE(statement);
     shop.db.run(statement);
     const std::int64_t before = std::exchange(gaps, gaps_skipped());
-    CHECK(gaps <= before + 1);
+    CHECK(gaps <= before + tables);
   }
 }
 

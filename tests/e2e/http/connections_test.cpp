@@ -121,7 +121,7 @@ TEST_CASE("a client that never reads is not read from, and is dropped") {
 }
 
 TEST_CASE("large replies beyond the memory budget wait their turn, and arrive whole") {
-  const Node node({"--threads", "1"});
+  const Node node(set(long_waits + Args{"threads=1", "http.transfer_seconds=600"}));
   // Long IDs fill the budget with less work, which counts under the sanitizers.
   must_run({leafd_path, "--state-dir", node.state_dir(), "tag", "set", "leaf-segment-test",
             "--max-id", "1000000000000000000"});

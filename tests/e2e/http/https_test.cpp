@@ -203,7 +203,10 @@ TEST_CASE("a TLS handshake has the deadline and the connection limit of a reques
 
   const Node full(identity.flags() + set({"http.max_connections=1", "http.transfer_seconds=3600"}));
   const HttpClient first(full.port());
-  CHECK_THAT(identity.curl(full, sample_route).output, has("overloaded"));
+  // A connection over the limit has only a second for its handshake.
+  wait_until("curl is told why", [&] {
+    return identity.curl(full, sample_route).output.find("overloaded") != std::string::npos;
+  });
 }
 
 TEST_CASE("a bad certificate or key stops the start with the cause") {

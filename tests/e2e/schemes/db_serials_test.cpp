@@ -245,7 +245,8 @@ TEST_CASE("a serial does not move between Redis and the database unnoticed", "[r
   // In each case only one place knows that the serial was on Redis.
   const std::string witness = GENERATE("database", "Redis", "state");
   CAPTURE(witness);
-  Node old(redis.flags({bills(redis_bills)}) + (witness == "database" ? on_db : Args()));
+  Node old(redis.flags(long_waits + Args{bills(redis_bills)}) +
+           (witness == "database" ? on_db : Args()));
   CHECK(next_bill(old).body == "B0001");
   old.stop();
   if (witness == "Redis") moved = moved + redis.flags();

@@ -1,20 +1,26 @@
 // A database that is slow, frozen, cut off or down.
 
 #include "support/catch.h"
+#include "support/restores.h"
 #include "support/site.h"
 
 namespace leafd::test {
 
 TEST_CASE("a thousand callers at once all succeed on a small step and a slow database",
           "[sql][pg]") {
-  Site site;
+  Site site(long_waits);
   site.db.add_tag("order", 100);
   site.proxy.delay(50ms);
-  std::vector<IdList> drawn;
-  for (HttpClient& caller : ask_at_once(site.node.port(), 1000, segment_route + "order")) {
-    drawn.push_back(caller.read().ids());
-  }
+  site.proxy.freeze(true);
+  std::vector<HttpClient> callers = ask_at_once(site.node.port(), 1000, segment_route + "order");
+  wait_until("all wait", [&] { return site.node.metric("leafd_waiting_requests") == 1000; });
+  site.proxy.freeze(false);
+  std::vector<IdList> drawn(callers.size());
+  std::ranges::transform(callers, drawn.begin(),
+                         [](HttpClient& caller) { return caller.read().ids(); });
   CHECK(count_duplicates(drawn) == 0);
+  // They serve the first caller and then all the others, and fill the two buffers.
+  CHECK(site.proxy.count(reservation_text) <= 4);
 }
 
 TEST_CASE("refills resume by themselves after a failure", "[sql][pg]") {
@@ -41,14 +47,18 @@ TEST_CASE("a frozen database fails only its waiters, at their deadline", "[sql][
   CHECK(site.node.get("/healthz").status == 200);
   waiters.pop_back();  // One that hangs up does no harm.
   for (HttpClient& waiter : waiters) REQUIRE(waiter.read().problem() == "503 store_unavailable");
+  wait_until("its wait has ended too", [&] {
+    return site.node.metric("leafd_waits_total") == 221 &&
+           site.node.metric("leafd_waiting_requests") == 0;
+  });
   site.proxy.freeze(false);
-  CHECK(site.node.next_id("cold") == 1);
+  CHECK(final_reply(site.node, segment_route + "cold").body == "1");
 }
 
 TEST_CASE("a reply lost after the commit leaves a gap", "[sql][pg]") {
-  Site site;
+  Site site(long_waits);
   site.db.add_tag("order", 100);
-  site.proxy.lose_next_reply("UPDATE");
+  site.proxy.lose_next_reply(reservation_text);
   // The second range is dropped too, because it came over a connection that was not yet checked.
   CHECK(site.node.next_id("order") == 201);
 }
@@ -66,14 +76,14 @@ TEST_CASE("a node starts without its database, and serves as soon as that is bac
   CHECK_THAT(refusal.body, has("check that the database is up") && !has(sql_password));
 
   server.start();
-  CHECK(node.next_id("order") == 1);  // It would fail after 2 s, the default of segment.wait_ms.
+  CHECK(final_reply(node, segment_route + "order").body == "1");
   node.wait_for_status("/readyz", 200);
 
   server.kill();
   CHECK(node.draw("order?count=99").ids() == ids_from(2, 99));
   node.wait_for_status("/readyz", 503);
   server.start();
-  CHECK(node.next_id("order") == 101);
+  CHECK(final_reply(node, segment_route + "order").body == "101");
 }
 
 TEST_CASE("a third ticket server joins a pair by taking half of the even IDs", "[sql]") {
@@ -121,14 +131,14 @@ TEST_CASE("an odd and even pair of ticket servers survives the loss of either", 
 
   node.wait_for_status(segment_route + "odd-only", 200);
   odd.kill();
-  const IdList without_odd = node.draw("a?count=1000").ids();
+  const IdList without_odd = final_reply(node, segment_route + "a?count=1000").ids();
   CHECK(without_odd.back() % 2 == 0);
   CHECK(node.draw("odd-only?count=1000").problem() == "503 store_unavailable");
   CHECK(node.draw("odd-only").status == 200);
   CHECK(node.draw("neither").status == 404);
   odd.start();
   even_db.rename_table("sequence_id", "hidden");
-  const IdList without_even = node.draw("a?count=100000").ids();
+  const IdList without_even = final_reply(node, segment_route + "a?count=100000").ids();
   CHECK(without_even.back() % 2 == 1);
   CHECK(count_duplicates({{5, 7, 9}, without_odd, without_even}) == 0);
 

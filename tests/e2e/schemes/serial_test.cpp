@@ -41,7 +41,7 @@ TEST_CASE("serials move on to the next second, up to a bound", "[faketime]") {
   const FakeClock clock;
   clock.set("2026-12-31 23:59:50");
   const RedisServer redis({}, clock.launcher());
-  const Node node(redis.flags({"segment.wait_ms=100"}), clock.launcher());
+  const Node node(redis.flags(), clock.launcher());
   CHECK(node.get(serial_route).problem() == "503 overloaded");  // It cannot know what came before.
 
   clock.set("2026-12-31 23:59:58");
@@ -90,8 +90,7 @@ TEST_CASE("a day begins at its fixed offset, whatever the time zone does", "[fak
   };
   set_clocks("2026-10-24 15:59:00");
   const RedisServer redis({}, clock.launcher());
-  const Node node(redis.flags(daily_invoices + Args{"segment.wait_ms=100"}),
-                  in_berlin.launcher() + Args{"TZ=Europe/Berlin"});
+  const Node node(redis.flags(daily_invoices), in_berlin.launcher() + Args{"TZ=Europe/Berlin"});
   CHECK(node.get(invoice_route).problem() == "503 store_unavailable");
   set_clocks("2026-10-24 15:59:59");
   CHECK(node.get(invoice_route + "?count=2").body == "INV202610240001\nINV202610240002\n");
@@ -117,7 +116,7 @@ TEST_CASE("after a loss, a day is refused until the operator resumes it or it en
       fmt::format("{:+}", 1'798'171'200 - unix_ms() / 1000));  // Noon on 2026-12-25, at +08:00.
   RedisServer redis(loss == "none" || loss == "restore" ? RedisServer::synced : Args(),
                     clock.launcher());
-  Node node(redis.flags(daily_invoices), clock.launcher());
+  Node node(redis.flags(daily_invoices + long_waits), clock.launcher());
   CHECK(next_invoice(node).body == "INV202612250001");
   const TempDir backup;
   if (loss == "since the snapshot") redis.cli("SAVE");

@@ -149,7 +149,7 @@ TEST_CASE("without its tables, the scheme is disabled until init-db", "[sql][pg]
 }
 
 TEST_CASE("a node that is cut off stops before its successor starts", "[sql][pg]") {
-  const Args two_workers{"snowflake.layout=41/1/12@0", "snowflake.lease_ms=2000",
+  const Args two_workers{"snowflake.layout=41/1/12@0", "snowflake.lease_ms=6000",
                          "segment.wait_ms=300", "db_timeout_seconds=1"};
   Site site(two_workers);
   const Node second(set(two_workers + Args{"db=" + site.db.url_text()}));

@@ -7,9 +7,13 @@
 
 namespace leafd::test {
 
-// Part of the statement that reads the rows of some tags.
-const std::string row_lookup = testing_postgresql() ? R"(FROM "leaf_alloc" WHERE biz_tag IN)"
-                                                    : "FROM `leaf_alloc` WHERE `biz_tag` IN";
+// Part of the statement that reads the rows of tags whose names start with `prefix`. Without one,
+// it would also match the workers' pings, which look up an empty name.
+static std::string lookup_of(const std::string& prefix) {
+  return testing_postgresql()
+             ? R"(FROM "leaf_alloc" WHERE biz_tag IN (E')" + prefix
+             : "FROM `leaf_alloc` WHERE `biz_tag` IN (_utf8mb4 X'" + to_hex(prefix);
+}
 
 TEST_CASE("a batch spans steps, and a bad count uses no ID", "[sql][pg]") {
   Site site;
@@ -152,9 +156,10 @@ TEST_CASE("a bad row is refused without a retry storm, and served once repaired"
   site.db.add_tag("order", step, max_id);
   const Time began = Clock::now();
   for (int i = 0; i < 200; ++i) REQUIRE(site.node.draw("order").problem() == "409 bad_tag_row");
-  REQUIRE(site.proxy.count(row_lookup) > 0);
-  // The four workers' first pings look the same, and so do the listings around the start.
-  CHECK(site.proxy.count(row_lookup) <= 4 + 3 + 1 + (Clock::now() - began) / 200ms);
+  const int lookups = site.proxy.count(lookup_of("order"));
+  REQUIRE(lookups > 0);
+  // The listings around the start read the row too.
+  CHECK(lookups <= 3 + 1 + (Clock::now() - began) / 200ms);
   CHECK(site.db.max_id("order") == max_id);
 
   site.db.run("UPDATE leaf_alloc SET step = 10, max_id = 7");
@@ -209,9 +214,10 @@ TEST_CASE("a flood of unknown tags makes few queries", "[sql][pg]") {
   HttpClient client(site.node.port());
   const Time began = Clock::now();
   for (int i = 0; i < 5000; ++i)
-    REQUIRE(client.get(segment_route + std::to_string(i)).status == 404);
-  REQUIRE(site.proxy.count(row_lookup) > 0);
-  CHECK(site.proxy.count(row_lookup) <= 105 + (Clock::now() - began) / 50ms);
+    REQUIRE(client.get(segment_route + "ghost" + std::to_string(i)).status == 404);
+  const int lookups = site.proxy.count(lookup_of("ghost"));
+  REQUIRE(lookups > 0);
+  CHECK(lookups <= 100 + (Clock::now() - began) / 50ms);
 }
 
 }  // namespace leafd::test

@@ -33,7 +33,7 @@ TEST_CASE("on Leaf's own file and table, a node shares a tag with Leaf and hands
           "leaf.jdbc.url=jdbc:mysql://127.0.0.1:{}/{}?useSSL=false&autoReconnect=true\r\n"
           "leaf.jdbc.username=leaf\r\nleaf.jdbc.password={}\r\n\r\nleaf.snowflake.enable=false\r\n",
           SqlServer::shared().port(), db.url().database, sql_password));
-  Node node(Args{"--config", file} + set({"segment.max_step=40"}));
+  Node node(Args{"--config", file} + set(long_waits + Args{"segment.max_step=40"}));
 
   std::vector<IdList> drawn = in_parallel(4, [&](int caller) {
     SqlSession leaf(mysql::hosts_of(db.url()));

@@ -14,11 +14,11 @@ namespace leafd::test {
 namespace {
 
 // Runs `leafd tag list` with these environment variables.
-Finished list_tags_with(const Args& variables, const std::string& url) {
+Finished list_tags_with(const Args& variables, const std::string& url, Duration timeout = 30s) {
   const TempDir state;
   return run(Args{"env"} + variables +
              Args{leafd_path, "tag", "list", "--state-dir", state.path(), "--db", url,
-                  "--set=db_timeout_seconds=1"});
+                  fmt::format("--set=db_timeout_seconds={}", timeout / 1s)});
 }
 
 // Connections to it are established, and then hear nothing.
@@ -76,8 +76,10 @@ TEST_CASE("every address of a host is tried, and its name is not taken for the c
                     "127.0.0.3 twice.test\n127.0.0.4 twice.test\n127.0.0.1 twice.test\n"
                     "127.0.0.4 certificates.test\n")};
   const auto list_on = [&](const std::string& host) {
-    return list_tags_with(names, fmt::format("postgres://leaf:{}@{}:{}/{}", sql_password, host,
-                                             port, db.url().database))
+    return list_tags_with(names,
+                          fmt::format("postgres://leaf:{}@{}:{}/{}", sql_password, host, port,
+                                      db.url().database),
+                          3s)
         .output;
   };
   CHECK_THAT(list_on("twice.test"), has("order"));

@@ -85,7 +85,8 @@ TEST_CASE("a range is dropped if its wait for the synchronous standby is cancell
   SqlServer server({"--client_min_messages=error"});
   Database db(server);
   db.add_tag("order", 10);
-  const Node node(on_demand(db.url_text(), {"db_timeout_seconds=60"}));
+  const Node node(
+      on_demand(db.url_text(), {"db_timeout_seconds=60", "segment.refresh_seconds=3600"}));
   change_setting(server, "synchronous_standby_names", "absent");
   auto drawn = std::async(std::launch::async, [&] {
     IdList ids;
@@ -116,7 +117,8 @@ TEST_CASE("a node without state serves nothing from a dump that is half loaded",
 
   db.load(dump.substr(0, half));
   const Node node(flags + set({"segment.wait_ms=300"}));
-  CHECK_THAT(node.draw("order").body, has("has no primary key; unless a dump is being loaded"));
+  node.wait_for_refusal(segment_route + "order",
+                        "has no primary key; unless a dump is being loaded");
   CHECK(node.get(snowflake_route).status == 503);
   CHECK(db.number("SELECT (SELECT count(*) FROM leaf_layout) + count(*) FROM leaf_worker") == 0);
   db.load(dump.substr(half, dump.find("\\unrestrict") - half));
@@ -348,6 +350,7 @@ TEST_CASE(
       set({"db=" + url_text({other.port(), db.url().hosts.at(0).port}, db.url().database),
            "segment.auto_create=true", "segment.wait_ms=500"});
   const Node node(flags);
+  node.wait_for_refusal(segment_route + "order", "are writable");
   CHECK_THAT(node.draw("order").body, has("are writable") && has("default_transaction_read_only"));
   change_setting(other, "default_transaction_read_only", "on");
   node.wait_for_status(segment_route + "order", 200);

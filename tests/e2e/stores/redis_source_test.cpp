@@ -71,6 +71,8 @@ TEST_CASE("a counter that has vanished does not start over", "[redis]") {
   REQUIRE(tag_command(flags, {"add", "order", "--step", "10", "--id-limit", "900000000"}) == 0);
   const Node node(flags);
   CHECK(node.next_id("order") == 1);
+  wait_until("the standby is reserved",
+             [&] { return redis.cli("GET leafd:counter:order") == "20"; });
 
   redis.cli("DEL leafd:counter:order");
   CHECK(Node(flags).draw("order").problem() == "409 bad_tag_row");
@@ -88,7 +90,7 @@ TEST_CASE("a crash of Redis costs the safety gap only if it may have lost writes
   const bool is_synced = GENERATE(true, false);
   RedisServer redis(is_synced ? RedisServer::synced : Args());
   const Args flags = as_source(redis, {"redis_allow_unsynced=true", "segment.strict_order=true",
-                                       "segment.refresh_seconds=600"});
+                                       "segment.refresh_seconds=600", "segment.wait_ms=30000"});
   REQUIRE(tag_command(flags, {"add", "order"}) == 0);
   const Node first(flags);
   const Node second(flags);

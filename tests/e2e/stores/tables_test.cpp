@@ -131,9 +131,9 @@ TEST_CASE("a node that may not make its tables prints them, and the documented g
     db.run(fmt::format("GRANT SELECT, INSERT, UPDATE ON {} TO {}", table, user));
   }
   const Node node(on_demand(url, {"segment.wait_ms=500"}));
-  CHECK(node.next_id("order") == 1);
+  CHECK(final_reply(node, segment_route + "order").body == "1");
   CHECK(db.number("SELECT COUNT(*) FROM leaf_stamp") == 1);
-  CHECK(node.draw("order?count=2").problem() == "409 exhausted");
+  CHECK(final_reply(node, segment_route + "order?count=2").problem() == "409 exhausted");
 
   db.run("REVOKE SELECT ON leaf_tag_option FROM " + user);
   wait_until("the node says so", [&] {

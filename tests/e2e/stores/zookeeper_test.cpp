@@ -6,7 +6,7 @@
 #include "stores/zookeeper/client.h"
 #include "support/catch.h"
 #include "support/fault_proxy.h"
-#include "support/node.h"
+#include "support/restores.h"
 #include "support/zookeeper_server.h"
 
 namespace leafd::test {
@@ -73,7 +73,7 @@ TEST_CASE("leafd and Leaf number their nodes together, in Leaf's format", "[zook
   node.wait_for_status("/readyz", 200);
   CHECK_THAT(node.log(), has("/snowflake/together/forever"));
   CHECK(next_fields(node).worker == 1);
-  CHECK(snowflake::uid_layout.split(node.get(uid_route).ids().at(0)).worker == 1);
+  CHECK(snowflake::uid_layout.split(final_reply(node, uid_route).ids().at(0)).worker == 1);
   ensemble.start_leaf(3, unix_ms());
   node.stop();
 
@@ -95,8 +95,8 @@ TEST_CASE("a node at Leaf's address leaves Leaf its worker id, and starts above 
   const std::int64_t reported_ms = unix_ms() + 2000;
   ensemble.start_leaf(9, unix_ms());
   ensemble.start_leaf(1, reported_ms);
-  CHECK(Node(ensemble.flags(2) + set({"snowflake.layout=js53"})).get(snowflake_route).problem() ==
-        "409 layout_mismatch");
+  CHECK(final_reply(Node(ensemble.flags(2) + set({"snowflake.layout=js53"})), snowflake_route)
+            .problem() == "409 layout_mismatch");
   const auto fields = next_fields(Node(ensemble.flags(1)));
   CHECK(fields.worker == 2);
   CHECK(snowflake::leaf_layout.start_of(fields.tick) > reported_ms);
@@ -165,7 +165,7 @@ TEST_CASE("doctor warns of a ZooKeeper server that is down, and fails if all are
     return run_leafd(
         Args{"doctor"} + ensemble.flags(1) +
         set({fmt::format("zookeeper=127.0.0.1:{},127.0.0.1:{},127.0.0.1:{}", down, second, third),
-             "segment.source=off"}));
+             "segment.source=off", "db_timeout_seconds=3"}));
   };
   // A session begins at a random server.
   for (int i = 0; i < 5; ++i) {
@@ -193,12 +193,11 @@ TEST_CASE("other addresses' nodes cost a renewal nothing, even if unreadable", "
 TEST_CASE("of two processes at one address, only one issues at a time", "[zookeeper]") {
   const Ensemble ensemble("twins");
   FaultProxy proxy(ZookeeperServer::shared().port());
-  const Node first(ensemble.flags(1, proxy.port()));
+  const Node first(ensemble.flags(1, proxy.port()) + set({"snowflake.lease_ms=6000"}));
   const Node second(ensemble.flags(1));
   const auto before = next_fields(first);
-  const Response refusal = second.get(snowflake_route);
-  CHECK(refusal.problem() == "503 lease_lost");
-  CHECK_THAT(refusal.body, has("another process"));
+  second.wait_for_refusal(snowflake_route, "another process");
+  CHECK(second.get(snowflake_route).problem() == "503 lease_lost");
 
   proxy.freeze(true);
   const auto after = next_fields(second);
