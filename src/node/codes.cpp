@@ -33,11 +33,12 @@ Status check_floor_fits(const code::Format& format, SegmentState& segments) {
 }
 
 // Returns what there is to say about a format that is in order.
-Result<std::string> examine_code(const code::Format& format, code::Fingerprints& fingerprints,
-                                 TagStore& tags) {
+Result<std::string> examine_code(const std::string& name, const code::Format& format,
+                                 code::Fingerprints& fingerprints, TagStore& tags) {
   const code::Permutation permutation(format, TRY(code::read_key(format)));
   TRY(code::read_blocklist(format, permutation));
   TRY(fingerprints.was_confirmed(format.tag, permutation.fingerprint()));
+  TRY(fingerprints.check_name(name, format));
   const bool is_recorded = TRY(fingerprints.compare(format.tag, permutation.fingerprint()));
   if (!TRY(tags.find_one(format.tag))) return unknown_tag(format.tag);
   return std::string(is_recorded ? "its key and format are the recorded ones"
@@ -100,7 +101,7 @@ Checkups examine_codes(Node& node) {
   const std::shared_ptr<TagStore> tags = TRY(node.open_counter_stores()).front();
   Checkup checkup{"codes", {}};
   for (const auto& [name, format] : formats) {
-    const Result<std::string> outcome = examine_code(format, fingerprints, *tags);
+    const Result<std::string> outcome = examine_code(name, format, fingerprints, *tags);
     const bool may_be_created =
         outcome.failed_with(ErrorCode::unknown_tag) && node.settings().segment.auto_create;
     Finding::Level level = outcome ? Finding::Level::ok : Finding::Level::failure;

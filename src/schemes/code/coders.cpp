@@ -39,7 +39,7 @@ Result<std::function<void()>> Coders::prepare(const Formats& formats) {
       coder->blocklist.replace(offered.at(coder.get()));
       coder->has_blocklist = offered.at(coder.get()) != nullptr;
       if (coder->is_offered) continue;
-      fingerprints_.remember_name(name, coder->format.tag);
+      fingerprints_.remember_name(name, coder->format);
       coder->is_bound = is_pinned(*coder);
       coder->health.update(reached);
       coder->is_offered = true;
@@ -71,7 +71,7 @@ Status Coders::check_arrival(const std::string& name, const Coder& coder, Status
         "a new name, with another prefix or length",
         in_quotes(name), in_quotes(former->second->format.tag));
   }
-  TRY(fingerprints_.check_name(name, coder.format.tag, fingerprint));
+  TRY(fingerprints_.check_name(name, coder.format));
   if (reached) reached = fingerprints_.compare(coder.format.tag, fingerprint).status();
   const bool is_final = reached.failed_with(ErrorCode::layout_mismatch) || reached.needs_operator();
   return is_final ? reached : Status();

@@ -5,12 +5,15 @@
 namespace leafd::code {
 namespace {
 
-// This part of the state file has, for each tag, the name of its format in hexadecimal.
-const std::string names_part = "codes/names";
+// This part of the state file has the look of the name's codes, for each tag that it has had.
+std::string part_of(const std::string& name) {
+  return "codes/" + to_hex(name);
+}
 
-// Leaves out the key, and keeps what a reader of the codes can see.
-std::string_view look_of(std::string_view fingerprint) {
-  return fingerprint.substr(0, fingerprint.rfind(" key="));
+// The alphabet is no part of it, because digits are also characters of base32.
+std::string look_of(const Format& format) {
+  return fmt::format("length={} prefix={}", format.length + (format.has_check ? 1 : 0),
+                     in_quotes(format.prefix));
 }
 
 Error other_fingerprint(const std::string& tag, const std::string& own, const std::string& recorded,
@@ -70,22 +73,20 @@ Status Fingerprints::record(const std::string& tag, const std::string& fingerpri
   return state_->save();
 }
 
-Status Fingerprints::check_name(const std::string& name, const std::string& tag,
-                                const std::string& fingerprint) const {
-  for (const auto& [former_tag, former_name] : state_->entries(names_part)) {
-    if (former_name != to_hex(name) || former_tag == tag) continue;
-    if (look_of(state_->get("codes", former_tag)) != look_of(fingerprint)) continue;
+Status Fingerprints::check_name(const std::string& name, const Format& format) const {
+  for (const auto& [tag, look] : state_->entries(part_of(name))) {
+    if (tag == format.tag || look != look_of(format) || state_->get("codes", tag).empty()) continue;
     return Error{ErrorCode::layout_mismatch,
-                 "code {} has issued codes from tag {}, and tag {} could repeat them; give it "
+                 "code {} has had tag {}, whose codes tag {} could repeat; use a new tag with "
                  "another prefix or length",
-                 in_quotes(name), in_quotes(former_tag), in_quotes(tag)};
+                 in_quotes(name), in_quotes(tag), in_quotes(format.tag)};
   }
   return {};
 }
 
-void Fingerprints::remember_name(const std::string& name, const std::string& tag) {
-  if (state_->get(names_part, tag) == to_hex(name)) return;
-  state_->set(names_part, tag, to_hex(name));
+void Fingerprints::remember_name(const std::string& name, const Format& format) {
+  if (state_->get(part_of(name), format.tag) == look_of(format)) return;
+  state_->set(part_of(name), format.tag, look_of(format));
   std::ignore = state_->save();
 }
 

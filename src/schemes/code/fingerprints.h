@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/state_file.h"
+#include "schemes/code/format.h"
 
 namespace leafd::code {
 
@@ -34,10 +35,10 @@ class Fingerprints {
   // Adds it to the stores that have none, and then to the state directory.
   Status record(const std::string& tag, const std::string& fingerprint);
 
-  // Fails if this node has issued codes of the same look under this name, from another tag.
-  Status check_name(const std::string& name, const std::string& tag,
-                    const std::string& fingerprint) const;
-  void remember_name(const std::string& name, const std::string& tag);
+  // Fails if this node has offered the name with codes of the same look, from another tag that has
+  // issued some.
+  Status check_name(const std::string& name, const Format& format) const;
+  void remember_name(const std::string& name, const Format& format);
 
  private:
   Stores stores_;

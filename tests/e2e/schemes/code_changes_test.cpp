@@ -114,18 +114,29 @@ TEST_CASE("a restart gives a code another tag only with another look") {
     config.write({config.format(fields, "gift", tag)});
   };
   const auto expect_refusal = [&] {
-    const Finished refused =
-        run(Args{leafd_path, "--listen", "127.0.0.1:0", "--state-dir", node.state_dir()} +
-            config.flags());
-    CHECK(refused.exit_code != 0);
-    CHECK_THAT(refused.output, has(R"(has issued codes from tag "order")"));
+    for (const Args& command : {Args{leafd_path, "doctor"}, Args{leafd_path}}) {
+      const Finished refused =
+          run(command + Args{"--listen", "127.0.0.1:0", "--state-dir", node.state_dir()} +
+              config.flags());
+      CHECK(refused.exit_code != 0);
+      REQUIRE_THAT(refused.output, has(R"(has had tag "order")"));
+    }
   };
   stop_and_write(R"("length": 6)", "order");
   node.start();
   CHECK(node.get(route_of_gifts).body == "013130");
 
+  REQUIRE(node.stop() == 0);
+  config.write({config.format(R"("length": 6)", "renamed", "order")});
+  node.start();
+
   stop_and_write(R"("length": 6)", "second");
   expect_refusal();
+  for (const char* fields : {R"("length": 6, "alphabet": "base32")",
+                             R"("length": 5, "alphabet": "base32", "check": true)"}) {
+    config.write({config.format(fields, "gift", "second")});
+    expect_refusal();
+  }
   config.write({config.format(R"("length": 6, "prefix": "B")", "gift", "second")});
   node.start();
   CHECK(node.get(route_of_gifts).body.starts_with("B"));
