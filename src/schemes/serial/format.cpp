@@ -61,6 +61,12 @@ std::string Format::source() const {
                      date_templates.at(static_cast<std::size_t>(period)), width);
 }
 
+bool Format::fits_one_counter() const {
+  const std::string ending = fmt::format(
+      "{}{{n:{}}}", date_templates.at(static_cast<std::size_t>(period)), pattern().width());
+  return first_month == 1 && first_day == 1 && !has_series() && source().ends_with(ending);
+}
+
 bool Format::shows_date() const {
   using enum Template::Field;
   const Template shown = pattern();

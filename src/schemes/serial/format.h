@@ -76,6 +76,9 @@ struct Format {
   bool has_series() const { return pattern().has(Template::Field::series); }
   // Whether a serial's text shows more of its date than its period.
   bool shows_date() const;
+  // Whether a prefix and a width may give the same texts, so that the name may have begun with
+  // those.
+  bool fits_one_counter() const;
 
   // These three are for a name with one counter.
   std::int64_t radix() const;

@@ -8,6 +8,16 @@
 #include "schemes/serial/serial_check.h"
 
 namespace leafd::serial {
+namespace {
+
+Error unknown_loss(const std::string& name, const Format& format) {
+  return {ErrorCode::store_behind,
+          "the database has gone back to before serial {} had issued in its present format, so the "
+          "number of lost serials is unknown; run `{}` with the highest that was issued",
+          in_quotes(name), resume_command(name, format)};
+}
+
+}  // namespace
 
 Result<std::vector<SeriesLine>> SerialCounter::describe() {
   const Reading reading = TRY(read({}));
@@ -40,14 +50,9 @@ Result<Reading> SerialCounter::prepare_many_counters(const Resumption& told,
   // Nothing knows where the earlier periods ended, in Redis or in the one counter that the name had
   // before the loss. So they must stay closed, and the operator must name the latest.
   const bool shows_loss = format_.is_total(reading.stamp.highest) || !serials.empty();
-  const bool had_one_counter = reading.counter && !format_.has_series() && shows_loss;
+  const bool had_one_counter = reading.counter && format_.fits_one_counter() && shows_loss;
   if (had_one_counter || TRY(row_to_store(reading)).format == redis_fingerprint) {
-    if (serials.empty()) {
-      return Error{ErrorCode::store_behind,
-                   "the database has gone back to before serial {} had its present format, so the "
-                   "number of lost serials is unknown; run `{}` with the highest that was issued",
-                   in_quotes(name_), resume_command(name_, format_)};
-    }
+    if (serials.empty()) return unknown_loss(name_, format_);
     due.carried_over = WideNumber::of(std::ranges::max(serials)).period * format_.radix();
   }
   TRY(context_.tables->amend(name_, reading, due, std::nullopt));
@@ -140,7 +145,9 @@ Result<std::string> SerialCounter::resume_many(const Resumption& told, const Rea
     TRY(raise_series(series_of(reading), "", std::array{known.serial()}));
   }
   // A name that was lost whole may have had one counter at first, whose serials no total includes.
-  if (due.last == 0 && !format_.has_series() && !serials.empty()) {
+  const bool shows_loss = format_.is_total(stamp.highest) || !serials.empty();
+  if (due.last == 0 && format_.fits_one_counter() && shows_loss) {
+    if (serials.empty()) return unknown_loss(name_, format_);
     const std::int64_t first_period = WideNumber::of(std::ranges::min(serials)).period;
     due.carried_over = std::max(due.carried_over, first_period * format_.radix());
   }

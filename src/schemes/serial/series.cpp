@@ -134,17 +134,17 @@ Result<std::int64_t> raise_series(const SeriesName& counters, const std::string&
   std::int64_t gain = 0;
   for (const std::int64_t serial : serials) {
     const WideNumber number = WideNumber::of(serial);
+    const auto [counter, is_new] =
+        rows.counters.try_emplace({series, number.period}, counters.floor_of(number.period));
+    std::int64_t& last = counter->second;
     // The counter would skip to `start`. Going on below it could repeat an earlier system's texts.
-    if (!rows.counters.contains({series, number.period}) && number.counter > 0 &&
-        number.counter < counters.format.start - 1) {
+    if (is_new && last == counters.format.start - 1 && number.counter > 0 &&
+        number.counter < last) {
       return bad_setting(
-          "--after names number {}, but the format starts at {}; if its start has been raised "
-          "since that serial, run this command with the former one",
+          "the last serial has the number {}, but the format starts at {}; if its start has been "
+          "raised since that serial, run this command with the former one",
           number.counter, counters.format.start);
     }
-    std::int64_t& last =
-        rows.counters.try_emplace({series, number.period}, counters.floor_of(number.period))
-            .first->second;
     gain += std::max<std::int64_t>(number.counter - last, 0);
     last = std::max(last, number.counter);
   }

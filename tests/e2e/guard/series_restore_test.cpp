@@ -141,21 +141,42 @@ TEST_CASE("a serial that gets its template during a recovery repeats nothing", "
 }
 
 TEST_CASE("a restore does not reopen the periods of a serial's former counter", "[sql][pg]") {
-  const std::string kind = R"("keyed": true, "period": "day", "prefix": "B", "width": 1)";
   Database db;
-  const InvoiceConfig config(kind);
-  const InvoiceConfig back_dating(kind + R"(, "backdate_days": 3)");
-  // The dump has the row of the one counter, or predates the name.
-  const Node first((GENERATE(true, false) ? config : back_dating).flags(db));
-  wait_until("the name is recorded",
-             [&] { return db.number("SELECT COUNT(*) FROM leaf_serial") > 0; });
+  const InvoiceConfig config(
+      R"("keyed": true, "period": "day", "prefix": "B", "width": 1, "backdate_days": 3)");
   const std::string today = "B" + boost::erase_all_copy(days_ago(0), "-");
-  CHECK(
-      run_on(db, Args{"serial", "resume", "invoice", "--after", today + "5"} + back_dating.flags())
-          .exit_code == 0);
-  const Node node(back_dating.flags(db));
-  CHECK(invoice(node, "key=a").body == today + "6");
-  CHECK(invoice(node, "key=b&date=" + days_ago(1)).problem() == "400 bad_request");
+  const auto resume = [&](const Args& how) {
+    return run_on(db, Args{"serial", "resume", "invoice"} + how + config.flags()).exit_code;
+  };
+  std::optional<Node> node;
+
+  SECTION("the dump has the row of the one counter") {
+    db.run(R"(INSERT INTO leaf_serial VALUES
+              ('invoice', 1, 'store=db period=day width=1 keyed=true prefix="B"', 200001, 0, 0, 0, -1, 0))");
+  }
+  SECTION("the dump predates the name's first serial") {
+    node.emplace(config.flags(db));
+    wait_until("the name is recorded",
+               [&] { return db.number("SELECT COUNT(*) FROM leaf_serial") > 0; });
+    const std::string dump = db.dump();
+    CHECK(invoice(*node, "key=lost").body == today + "1");
+    db.load(dump);
+    CHECK(invoice(*node, "key=a").problem() == "409 store_behind");
+    CHECK(resume({"--nothing-lost"}) == 1);
+  }
+  CHECK(resume({"--after", today + "5"}) == 0);
+  if (!node) node.emplace(config.flags(db));
+  CHECK(invoice(*node, "key=a").body == today + "6");
+  CHECK(invoice(*node, "key=b&date=" + days_ago(1)).problem() == "400 bad_request");
+}
+
+TEST_CASE("a serial that never had one counter keeps its earlier periods open", "[sql]") {
+  const Database db;
+  const InvoiceConfig config(
+      R"("keyed": true, "backdate_days": 3, "template": "{yyyy}-{mm}-{dd}/{n:1}")");
+  const Args resume{"serial", "resume", "invoice", "--after", days_ago(0) + "/5"};
+  CHECK(run_on(db, resume + config.flags()).exit_code == 0);
+  CHECK(invoice(Node(config.flags(db)), "key=a&date=" + days_ago(1)).body == days_ago(1) + "/1");
 }
 
 TEST_CASE("resuming a new name does not let it repeat another's texts", "[sql][pg]") {

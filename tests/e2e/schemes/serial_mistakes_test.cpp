@@ -112,10 +112,10 @@ TEST_CASE("a new name whose stop ends with its period repeats no other name's te
   Database db;
   const Args on_db = set({"db=" + db.url_text()});
   const std::string format = R"("prefix": "R", "period": "year", "store": "db")";
-  Node(on_db + receipts(format)).wait_for_status("/readyz", 200);
-  REQUIRE(db.number("SELECT COUNT(*) FROM leaf_serial") == 1);
-  db.run("UPDATE leaf_serial SET lost_in = 2020");
   CHECK(final_reply(Node(on_db + receipts(format, "bill")), "/api/serial/get/bill").status == 200);
+  // The name has issued nothing, and was stopped in 2020.
+  db.run(R"(INSERT INTO leaf_serial VALUES
+            ('receipt', 1, 'store=db period=year width=4 keyed=false prefix="R"', 0, 0, 0, 0, 2020, 0))");
   CHECK(final_reply(Node(on_db + receipts(format)), receipt_route).problem() ==
         "409 layout_mismatch");
 }
