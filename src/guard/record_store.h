@@ -26,7 +26,8 @@ class RecordStore {
   // revision 0.
   virtual Status write_origin(const Origin& origin) = 0;
 
-  // Does nothing if the node's row has a higher sequence number.
+  // Does nothing if the node's row has a higher sequence number. It may fail if the row has
+  // vanished since read().
   virtual Status write_heartbeat(const Heartbeat& heartbeat) = 0;
   virtual Status delete_nodes(std::span<const std::string> nodes) = 0;
 

@@ -12,7 +12,7 @@ namespace leafd::test {
 static std::string lookup_of(const std::string& prefix) {
   return testing_postgresql()
              ? R"(FROM "leaf_alloc" WHERE biz_tag IN (E')" + prefix
-             : "FROM `leaf_alloc` WHERE `biz_tag` IN (_utf8mb4 X'" + to_hex(prefix);
+             : "FROM `leaf_alloc` WHERE `biz_tag` IN (CONVERT(_utf8mb4 X'" + to_hex(prefix);
 }
 
 TEST_CASE("a batch spans steps, and a bad count uses no ID", "[sql][pg]") {
