@@ -87,6 +87,23 @@ int count_equal_texts(const serial::Formats& formats) {
 
 }  // namespace
 
+TEST_CASE("a format fits one counter only if a prefix and a width can give its texts") {
+  for (const char* fields :
+       {R"("period": "year", "template": "R{yyyy}{n:4}")",
+        R"("period": "year", "template": "R{yyyy}{n:4}", "year_starts": "04-01")",
+        R"("period": "never", "template": "R{n:4}")"}) {
+    CAPTURE(fields);
+    CHECK(format_from(fields).fits_one_counter());
+  }
+  for (const char* fields : {R"("period": "year", "template": "{mm}/{yyyy}{n:4}")",
+                             R"("period": "year", "template": "{series}/{yyyy}{n:4}")",
+                             R"("period": "year", "template": "R{yyyy}-{n:4}")",
+                             R"("period": "never", "template": "R{yyyy}-{n:4}")"}) {
+    CAPTURE(fields);
+    CHECK_FALSE(format_from(fields).fits_one_counter());
+  }
+}
+
 TEST_CASE("a template writes a fiscal year, a series and a counter that grows") {
   const serial::Format format = format_from(
       R"("period": "year", "year_starts": "04-01", "template": "{series}/{yy}-{end_yy}/{n:5}")");

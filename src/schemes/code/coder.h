@@ -12,8 +12,9 @@ namespace leafd::code {
 
 // One format with its key, under one name, and what the node knows about it.
 struct Coder {
-  Coder(const std::string& name, Format own_format, std::string_view key)
-      : format(std::move(own_format)),
+  Coder(std::string own_name, Format own_format, std::string_view key)
+      : name(std::move(own_name)),
+        format(std::move(own_format)),
         permutation(format, key),
         health(fmt::format("cannot confirm the key of code {}", in_quotes(name)),
                fmt::format("the key of code {} is confirmed", in_quotes(name))) {}
@@ -32,6 +33,7 @@ struct Coder {
     });
   }
 
+  const std::string name;
   const Format format;
   const std::int64_t highest_id = format.highest_id();
   const Permutation permutation;

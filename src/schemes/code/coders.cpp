@@ -28,7 +28,7 @@ Result<std::function<void()>> Coders::prepare(const Formats& formats) {
     offered[coder.get()] = TRY(read_blocklist(format, coder->permutation));
     if (coder->is_offered) continue;
     if (!lock->owns_lock()) lock->lock();
-    if (const Status fits = check_arrival(name, *coder, reached); !fits)
+    if (const Status fits = check_arrival(*coder, reached); !fits)
       return bad_setting(fits.error().detail);
   }
   return std::function<void()>([=, this] {
@@ -39,8 +39,8 @@ Result<std::function<void()>> Coders::prepare(const Formats& formats) {
       coder->blocklist.replace(offered.at(coder.get()));
       coder->has_blocklist = offered.at(coder.get()) != nullptr;
       if (coder->is_offered) continue;
-      fingerprints_.remember_name(name, coder->format);
       coder->is_bound = is_pinned(*coder);
+      if (coder->is_bound) fingerprints_.remember_name(name, coder->format);
       coder->health.update(reached);
       coder->is_offered = true;
     }
@@ -60,18 +60,18 @@ bool Coders::is_pinned(const Coder& coder) const {
 
 // A store that is down should cost one timeout, and not one for each format, so `reached` keeps the
 // first outage.
-Status Coders::check_arrival(const std::string& name, const Coder& coder, Status& reached) {
+Status Coders::check_arrival(const Coder& coder, Status& reached) {
   const std::string& fingerprint = coder.permutation.fingerprint();
   TRY(fingerprints_.was_confirmed(coder.format.tag, fingerprint));
-  if (const auto former = table_.get()->find(name); former != table_.get()->end() &&
-                                                    former->second.get() != &coder &&
-                                                    is_pinned(*former->second)) {
+  const Table& running = *table_.get();
+  if (const auto former = running.find(coder.name);
+      former != running.end() && former->second.get() != &coder && is_pinned(*former->second)) {
     return bad_setting(
         "code {} has issued codes from tag {}, and another tag could repeat them; give the new tag "
         "a new name, with another prefix or length",
-        in_quotes(name), in_quotes(former->second->format.tag));
+        in_quotes(coder.name), in_quotes(former->second->format.tag));
   }
-  TRY(fingerprints_.check_name(name, coder.format));
+  TRY(fingerprints_.check_name(coder.name, coder.format));
   if (reached) reached = fingerprints_.compare(coder.format.tag, fingerprint).status();
   const bool is_final = reached.failed_with(ErrorCode::layout_mismatch) || reached.needs_operator();
   return is_final ? reached : Status();
@@ -129,6 +129,7 @@ Status Coders::bind(Coder& coder) {
   // A request that waited through a reload must not bind the format that the reload corrected.
   if (!coder.is_offered) return Error{ErrorCode::overloaded, "the format has just changed; retry"};
   Status recorded = fingerprints_.record(coder.format.tag, coder.permutation.fingerprint());
+  if (recorded) fingerprints_.remember_name(coder.name, coder.format);
   if (recorded || recorded.failed_with(ErrorCode::layout_mismatch))
     coder.is_bound = static_cast<bool>(recorded);
   return recorded;

@@ -40,7 +40,7 @@ class Coders {
 
   bool is_pinned(const Coder& coder) const;
   // The callers of these three hold the mutex.
-  Status check_arrival(const std::string& name, const Coder& coder, Status& reached);
+  Status check_arrival(const Coder& coder, Status& reached);
   Status confirm(Coder& coder);
   Status bind(Coder& coder);
   Time confirm_all();

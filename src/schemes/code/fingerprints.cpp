@@ -10,10 +10,11 @@ std::string part_of(const std::string& name) {
   return "codes/" + to_hex(name);
 }
 
-// The alphabet is no part of it, because digits are also characters of base32.
+// The whole length, and then the prefix. Two formats may give the same code if the look of one
+// starts with that of the other. The alphabet is left out, because base32 has the digits too.
 std::string look_of(const Format& format) {
-  return fmt::format("length={} prefix={}", format.length + (format.has_check ? 1 : 0),
-                     in_quotes(format.prefix));
+  return fmt::format("{}:{}", format.prefix.size() + format.length + (format.has_check ? 1 : 0),
+                     to_hex(format.prefix));
 }
 
 Error other_fingerprint(const std::string& tag, const std::string& own, const std::string& recorded,
@@ -74,11 +75,12 @@ Status Fingerprints::record(const std::string& tag, const std::string& fingerpri
 }
 
 Status Fingerprints::check_name(const std::string& name, const Format& format) const {
-  for (const auto& [tag, look] : state_->entries(part_of(name))) {
-    if (tag == format.tag || look != look_of(format) || state_->get("codes", tag).empty()) continue;
+  const std::string look = look_of(format);
+  for (const auto& [tag, former] : state_->entries(part_of(name))) {
+    if (tag == format.tag || !(look.starts_with(former) || former.starts_with(look))) continue;
     return Error{ErrorCode::layout_mismatch,
-                 "code {} has had tag {}, whose codes tag {} could repeat; use a new tag with "
-                 "another prefix or length",
+                 "code {} has had tag {}, whose codes tag {} could repeat; give the new codes "
+                 "another total length, or another prefix such that neither starts with the other",
                  in_quotes(name), in_quotes(tag), in_quotes(format.tag)};
   }
   return {};

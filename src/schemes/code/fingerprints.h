@@ -35,9 +35,9 @@ class Fingerprints {
   // Adds it to the stores that have none, and then to the state directory.
   Status record(const std::string& tag, const std::string& fingerprint);
 
-  // Fails if this node has offered the name with codes of the same look, from another tag that has
-  // issued some.
+  // Fails if the name is remembered with another tag, whose codes this format could repeat.
   Status check_name(const std::string& name, const Format& format) const;
+  // Only for a format whose fingerprint is recorded, so that a mistake can be corrected until then.
   void remember_name(const std::string& name, const Format& format);
 
  private:

@@ -64,7 +64,7 @@ std::string Format::source() const {
 bool Format::fits_one_counter() const {
   const std::string ending = fmt::format(
       "{}{{n:{}}}", date_templates.at(static_cast<std::size_t>(period)), pattern().width());
-  return first_month == 1 && first_day == 1 && !has_series() && source().ends_with(ending);
+  return !has_series() && !shows_date() && source().ends_with(ending);
 }
 
 bool Format::shows_date() const {

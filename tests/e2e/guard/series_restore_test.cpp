@@ -170,6 +170,23 @@ TEST_CASE("a restore does not reopen the periods of a serial's former counter", 
   CHECK(invoice(*node, "key=b&date=" + days_ago(1)).problem() == "400 bad_request");
 }
 
+TEST_CASE("a serial that was lost whole and reached no caller can be written off", "[sql]") {
+  const Database db;
+  const InvoiceConfig config(
+      R"("keyed": true, "period": "day", "prefix": "B", "width": 1, "backdate_days": 3)");
+  const std::string today = "B" + boost::erase_all_copy(days_ago(0), "-");
+  const Node node(config.flags(db));
+  wait_until("the name is recorded",
+             [&] { return db.number("SELECT COUNT(*) FROM leaf_serial") > 0; });
+  const std::string dump = db.dump();
+  CHECK(invoice(node, "key=lost").body == today + "1");
+  db.load(dump);
+  CHECK(invoice(node, "key=a").problem() == "409 store_behind");
+  const Args resume{"serial", "resume", "invoice", "--after", today + "0", "--write-off", "1"};
+  CHECK(run_on(db, resume + config.flags()).exit_code == 0);
+  CHECK(invoice(node, "key=a").body == today + "1");
+}
+
 TEST_CASE("a serial that never had one counter keeps its earlier periods open", "[sql]") {
   const Database db;
   const InvoiceConfig config(

@@ -133,7 +133,8 @@ TEST_CASE("a restart gives a code another tag only with another look") {
   stop_and_write(R"("length": 6)", "second");
   expect_refusal();
   for (const char* fields : {R"("length": 6, "alphabet": "base32")",
-                             R"("length": 5, "alphabet": "base32", "check": true)"}) {
+                             R"("length": 5, "alphabet": "base32", "check": true)",
+                             R"("length": 5, "alphabet": "base32", "prefix": "0")"}) {
     config.write({config.format(fields, "gift", "second")});
     expect_refusal();
   }
@@ -142,6 +143,23 @@ TEST_CASE("a restart gives a code another tag only with another look") {
   CHECK(node.get(route_of_gifts).body.starts_with("B"));
   stop_and_write(R"("length": 6)", "third");
   expect_refusal();
+}
+
+TEST_CASE("tags that were swapped before the first code never stop a later start") {
+  const GiftConfig config;
+  const auto write = [&](const std::string& tag_of_gifts, const std::string& tag_of_cards) {
+    config.write({config.format(R"("length": 6, "prefix": "G")", "gift", tag_of_gifts),
+                  config.format(R"("length": 6, "prefix": "C")", "card", tag_of_cards)});
+  };
+  write("cards", "gifts");
+  Node node(config.flags());
+  write("gifts", "cards");
+  for (int start = 0; start < 2; ++start) {
+    REQUIRE(node.stop() == 0);
+    node.start();
+    CHECK(node.get(route_of_gifts).body.starts_with("G"));
+    CHECK(node.get("/api/code/get/card").body.starts_with("C"));
+  }
 }
 
 TEST_CASE("a reloaded format keeps to its domain, whatever its tag has buffered", "[sql]") {
