@@ -171,7 +171,7 @@ TEST_CASE("a restore does not reopen the periods of a serial's former counter", 
 }
 
 TEST_CASE("a serial that was lost whole and reached no caller can be written off", "[sql]") {
-  const Database db;
+  Database db;
   const InvoiceConfig config(
       R"("keyed": true, "period": "day", "prefix": "B", "width": 1, "backdate_days": 3)");
   const std::string today = "B" + boost::erase_all_copy(days_ago(0), "-");
