@@ -150,11 +150,12 @@ TEST_CASE("a restore does not reopen the periods of a serial's former counter", 
   };
   std::optional<Node> node;
 
-  SECTION("the dump has the row of the one counter") {
+  const bool dump_has_the_counter = GENERATE(true, false);
+  CAPTURE(dump_has_the_counter);
+  if (dump_has_the_counter) {
     db.run(R"(INSERT INTO leaf_serial VALUES
               ('invoice', 1, 'store=db period=day width=1 keyed=true prefix="B"', 200001, 0, 0, 0, -1, 0))");
-  }
-  SECTION("the dump predates the name's first serial") {
+  } else {
     node.emplace(config.flags(db));
     wait_until("the name is recorded",
                [&] { return db.number("SELECT COUNT(*) FROM leaf_serial") > 0; });

@@ -15,6 +15,9 @@ namespace {
 const std::string invoice_route = "/api/serial/get/invoice";
 const Args daily_invoices{
     R"(serial.formats=[{"name": "invoice", "prefix": "INV", "period": "day", "utc_offset": "+08:00"}])"};
+// A request that would have to wait a second is then refused at once. One that waited until its
+// deadline could still be on its way to Redis when a test moves the clock, and take a serial.
+const Args waits_below_a_second{"segment.wait_ms=990"};
 
 // Retries a 503, as a caller would.
 Response get_patiently(const Node& node, const std::string& target) {
@@ -41,7 +44,7 @@ TEST_CASE("serials move on to the next second, up to a bound", "[faketime]") {
   const FakeClock clock;
   clock.set("2026-12-31 23:59:50");
   const RedisServer redis({}, clock.launcher());
-  const Node node(redis.flags(), clock.launcher());
+  const Node node(redis.flags(waits_below_a_second), clock.launcher());
   CHECK(node.get(serial_route).problem() == "503 overloaded");  // It cannot know what came before.
 
   clock.set("2026-12-31 23:59:58");
@@ -90,7 +93,8 @@ TEST_CASE("a day begins at its fixed offset, whatever the time zone does", "[fak
   };
   set_clocks("2026-10-24 15:59:00");
   const RedisServer redis({}, clock.launcher());
-  const Node node(redis.flags(daily_invoices), in_berlin.launcher() + Args{"TZ=Europe/Berlin"});
+  const Node node(redis.flags(daily_invoices + waits_below_a_second),
+                  in_berlin.launcher() + Args{"TZ=Europe/Berlin"});
   CHECK(node.get(invoice_route).problem() == "503 store_unavailable");
   set_clocks("2026-10-24 15:59:59");
   CHECK(node.get(invoice_route + "?count=2").body == "INV202610240001\nINV202610240002\n");
