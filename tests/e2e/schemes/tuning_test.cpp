@@ -64,9 +64,11 @@ TEST_CASE("the guide to a sale leaves a node with IDs for the outage that it pla
   FaultProxy proxy(db.url().hosts.at(0).port);
   Node node(Args{"--config", config, "--db", db.url_text(proxy.port())} +
             set({"segment.refresh_seconds=1"}));
+  // The rehearsal is smaller here, and its bound on latency is not a test of this machine.
   const std::string output =
       run_guide("tuning.md", dir, db, node,
-                {{"--peak 20000 --duration 30", "--peak 1000 --duration 1 --timeout 60"}});
+                {{"--peak 20000 --duration 30", "--peak 1000 --duration 1 --timeout 60"},
+                 {"--max-p99 100", "--max-p99 60000"}});
   CHECK_THAT(output, has("Passed") && has(R"({tag="order"} 701000)"));
   CHECK(db.number("SELECT step FROM leaf_alloc WHERE biz_tag = 'order'") == 1000);
 
