@@ -1,6 +1,6 @@
 #pragma once
 
-// Draws unique IDs inside your own program, with no daemon. docs/callers.md is the manual.
+// Draws unique IDs inside your own program, with no daemon. docs/library.md is the manual.
 //
 //   leafd::Allocator ids({{"db", "mysql://..."}, {"state_dir", "/var/lib/shop/leafd"}});
 //   leafd::Tag orders = ids.tag("order");

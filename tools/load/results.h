@@ -51,8 +51,8 @@ struct Share {
   Causes errors_by_cause;
 };
 
-// The results of one run. The JSON output uses the same names, and docs/tuning.md explains
-// them.
+// The results of one run. The JSON output uses the same names, and docs/tuning.md sends
+// its readers here for them.
 struct Results {
   int version = 1;
   std::string name;
