@@ -64,7 +64,11 @@ std::string Format::source() const {
 bool Format::fits_one_counter() const {
   const std::string ending = fmt::format(
       "{}{{n:{}}}", date_templates.at(static_cast<std::size_t>(period)), pattern().width());
-  return !has_series() && !shows_date() && source().ends_with(ending);
+  // A name that came from Redis may write the same year with other fields.
+  std::string text = source();
+  for (const char* year : {"{end_yyyy}", "20{yy}", "20{end_yy}"})
+    boost::replace_all(text, year, "{yyyy}");
+  return !has_series() && !shows_date() && text.ends_with(ending);
 }
 
 bool Format::shows_date() const {

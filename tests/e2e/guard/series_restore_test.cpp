@@ -197,6 +197,19 @@ TEST_CASE("a serial that never had one counter keeps its earlier periods open", 
   CHECK(invoice(Node(config.flags(db)), "key=a&date=" + days_ago(1)).body == days_ago(1) + "/1");
 }
 
+TEST_CASE("a serial that was lost whole keeps closed the years that Redis may have had", "[sql]") {
+  const std::string year = GENERATE("{end_yyyy}", "20{yy}");
+  const Database db;
+  const InvoiceConfig config(
+      fmt::format(R"("backdate_days": 400, "template": "R{}{{n:1}}")", year));
+  const std::string stem = "R" + days_ago(0).substr(0, 4);
+  CHECK(run_on(db, Args{"serial", "resume", "invoice", "--after", stem + "5"} + config.flags())
+            .exit_code == 0);
+  const Node node(config.flags(db));
+  CHECK(invoice(node, "").body == stem + "6");
+  CHECK(invoice(node, "date=" + days_ago(366)).problem() == "400 bad_request");
+}
+
 TEST_CASE("resuming a new name does not let it repeat another's texts", "[sql][pg]") {
   Database db;
   const std::string format = R"("keyed": true, "template": "{series}/{n:1}")";
