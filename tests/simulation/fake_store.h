@@ -67,6 +67,11 @@ class FakeSerialTables final : public serial::Tables {
   Status amend(const std::string& name, const serial::Reading& basis,
                const serial::CounterRow& counter,
                const std::optional<guard::Stamp>& stamp) override;
+  Status bind(const std::string& name, const serial::Reading& basis,
+              const serial::CounterRow& counter,
+              std::span<const std::string> /*harmless*/) override {
+    return amend(name, basis, counter, std::nullopt);
+  }
   Result<std::optional<std::int64_t>> advance(const serial::Order& order) override;
   Result<serial::SerialsByKey> enter(const serial::Order& /*order*/,
                                      std::span<const std::string> /*keys*/) override {

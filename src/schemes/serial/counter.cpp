@@ -75,35 +75,58 @@ Result<CounterRow> SerialCounter::row_to_store(const Reading& reading) {
   return counter;
 }
 
-// Fails if the serial has issued nothing yet, or is about to outgrow its width, and its texts could
-// look like those of a name that has issued some. The settings cannot tell that of a name which is
-// no longer in them.
-Status SerialCounter::check_overlap(const CounterRow& due) {
-  const bool will_grow = given_format_.has_many_counters && !format_.has_many_counters;
-  if ((due.last > 0 && !will_grow) || format_.allows_overlap) return {};
+// Returns the stored fingerprints that do not stand in this name's way. It fails if a name that is
+// used has another. The settings cannot tell that of a name which is not in them.
+Result<std::vector<std::string>> SerialCounter::harmless_formats() {
   const StoredFormats stored = TRY(context_.tables->read_formats());
+  const Format& own = given_format_.has_many_counters ? given_format_ : format_;
+  std::vector<std::string> harmless;
   for (const auto& [name, row] : stored) {
+    if (name == name_) continue;
     const std::optional<Format> other = parse_stored_format(row.fingerprint);
-    const Format& own = given_format_.has_many_counters ? given_format_ : format_;
-    if (name == name_ || !row.is_used || !other || !may_overlap(own, *other)) continue;
-    return Error{ErrorCode::layout_mismatch,
-                 "serial {} could repeat the texts that serial {} has issued; {}", in_quotes(name_),
-                 in_quotes(name), overlap_remedy};
+    if (own.allows_overlap || !other || !may_overlap(own, *other)) {
+      harmless.push_back(row.fingerprint);
+    } else if (row.is_used) {
+      return Error{ErrorCode::layout_mismatch,
+                   "serial {} could repeat the texts that serial {} has issued; {}",
+                   in_quotes(name_), in_quotes(name), overlap_remedy};
+    }
   }
-  return {};
+  return harmless;
 }
 
-Result<Reading> SerialCounter::read_verified(std::span<const std::string> keys) {
-  for (int attempts = 0; attempts < 5; ++attempts) {
+// A name is checked until it has issued a serial in the form that it is to have.
+Status SerialCounter::check_overlap(const CounterRow& due) {
+  const bool has_many = given_format_.has_many_counters || format_.has_many_counters;
+  const bool has_issued = has_many ? format_.is_total(due.last) : due.last > 0;
+  return has_issued || format_.allows_overlap ? Status() : harmless_formats().status();
+}
+
+// A name must be bound to its format, and must then pass check_overlap(), before its counter first
+// rises. So of two names with the same texts, at least one sees the other. The tables bind only the
+// first of them, so that it can go on, and the second can still get another format.
+Status SerialCounter::bind(const Reading& reading, const CounterRow& due) {
+  const std::vector<std::string> harmless = TRY(harmless_formats());
+  return context_.tables->bind(name_, reading, due, harmless);
+}
+
+Result<Reading> SerialCounter::read_verified(std::span<const std::string> keys, bool will_issue) {
+  for (int attempts = 0; attempts < 6; ++attempts) {
     const guard::Mark mark =
         format_.is_in_db ? context_.guard->marks().get(guard::Kind::serial, name_) : guard::Mark();
     Reading reading = TRY(read(keys));
-    const CounterRow due = TRY(row_to_store(reading));
+    CounterRow due = TRY(row_to_store(reading));
     const bool has_due_format = reading.counter.value_or(due).format == due.format;
     if (format_.is_in_db && due.format == fingerprint_ && has_due_format) {
       TRY(check_overlap(due));  // First, because the end of a stop makes the name look used.
       if (!TRY(check_for_loss(reading, due, mark))) continue;
-      if (TRY(give_many_counters(reading, due))) continue;
+      // A name moves from one counter to many if its format has come to need that, and never back.
+      const bool will_grow = given_format_.has_many_counters && !format_.has_many_counters;
+      if (reading.is_unused ? will_issue : will_grow) {
+        if (will_grow) due.format = fingerprint_of(given_format_);
+        TRY(bind(reading, due));
+        continue;
+      }
     } else if (!reading.counter || !has_due_format) {
       TRY(context_.tables->amend(name_, reading, due, std::nullopt));
       continue;
@@ -116,15 +139,6 @@ Result<Reading> SerialCounter::read_verified(std::span<const std::string> keys) 
     return reading;
   }
   return keeps_changing();
-}
-
-// Moves a name from one counter to many, if its format has come to need that. Returns whether it
-// has tried to. There is no way back.
-Result<bool> SerialCounter::give_many_counters(const Reading& reading, const CounterRow& due) {
-  if (!given_format_.has_many_counters || format_.has_many_counters) return false;
-  TRY(context_.tables->amend(name_, reading, {fingerprint_of(given_format_), due.last},
-                             std::nullopt));
-  return true;
 }
 
 // Fails if the serial is stopped. Returns false if something was written, and must be read again.
@@ -142,6 +156,10 @@ Result<bool> SerialCounter::check_for_loss(const Reading& reading, CounterRow du
     return false;
   }
   const guard::Stamp& stamp = reading.stamp;
+  if (check.has_outlasted_loss && (!reading.counter || reading.is_unused)) {
+    TRY(bind(reading, due));
+    return false;
+  }
   if (check.has_outlasted_loss) {
     // This closes the periods that have lost serials, even to a format that later allows
     // back-dating.
@@ -251,7 +269,13 @@ Result<Outcomes> SerialCounter::draw(std::span<const Request> requests) {
     if (!outcomes || std::ranges::any_of(*outcomes, is_served)) return outcomes;
   }
   recent_.reset();
-  const Reading reading = TRY(read_verified(keys));
+  Reading reading = TRY(read_verified(keys));
+  // A request that is refused for its date must leave the format open to correction.
+  const auto has_good_date = [&](const Request& request) {
+    return !request.day || format_.check_date(*request.day, format_.day_at(reading.unix_ms / 1000));
+  };
+  if (reading.is_unused && std::ranges::any_of(requests, has_good_date))
+    reading = TRY(read_verified(keys, /*will_issue=*/true));
   read_at_ = context_.clock();
   const bool lacks_keys = format_.is_keyed && !format_.has_many_counters && !reads_keys;
   if (read_at_ < standing_->serials_from || lacks_keys) return Outcomes(requests.size());

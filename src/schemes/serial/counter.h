@@ -67,19 +67,20 @@ class SerialCounter {
  private:
   void remember_format(const std::string& fingerprint);
   Result<Reading> read(std::span<const std::string> keys);
-  Result<Reading> read_verified(std::span<const std::string> keys);
+  Result<Reading> read_verified(std::span<const std::string> keys, bool will_issue = false);
   Result<std::optional<Reading>> read_checked();  // It is empty for a name on Redis.
   Result<CounterRow> row_to_store(const Reading& reading);
   Result<bool> check_for_loss(const Reading& reading, CounterRow due, const guard::Mark& mark);
   Status keep_mark(std::int64_t serial, const guard::Stamp& stamp);
   Status check_overlap(const CounterRow& due);
-  Result<bool> give_many_counters(const Reading& reading, const CounterRow& due);
+  Result<std::vector<std::string>> harmless_formats();
+  Status bind(const Reading& reading, const CounterRow& due);
   Result<Outcomes> draw_from(const Reading& reading, std::span<const Request> requests);
 
   Result<Reading> read_for_resuming(bool is_nothing_lost);
   Result<std::vector<std::int64_t>> parse_last_issued(const Resumption& told,
                                                       const Reading& reading);
-  Result<Reading> prepare_many_counters(const Resumption& told, const Reading& reading);
+  Result<Reading> bind_for_resuming(const Resumption& told, const Reading& reading);
   Result<std::string> resume_one(const Resumption& told, const guard::Origin& origin);
   Result<std::string> resume_many(const Resumption& told, const Reading& reading,
                                   const guard::Origin& origin);

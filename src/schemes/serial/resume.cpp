@@ -35,30 +35,35 @@ Result<std::string> SerialCounter::resume(const Resumption& told, const guard::O
   if (told.series) TRY(check_series_name(*told.series));
   if (!told.series && !told.last_issued.empty() && format_.has_series())
     return bad_setting("--after needs --series, because each series has its own counter");
-  if (!format_.has_many_counters) return resume_one(told, origin);
-  return resume_many(told, TRY(prepare_many_counters(told, reading)), origin);
+  const Reading bound = TRY(bind_for_resuming(told, reading));
+  return format_.has_many_counters ? resume_many(told, bound, origin) : resume_one(told, origin);
 }
 
-// Gives the name its row with many counters, stopped, if it lacks that. Returns a reading of it.
-Result<Reading> SerialCounter::prepare_many_counters(const Resumption& told,
-                                                     const Reading& reading) {
+// Binds the name to its format, and stops it if its row had another. Returns a reading of that row.
+Result<Reading> SerialCounter::bind_for_resuming(const Resumption& told, const Reading& reading) {
   const CounterRow found = reading.counter.value_or(CounterRow());
   CounterRow due{fingerprint_of(format_), found.last, reading.unix_ms * 1000};
-  TRY(check_overlap(found.format == due.format ? found : CounterRow()));
-  if (found.format == due.format) return reading;
+  TRY(check_overlap(found));
+  if (found.format == due.format && !reading.is_unused) return reading;
   const std::vector<std::int64_t> serials = TRY(parse_last_issued(told, reading));
-  // Nothing knows where the earlier periods ended, in Redis or in the one counter that the name had
-  // before the loss. So they must stay closed, and the operator must name the latest.
-  const bool shows_loss = format_.is_total(reading.stamp.highest) || !serials.empty();
-  const bool had_one_counter = reading.counter && format_.fits_one_counter() && shows_loss;
-  if (had_one_counter || TRY(row_to_store(reading)).format == redis_fingerprint) {
-    if (serials.empty()) return unknown_loss(name_, format_);
-    due.carried_over = WideNumber::of(std::ranges::max(serials)).period * format_.radix();
+  if (found.format == due.format) {
+    due = found;
+  } else if (format_.has_many_counters) {
+    // Nothing knows where the earlier periods ended, in Redis or in the one counter that the name
+    // had before the loss. So they must stay closed, and the operator must name the latest.
+    const bool shows_loss = format_.is_total(reading.stamp.highest) || !serials.empty();
+    const bool had_one_counter = reading.counter && format_.fits_one_counter() && shows_loss;
+    if (had_one_counter || TRY(row_to_store(reading)).format == redis_fingerprint) {
+      if (serials.empty()) return unknown_loss(name_, format_);
+      due.carried_over = WideNumber::of(std::ranges::max(serials)).period * format_.radix();
+    }
   }
-  TRY(context_.tables->amend(name_, reading, due, std::nullopt));
-  Reading amended = TRY(read({}));
-  if (amended.counter.value_or(CounterRow()).format != due.format) return keeps_changing();
-  return amended;
+  TRY(bind(reading, due));
+  Reading bound = TRY(read({}));
+  const CounterRow row = bound.counter.value_or(CounterRow());
+  TRY(check_overlap(row));
+  if (row.format != due.format || bound.is_unused) return keeps_changing();
+  return bound;
 }
 
 Result<Reading> SerialCounter::read_for_resuming(bool is_nothing_lost) {

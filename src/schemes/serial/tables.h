@@ -34,7 +34,7 @@ struct CounterRow {
 struct StoredFormat {
   std::string fingerprint;
   std::optional<std::string> adjustments;  // There are none until a node has given them.
-  bool is_used = false;                    // It has issued serials.
+  bool is_used = false;                    // The name is bound to it.
 
   std::optional<Format> format() const {
     return adjustments ? parse_stored_format(fingerprint, *adjustments) : std::nullopt;
@@ -46,7 +46,7 @@ using StoredFormats = std::map<std::string, StoredFormat>;  // By name.
 
 struct Reading {
   std::optional<CounterRow> counter;
-  bool is_unused = false;  // There is a counter, but no serial was ever drawn from it.
+  bool is_unused = false;  // There is a counter, but it is not yet bound to its format.
   SerialsByKey serials;    // Those of the keys that were asked for and are known.
   guard::Stamp stamp;      // It is read before the counter.
   guard::Answer answer;
@@ -108,6 +108,12 @@ class Tables {
   // counters, its last serial is carried over. Also writes the stamp, if any.
   virtual Status amend(const std::string& name, const Reading& basis, const CounterRow& counter,
                        const std::optional<guard::Stamp>& stamp) = 0;
+
+  // Writes the counter as amend() does, and binds the name to its format, so that it is used from
+  // then on. It binds nothing if another name is used with a fingerprint that is not `harmless`.
+  // Calls take turns, except on different members of a cluster.
+  virtual Status bind(const std::string& name, const Reading& basis, const CounterRow& counter,
+                      std::span<const std::string> harmless) = 0;
 
   // Returns the last of the serials that it took, if it took them.
   virtual Result<std::optional<std::int64_t>> advance(const Order& order) = 0;

@@ -82,6 +82,31 @@ class SqlSerialTables final : public serial::Tables, private SerialSql {
     return link->write(writes);
   }
 
+  Status bind(const std::string& name, const serial::Reading& basis,
+              const serial::CounterRow& counter, std::span<const std::string> harmless) override {
+    if (!is_same_server(basis)) return {};
+    // Locking the rows of all names makes the count see every binding that came before.
+    const std::string is_name = is_own_row_of_name(*link);
+    std::vector<std::string> writes{"UPDATE leaf_serial SET turns = turns WHERE " + is_name};
+    std::ranges::copy(link->pin(serial_tables), std::back_inserter(writes));
+    const std::string rivals = link->value_of(
+        fmt::format(
+            "SELECT COUNT(*) FROM leaf_serial WHERE {} AND NOT ({}) AND (last_serial > 0 OR "
+            "turns > 0){}",
+            is_name, is_named(name),
+            harmless.empty() ? "" : " AND format NOT IN (" + link->literals(harmless) + ")"),
+        writes);
+    serial::Reading found = basis;
+    if (!found.counter) {
+      writes.push_back(insert_row(name, counter));
+      found.counter = counter;
+      found.is_unused = true;
+    }
+    writes.push_back(
+        fmt::format("{} AND {} = 0", update_row(name, found, counter, "turns = 1, "), rivals));
+    return link->write(writes);
+  }
+
   Result<std::optional<std::int64_t>> advance(const serial::Order& order) override {
     if (!is_same_server(order.basis)) return {};
     std::vector<std::string> first = link->pin(serial_tables);
@@ -183,7 +208,7 @@ class SqlSerialTables final : public serial::Tables, private SerialSql {
 
   // MySQL assigns from left to right, so format_version comes after the columns that depend on it.
   std::string update_row(const std::string& name, const serial::Reading& basis,
-                         const serial::CounterRow& counter) const {
+                         const serial::CounterRow& counter, std::string_view more = "") const {
     const bool has_many = has_many_counters(counter);
     const std::string last = has_many ? last_serial(name) : "last_serial";
     const std::string of_many = fmt::format(
@@ -192,9 +217,10 @@ class SqlSerialTables final : public serial::Tables, private SerialSql {
                        std::to_string(counter.carried_over)),
         counter.missing);
     return fmt::format(
-        "UPDATE leaf_serial SET {}last_serial = {}, format_version = {}, format = {}, lost_in = {} "
+        "UPDATE leaf_serial SET {}{}last_serial = {}, format_version = {}, format = {}, lost_in = "
+        "{} "
         "WHERE {}{}",
-        has_many ? of_many : "", link->greatest(last, std::to_string(counter.last)),
+        more, has_many ? of_many : "", link->greatest(last, std::to_string(counter.last)),
         has_many ? many_counters_version : 1, link->literal(counter.format), counter.lost_in,
         is_unchanged(name, basis), basis.is_unused ? " AND last_serial = 0 AND turns = 0" : "");
   }
