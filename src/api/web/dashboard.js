@@ -2,11 +2,9 @@
 
 import { Failure, readNode, TokenRefused, useToken } from "./client.js";
 import { count, select, write } from "./display.js";
-import { showFleet, showOutlook } from "./outlook.js";
+import { showDriest, showFleet, showSupplies } from "./outlook.js";
 import { showIgnorance, showProblems } from "./problems.js";
 import { showRows } from "./rows.js";
-
-/** @typedef {import("./client.js").Listing} Listing */
 
 const pageSize = 50;
 const pollMs = 1000;
@@ -51,12 +49,13 @@ function showControls(listing) {
 }
 
 /**
- * @param {import("./client.js").Status} status
+ * @param {Status} status
  * @param {Listing} listing
  */
 function show(status, listing) {
   showProblems(status, listing);
-  showOutlook(listing);
+  showDriest(listing);
+  showSupplies(listing);
   showFleet(status.nodes);
   showRows(status, listing, search.value.trim());
   showControls(listing);

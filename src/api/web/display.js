@@ -1,7 +1,5 @@
 // Puts text and figures on the page. Users' text goes in as textContent only.
 
-/** @typedef {"" | "well" | "calm" | "warning" | "alarm"} Tone */
-
 /**
  * @param {string} selector
  * @param {ParentNode} parent

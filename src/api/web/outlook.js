@@ -2,14 +2,6 @@
 
 import { count, counted, duration, fill, kindOf, linkToRow, select, sentence, write } from "./display.js";
 
-/**
- * @typedef {import("./client.js").Listing} Listing
- * @typedef {import("./client.js").Member} Member
- * @typedef {import("./client.js").Supply} Supply
- * @typedef {import("./client.js").Tag} Tag
- * @typedef {import("./display.js").Tone} Tone
- */
-
 const lowSeconds = 10;
 const mostSupplies = 5;
 
@@ -37,7 +29,7 @@ export function toneOfSupply(supply) {
 }
 
 /** @param {Listing} listing */
-function showDriest({ summary: { driest } }) {
+export function showDriest({ summary: { driest } }) {
   linkToRow(select("#driest a"), driest?.name || "");
   write(select("#driest .kind"), driest ? "tag" : "");
   let text = "No buffer is being drawn from.";
@@ -58,7 +50,7 @@ function describe({ left, total, seconds_left }) {
  * Every supply that is low, as far as there is room, or else the one that ends first.
  * @param {Listing} listing
  */
-function showSupplies({ summary: { scarcest }, counters }) {
+export function showSupplies({ summary: { scarcest }, counters }) {
   const all = [...(scarcest ? [{ ...scarcest, scheme: "segment" }] : []), ...counters]
     .flatMap(({ scheme, name, supply }) => (supply ? [{ scheme, name, supply }] : []));
   const endOf = (/** @type {Supply} */ supply) => (supply.left === "0" ? 0 : supply.seconds_left ?? Number.MAX_VALUE);
@@ -72,12 +64,6 @@ function showSupplies({ summary: { scarcest }, counters }) {
     write(select("small", element), supply.is_low ? sentence(supply.remedy) : "");
   });
   write(select("#more-supplies"), low.length > mostSupplies ? `And ${count(low.length - mostSupplies)} more, in the rows below.` : "");
-}
-
-/** @param {Listing} listing */
-export function showOutlook(listing) {
-  showDriest(listing);
-  showSupplies(listing);
 }
 
 /** @type {Record<string, Tone>} In the order in which nodes are listed. */

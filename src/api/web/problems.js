@@ -3,10 +3,6 @@
 import { count, counted, fill, kindOf, select, write } from "./display.js";
 
 /**
- * @typedef {import("./client.js").Problem} Problem
- * @typedef {import("./client.js").Status} Status
- * @typedef {import("./client.js").Listing} Listing
- * @typedef {import("./display.js").Tone} Tone
  * @typedef {{tone: Tone, title: string, code?: string, detail?: string, note?: string,
  *   command?: string}} Line
  */

@@ -3,16 +3,7 @@
 import { count, counted, duration, fill, linkToRow, perSecond, select, sentence, write } from "./display.js";
 import { isDry, toneOfBuffer, toneOfSupply } from "./outlook.js";
 
-/**
- * @typedef {import("./client.js").Counter} Counter
- * @typedef {import("./client.js").Listing} Listing
- * @typedef {import("./client.js").Problem} Problem
- * @typedef {import("./client.js").Scheme} Scheme
- * @typedef {import("./client.js").Status} Status
- * @typedef {import("./client.js").Supply} Supply
- * @typedef {import("./client.js").Tag} Tag
- * @typedef {{word: string, tone: import("./display.js").Tone, note?: ?string}} State
- */
+/** @typedef {{word: string, tone: Tone, note?: ?string}} State */
 
 const chartPoints = 60;
 // Rates that come from totals are averaged over this many polls, which steadies a slow one.
@@ -95,7 +86,7 @@ function showSupply(row, supply) {
 
 /**
  * @param {HTMLElement} bar
- * @param {?import("./client.js").IdRange} range
+ * @param {?IdRange} range
  */
 function showRange(bar, range) {
   bar.setAttribute("value", String(range ? range.left / range.count : 0));
