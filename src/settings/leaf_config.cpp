@@ -21,11 +21,6 @@ bool asks_for_tls(const std::string& option, std::string_view value) {
          !names("stored") && !(says("false") || says("no") || says("disabled") || says("disable"));
 }
 
-// Whether a JDBC option turns TLS off. Other options for TLS then have no effect, except sslMode.
-bool turns_tls_off(const std::string& option, std::string_view value) {
-  return (option == "usessl" || option == "sslmode") && !asks_for_tls(option, value);
-}
-
 // Leaf's server and its Spring starter have different keys for the same things.
 struct TwoKeys {
   const char* of_server;
@@ -119,7 +114,12 @@ class LeafConfig {
     const char* url_key = TRY(choose(url_keys));
     const char* user_key = TRY(choose(user_keys));
     const char* password_key = TRY(choose(password_keys));
-    TRY(check_jdbc_placeholders(url_key, user_key, password_key));
+    if (!is_given("db")) {
+      TRY(check_no_placeholder(url_key, "db"));
+      TRY(check_no_placeholder(user_key, "db"));
+      if (!is_given("db_password_file"))
+        TRY(check_no_placeholder(password_key, "db_password_file"));
+    }
     const std::string url = take(url_key);
     user_ = take(user_key);
     password_ = take(password_key);
@@ -144,11 +144,9 @@ class LeafConfig {
       }
       // The readers of these two check for placeholders themselves, and can accept one literally.
       const bool is_path = key == "snowflake.name" || key == "zookeeper";
-      if (is_path || !has_placeholder(value)) {
-        assign(key, value);
-      } else if (!is_overridden(key)) {
-        return placeholder_in(key);
-      }
+      if (!is_path && has_placeholder(value) && is_overridden(key)) continue;
+      if (!is_path) TRY(check_no_placeholder(key));
+      assign(key, value);
     }
     return assignments_;
   }
@@ -180,29 +178,15 @@ class LeafConfig {
     return properties_.contains(setting) || is_overridden(setting);
   }
 
-  bool holds_placeholder(std::string_view key) const {
-    return has_placeholder(value_in(properties_, key));
-  }
-
   // Placeholders are not expanded. Leaf's server does not expand them either, and the tool that
   // does may have other variables than this process. The message omits the value, because a
   // placeholder's default may be a password.
-  Error placeholder_in(std::string_view key, std::string_view setting = "") const {
+  Status check_no_placeholder(std::string_view key, std::string_view setting = "") const {
+    if (!has_placeholder(value_in(properties_, key))) return {};
     return bad_setting(
         "{} in {} holds a ${{...}} placeholder, which leafd does not expand; write the "
         "value that it stands for{}",
         key, origin_, setting.empty() ? "" : fmt::format(", or set {}", setting));
-  }
-
-  Status check_jdbc_placeholders(const char* url_key, const char* user_key,
-                                 const char* password_key) const {
-    if (is_given("db")) return {};
-    for (const char* key : {url_key, user_key}) {
-      if (holds_placeholder(key)) return placeholder_in(key, "db");
-    }
-    if (holds_placeholder(password_key) && !is_given("db_password_file"))
-      return placeholder_in(password_key, "db_password_file");
-    return {};
   }
 
   // Forks of Leaf add keys that choose another epoch, table or source of worker ids. No list of
@@ -225,7 +209,7 @@ class LeafConfig {
 
   // As in Leaf, it is on if the key is missing.
   Result<bool> take_switch(const char* key) {
-    if (holds_placeholder(key)) return placeholder_in(key);
+    TRY(check_no_placeholder(key));
     const std::string value = boost::to_lower_copy(take(key, "true"));
     if (value == "true" || value == "false") return value == "true";
     return bad_setting("{} in {} must be true or false", key, origin_);
@@ -248,7 +232,7 @@ class LeafConfig {
 
   Status read_ensemble_key(std::string_view key, const char* setting) {
     if (is_given(setting)) return {};
-    if (holds_placeholder(key)) return placeholder_in(key, setting);
+    TRY(check_no_placeholder(key, setting));
     TRY(check_same_path(key, setting));
     const std::string value = value_in(properties_, key);
     if (key != port_key || !value.empty()) assign(setting, value);
@@ -298,7 +282,7 @@ class LeafConfig {
     std::vector<std::string> query;
     for (const auto& [name, value] : parameters_)
       query.push_back(name + "=" + percent_encode(trim(value)));
-    if (has_tls_mode_ || (has_tls_option_ && !is_tls_off_)) assign("db_require_tls", "true");
+    if (has_tls_option_ && !is_tls_off_) assign("db_require_tls", "true");
     assign("db",
            fmt::format("{}://{}:{}@{}?{}", is_postgresql_ ? driver : "mysql", percent_encode(user_),
                        percent_encode(password_), location, fmt::join(query, "&")));
@@ -320,9 +304,11 @@ class LeafConfig {
           "names a client certificate, which leafd cannot present; use an account that needs none, "
           "and take the option out");
     }
-    has_tls_option_ = has_tls_option_ || asks_for_tls(option, value);
-    has_tls_mode_ = has_tls_mode_ || (option == "sslmode" && asks_for_tls(option, value));
-    is_tls_off_ = is_tls_off_ || turns_tls_off(option, value);
+    // Once TLS is turned off, the other options for TLS have no effect, except sslMode.
+    const bool is_for_tls = asks_for_tls(option, value);
+    if (is_for_tls && option == "sslmode") assign("db_require_tls", "true");
+    if (!is_for_tls && (option == "usessl" || option == "sslmode")) is_tls_off_ = true;
+    if (is_for_tls) has_tls_option_ = true;
     return {};
   }
 
@@ -345,10 +331,9 @@ class LeafConfig {
   const std::vector<Assignment>& overrides_;
   std::string user_;
   std::string password_;
-  // These five describe the JDBC URL.
+  // These four describe the JDBC URL.
   bool is_postgresql_ = false;
   bool has_tls_option_ = false;
-  bool has_tls_mode_ = false;
   bool is_tls_off_ = false;
   std::map<std::string, std::string> parameters_;
   std::vector<Assignment> assignments_;
