@@ -134,17 +134,13 @@ Status read_format(const nlohmann::json& object, code::Format& format) {
 // Reads a JSON array of formats, each of which starts as a copy of `usual`.
 template <typename Format>
 Status read_formats(std::string_view text, const Format& usual, std::string_view example,
-                    std::map<std::string, Format, std::less<>>& formats) try {
-  TRY(find_repeated_key(text).status());
+                    std::map<std::string, Format, std::less<>>& formats) {
   formats.clear();
-  for (const nlohmann::json& object : nlohmann::json::parse(text).get<nlohmann::json::array_t>()) {
+  return read_json_array(text, example, [&](const nlohmann::json& object) -> Status {
     const auto [entry, is_new] = formats.try_emplace(object.at("name").get<std::string>(), usual);
     if (!is_new) return bad_setting(in_quotes(entry->first) + " is there twice");
-    TRY(read_format(object, entry->second));
-  }
-  return {};
-} catch (const nlohmann::json::exception&) {
-  return bad_setting("it must be like [{}]", example);
+    return read_format(object, entry->second);
+  });
 }
 
 }  // namespace
@@ -161,8 +157,8 @@ Status utc_offset(std::string_view value, std::int64_t& field) {
 }
 
 Status serial_formats(std::string_view text, serial::Options& options) {
-  TRY(read_formats(text, options.usual, R"({"name": "invoice", "prefix": "INV", "period": "day"})",
-                   options.formats));
+  TRY(read_formats(text, options.usual,
+                   R"([{"name": "invoice", "prefix": "INV", "period": "day"}])", options.formats));
   for (const auto& [name, format] : options.formats) {
     for (const auto& [other_name, other] : options.formats) {
       if (format.allows_overlap || name == other_name || !may_overlap(format, other)) continue;
@@ -176,7 +172,7 @@ Status serial_formats(std::string_view text, serial::Options& options) {
 Status code_formats(std::string_view value, Replaceable<code::Formats>& field) {
   code::Formats formats;
   TRY(read_formats(value, code::Format(),
-                   R"({"name": "coupon", "tag": "coupon", "key_file": "FILE", "length": 12})",
+                   R"([{"name": "coupon", "tag": "coupon", "key_file": "FILE", "length": 12}])",
                    formats));
   field = formats;
   std::set<std::string> tags;

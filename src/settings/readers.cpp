@@ -12,23 +12,6 @@
 namespace leafd::readers {
 namespace {
 
-std::vector<std::string> split_urls(std::string_view list) {
-  std::vector<std::string> urls;
-  if (const auto array = nlohmann::json::parse(list, nullptr, false); array.is_array()) {
-    for (const auto& item : array) urls.push_back(item.is_string() ? item.get<std::string>() : "");
-    return urls;
-  }
-  // A comma separates two URLs only if mysql:// follows it, because a password may contain commas.
-  for (std::size_t comma = list.find(','); comma != list.npos; comma = list.find(',', comma + 1)) {
-    if (!trim(list.substr(comma + 1)).starts_with("mysql://")) continue;
-    urls.emplace_back(list.substr(0, comma));
-    list.remove_prefix(comma + 1);
-    comma = 0;
-  }
-  urls.emplace_back(list);
-  return urls;
-}
-
 Status check_node_name(std::string_view name, bool is_literal) {
   if (name.empty() || name == "." || name == "..")
     return bad_setting("a name in a ZooKeeper path must not be empty, . or ..");
@@ -106,21 +89,30 @@ Status names(std::string_view value, std::vector<std::string>& field) {
     for (const std::string_view name : split(value, ',')) field.emplace_back(trim(name));
     return {};
   }
-  TRY(find_repeated_key(value).status());
-  try {
-    nlohmann::json::parse(value).get_to(field);
-  } catch (const nlohmann::json::exception&) {
-    return bad_setting(R"(it must be like ["order", "invoice"], or like order,invoice)");
-  }
-  return {};
+  const auto add = [&](const nlohmann::json& name) {
+    field.push_back(name.get<std::string>());
+    return Status();
+  };
+  return read_json_array(value, R"(["order", "invoice"], or like order,invoice)", add);
 }
 
 Status mysql_servers(std::string_view value, std::vector<std::string>& field) {
-  TRY(find_repeated_key(value).status());
   field.clear();
-  for (const std::string& item : split_urls(value))
-    TRY(parse_mysql_url(field.emplace_back(trim(item))).status());
-  return {};
+  const auto add = [&](std::string_view url) {
+    return parse_mysql_url(field.emplace_back(trim(url))).status();
+  };
+  if (value.starts_with('[')) {
+    return read_json_array(value, R"(["mysql://user@odd/ids", "mysql://user@even/ids"])",
+                           [&](const nlohmann::json& url) { return add(url.get<std::string>()); });
+  }
+  // A comma separates two URLs only if mysql:// follows it, because a password may contain commas.
+  std::size_t start = 0;
+  for (std::size_t at = value.find(','); at != value.npos; at = value.find(',', at + 1)) {
+    if (!trim(value.substr(at + 1)).starts_with("mysql://")) continue;
+    TRY(add(value.substr(start, at - start)));
+    start = at + 1;
+  }
+  return add(value.substr(start));
 }
 
 }  // namespace leafd::readers

@@ -37,6 +37,29 @@ bool flatten(const Json& object, const std::string& prefix, const std::string& o
   return true;
 }
 
+// Checks JSON text before a value is built from it. It fails if the text is nested too deeply,
+// because the library copies and prints values by recursion, and would overflow the stack. It
+// returns any key that an object has twice, of which the library would silently keep the last.
+// A syntax error is left for the caller's own parse to report.
+Result<std::optional<std::string>> find_repeated_key(std::string_view json) {
+  using Event = Json::parse_event_t;
+  constexpr int deepest = 32;
+  std::array<std::set<std::string>, deepest + 1> keys_by_depth;
+  std::optional<std::string> repeated;
+  bool is_too_deep = false;
+  const auto look_at = [&](int depth, Event event, const Json& parsed) {
+    const bool goes_deeper = event == Event::object_start || event == Event::array_start;
+    is_too_deep = is_too_deep || (goes_deeper && depth >= deepest);
+    if (is_too_deep) return false;
+    if (goes_deeper) keys_by_depth.at(depth + 1).clear();
+    if (event == Event::key && !keys_by_depth.at(depth).insert(parsed).second) repeated = parsed;
+    return false;  // No value is built.
+  };
+  std::ignore = Json::parse(json, look_at, /*allow_exceptions=*/false, /*ignore_comments=*/true);
+  if (!is_too_deep) return repeated;
+  return bad_setting("it is nested deeper than the limit of {} levels", deepest);
+}
+
 Result<Json> parse_object(const std::string& content, const std::string& origin) {
   const Result<std::optional<std::string>> repeated = find_repeated_key(content);
   if (!repeated) return bad_setting("cannot use {}: {}", origin, repeated.error().detail);
@@ -75,23 +98,13 @@ bool is_service_link(std::string_view name, std::string_view value) {
 
 }  // namespace
 
-Result<std::optional<std::string>> find_repeated_key(std::string_view json) {
-  using Event = Json::parse_event_t;
-  constexpr int deepest = 32;
-  std::array<std::set<std::string>, deepest + 1> keys_by_depth;
-  std::optional<std::string> repeated;
-  bool is_too_deep = false;
-  const auto look_at = [&](int depth, Event event, const Json& parsed) {
-    const bool goes_deeper = event == Event::object_start || event == Event::array_start;
-    is_too_deep = is_too_deep || (goes_deeper && depth >= deepest);
-    if (is_too_deep) return false;
-    if (goes_deeper) keys_by_depth.at(depth + 1).clear();
-    if (event == Event::key && !keys_by_depth.at(depth).insert(parsed).second) repeated = parsed;
-    return false;  // No value is built.
-  };
-  std::ignore = Json::parse(json, look_at, /*allow_exceptions=*/false, /*ignore_comments=*/true);
-  if (!is_too_deep) return repeated;
-  return bad_setting("it is nested deeper than the limit of {} levels", deepest);
+Status read_json_array(std::string_view text, std::string_view example,
+                       const std::function<Status(const Json&)>& read) try {
+  TRY(find_repeated_key(text).status());
+  for (const Json& item : Json::parse(text).get<Json::array_t>()) TRY(read(item));
+  return {};
+} catch (const Json::exception&) {
+  return bad_setting("it must be like {}", example);
 }
 
 Result<std::vector<Assignment>> read_config_file(const std::filesystem::path& path,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
+
 #include "settings/settings.h"
 
 namespace leafd {
@@ -13,11 +15,10 @@ Result<std::vector<Assignment>> read_config_file(const std::filesystem::path& pa
 // The LEAFD_* entries of a null-terminated list of NAME=VALUE, except Kubernetes' service links.
 std::vector<Assignment> read_environment(const char* const* environment);
 
-// Checks JSON text before a value is built from it. It fails if the text is nested too deeply,
-// because the library copies and prints values by recursion, and would overflow the stack. It
-// returns any key that an object has twice, of which the library would silently keep the last.
-// A syntax error is left for the caller's own parse to report.
-Result<std::optional<std::string>> find_repeated_key(std::string_view json);
+// Calls `read` for each item of the JSON array in `text`. If the library throws, as it does for
+// a value of the wrong type, the error shows `example`, and never the text.
+Status read_json_array(std::string_view text, std::string_view example,
+                       const std::function<Status(const nlohmann::json&)>& read);
 
 // Translates the text of a leaf.properties into settings. Keys that Leaf does not define are read
 // as leafd's own settings.

@@ -88,20 +88,13 @@ std::vector<std::string> token_warnings(const std::vector<Token>& tokens) {
 }
 
 Status readers::tokens(std::string_view value, std::vector<Token>& field) {
-  TRY(find_repeated_key(value).status());
+  constexpr auto example = R"([{"token": "...", "tags": ["order"], "schemes": ["segment"]}])";
   field.clear();
   std::set<std::string> hashes;
-  try {
-    for (const auto& object : nlohmann::json::parse(value).get<nlohmann::json::array_t>()) {
-      const Token token = TRY(to_token(object));
-      if (!hashes.insert(token.sha256).second) return bad_setting("a token is there twice");
-      field.push_back(token);
-    }
-  } catch (const nlohmann::json::exception&) {
-    return bad_setting(
-        R"(it must be like [{"token": "...", "tags": ["order"], "schemes": ["segment"]}])");
-  }
-  return {};
+  return read_json_array(value, example, [&](const nlohmann::json& object) -> Status {
+    const Token& token = field.emplace_back(TRY(to_token(object)));
+    return hashes.insert(token.sha256).second ? Status() : bad_setting("a token is there twice");
+  });
 }
 
 }  // namespace leafd
