@@ -57,11 +57,10 @@ void declare_flags(CLI::App& cli, Flags& flags) {
 Result<Settings> load_settings(const Flags& flags) {
   std::vector<Assignment> overrides = read_environment(environ);
   overrides.insert(overrides.end(), flags.assignments.begin(), flags.assignments.end());
-  Result<std::vector<Assignment>> all;
-  if (!flags.config.empty()) all = read_config_file(flags.config, overrides);
-  if (!all) return all.error();
-  all->insert(all->end(), overrides.begin(), overrides.end());
-  return make_settings(*all);
+  std::vector<Assignment> all;
+  if (!flags.config.empty()) all = TRY(read_config_file(flags.config, overrides));
+  all.insert(all.end(), overrides.begin(), overrides.end());
+  return make_settings(all);
 }
 
 // This is a command's first line, so that one that was given the wrong settings shows it at once.
