@@ -45,6 +45,7 @@ TEST_CASE("among 300 tags, the first screen names the busiest, the driest and th
     }
   });
   Browser browser(page_url(site.node.port()));
+  browser.wait_for("#position", "of 300");
   browser.wait_for("#busiest a", "tag399");
   browser.wait_for("#driest a", "tag300");
   browser.wait_for("#tags .name", "tag399");
