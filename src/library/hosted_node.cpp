@@ -31,29 +31,24 @@ void start_driver_and_restore_sigpipe() {
   ::sigaction(SIGPIPE, &former, nullptr);
 }
 
-}  // namespace
-
-Epoch::Epoch() {
+std::shared_ptr<Epoch> map_epoch() {
   void* const page =
-      ::mmap(nullptr, sizeof(*value_), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      ::mmap(nullptr, sizeof(Epoch), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (page == MAP_FAILED) throw std::bad_alloc();
-  if (::madvise(page, sizeof(*value_), MADV_WIPEONFORK) != 0) {
-    ::munmap(page, sizeof(*value_));
-    throw Exception("cannot_start",
-                    "this kernel lacks MADV_WIPEONFORK, so a forked child could repeat IDs; "
-                    "the library needs Linux 4.14 or later");
-  }
-  value_ = new (page) std::atomic<std::uint64_t>(forked + 1);
+  std::shared_ptr<Epoch> epoch(new (page) Epoch(forked_epoch + 1),
+                               [](Epoch* mapped) { ::munmap(mapped, sizeof(Epoch)); });
+  if (::madvise(page, sizeof(Epoch), MADV_WIPEONFORK) == 0) return epoch;
+  throw Exception("cannot_start",
+                  "this kernel lacks MADV_WIPEONFORK, so a forked child could repeat IDs; "
+                  "the library needs Linux 4.14 or later");
 }
 
-Epoch::~Epoch() {
-  ::munmap(value_, sizeof(*value_));
-}
+}  // namespace
 
 std::shared_ptr<HostedNode> HostedNode::start(const std::vector<Assignment>& settings) {
   static std::once_flag driver_started;
   std::call_once(driver_started, start_driver_and_restore_sigpipe);
-  std::shared_ptr<HostedNode> hosted(new HostedNode, stop);
+  std::shared_ptr<HostedNode> hosted(new HostedNode(map_epoch()), stop);
   const Status opened = run_on_worker([&] { return hosted->open(settings); });
   if (opened) return hosted;
   throw Exception(opened.needs_operator() ? "bad_setting" : "cannot_start", opened.error().detail);
@@ -66,11 +61,8 @@ Status HostedNode::open(const std::vector<Assignment>& assignments) {
   if (node_->counter_backends().empty()) return bad_setting(segments_off().detail);
   TRY(node_->claim_state_dir("give each process a state_dir of its own"));
   TRY(node_->start(/*port=*/0));
-  for (const SchemeEntry& entry : node_->schemes()) {
-    if (entry.kind.name == "segment") segments_ = entry.scheme.get();
-  }
   ticker_.emplace(node_->timer(), [this] {
-    epoch_.advance();
+    ++*epoch_;
     return Clock::now() + epoch_length;
   });
   ticker_->run_by(Clock::now() + epoch_length);
@@ -79,7 +71,7 @@ Status HostedNode::open(const std::vector<Assignment>& assignments) {
 
 void HostedNode::stop(HostedNode* hosted) {
   // A child has none of the node's threads, and its connections and files are the parent's.
-  if (hosted->epoch() == Epoch::forked) return;
+  if (hosted->epoch() == forked_epoch) return;
   std::ignore = run_on_worker([hosted] {
     delete hosted;
     return Status();
@@ -87,7 +79,7 @@ void HostedNode::stop(HostedNode* hosted) {
 }
 
 void HostedNode::refuse_if_forked() const {
-  if (epoch() != Epoch::forked) return;
+  if (epoch() != forked_epoch) return;
   throw Exception("forked",
                   "this allocator belongs to the parent process; make one after the fork, with a "
                   "state_dir of its own");
@@ -95,7 +87,7 @@ void HostedNode::refuse_if_forked() const {
 
 std::optional<Ids> HostedNode::try_draw(const std::string& tag, std::int64_t count) const {
   if (node_->segments().withholds("segment", tag)) throw_exception(kept_for_codes(tag));
-  return segments_->try_draw(tag, count);
+  return node_->segments().cache().try_draw(tag, count);
 }
 
 Ids HostedNode::draw(const std::string& tag, std::int64_t count) const {
@@ -103,7 +95,8 @@ Ids HostedNode::draw(const std::string& tag, std::int64_t count) const {
   // It is shared because the other thread may still be inside set_value() when this one wakes.
   const auto outcome = std::make_shared<std::promise<Result<Ids>>>();
   std::future<Result<Ids>> awaited = outcome->get_future();
-  segments_->draw({tag, count}, [outcome](Result<Ids> ids) { outcome->set_value(std::move(ids)); });
+  node_->segments().cache().draw(
+      {tag, count}, [outcome](Result<Ids> ids) { outcome->set_value(std::move(ids)); });
   Result<Ids> ids = awaited.get();
   if (!ids) throw_exception(ids.error());
   return std::move(*ids);

@@ -8,23 +8,10 @@
 namespace leafd::library {
 
 // A number that tells a draw, in one load, whether the IDs that it holds may still be used. The
-// owner advances it every second, and the kernel sets it to `forked` in a child process. Unlike a
-// fork handler, that works however the child was made. It is thread-safe.
-class Epoch {
- public:
-  static constexpr std::uint64_t forked = 0;
-
-  Epoch();
-  Epoch(const Epoch&) = delete;
-  Epoch& operator=(const Epoch&) = delete;
-  ~Epoch();
-
-  const std::atomic<std::uint64_t>& value() const { return *value_; }
-  void advance() { ++*value_; }
-
- private:
-  std::atomic<std::uint64_t>* value_;  // It has a page of its own.
-};
+// node advances it every second, and the kernel sets it to `forked_epoch` in a child process.
+// Unlike a fork handler, that works however the child was made.
+using Epoch = std::atomic<std::uint64_t>;
+inline constexpr std::uint64_t forked_epoch = 0;
 
 // A Node that runs inside someone else's program. The public handles share its ownership.
 //
@@ -33,7 +20,7 @@ class HostedNode {
  public:
   static std::shared_ptr<HostedNode> start(const std::vector<Assignment>& settings);
 
-  const std::atomic<std::uint64_t>& epoch() const { return epoch_.value(); }
+  const Epoch& epoch() const { return *epoch_; }
   // Call this before taking any lock: in a forked child, a thread that is gone may be holding it.
   void refuse_if_forked() const;
 
@@ -43,12 +30,12 @@ class HostedNode {
   Ids draw(const std::string& tag, std::int64_t count) const;
 
  private:
+  explicit HostedNode(std::shared_ptr<Epoch> epoch) : epoch_(std::move(epoch)) {}
   Status open(const std::vector<Assignment>& assignments);
   static void stop(HostedNode* hosted);
 
-  Epoch epoch_;
+  const std::shared_ptr<Epoch> epoch_;  // It has a page of its own.
   std::unique_ptr<Node> node_;
-  Scheme* segments_ = nullptr;
   std::optional<Task> ticker_;
 };
 
