@@ -30,7 +30,7 @@ class FixedWorkerId final : public Backend {
     return "snowflake.worker_id; a restart without this state directory can repeat IDs";
   }
   Result<RegistryPointer> open_registry(const std::string& /*scheme*/) override {
-    return snowflake::static_registry(worker_);
+    return RegistryPointer(std::make_unique<snowflake::StaticRegistry>(worker_));
   }
 
  private:

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "node/node.h"
 #include "schemes/snowflake/service.h"
-#include "schemes/snowflake/worker_registry.h"
 
 namespace leafd {
 namespace {
@@ -84,13 +83,11 @@ Finding examine_ceiling(Node& node, const snowflake::Options& options) {
 OpenedScheme open_time_scheme(Node& node, const snowflake::Options& options) {
   Backend& backend = *TRY(node.registry());
   RegistryPointer registry = TRY(backend.open_registry(options.scheme));
-  if (guard::Guard* guard = node.guard_of(backend))
-    registry = snowflake::with_guard(std::move(registry), *guard);
   logger().info("{} worker ids come from {}", options.scheme, backend.describe_registry());
 
   const snowflake::SavedCeiling saved = TRY(saved_ceiling(node, options));
-  return OpenedScheme(
-      std::make_unique<snowflake::Service>(options, std::move(registry), saved, node.timer()));
+  return OpenedScheme(std::make_unique<snowflake::Service>(options, std::move(registry), saved,
+                                                           node.guard_of(backend), node.timer()));
 }
 
 Checkups examine_time_scheme(Node& node, const snowflake::Options& options) {

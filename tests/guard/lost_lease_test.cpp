@@ -11,7 +11,8 @@ struct LeasingNode final : FakeNetwork {
   LeasingNode(FakeDatabase& own_database, std::int64_t token)
       : database(own_database),
         keeper(
-            {.layout = {42, 0, 0, 2, 1, 0}}, *registry, [this] { return now(); }, token) {}
+            {.layout = {42, 0, 0, 2, 1, 0}}, registry, [this] { return now(); }, token, {},
+            &own_guard) {}
 
   Moment now() const { return {Time(database.unix_us * 1us), database.now_ms()}; }
   void let_others_run() override {
@@ -27,8 +28,7 @@ struct LeasingNode final : FakeNetwork {
       std::make_unique<guard::Marks>(),
       std::make_unique<FakeRecords>(FakeLink(database, direct)),
       {}};
-  std::unique_ptr<snowflake::WorkerRegistry> registry =
-      snowflake::with_guard(std::make_unique<FakeRegistry>(FakeLink(database, *this)), own_guard);
+  FakeRegistry registry{FakeLink(database, *this)};
   snowflake::LeaseKeeper keeper;
 };
 

@@ -180,6 +180,7 @@ Result<snowflake::Roster> FakeRegistry::read() {
   snowflake::Roster roster;
   TRY(link_.read({[&] { roster = link_.database.contents.workers; }}));
   roster.clock_ms = link_.answered_us / 1000;
+  roster.answer = link_.answer;
   return roster;
 }
 

@@ -95,7 +95,6 @@ class FakeRegistry final : public snowflake::WorkerRegistry {
 
   Status enrol(const std::string& layout) override;
   Result<snowflake::Roster> read() override;
-  guard::Answer answer() const override { return link_.answer; }
   Result<bool> replace(std::int64_t worker, const std::optional<snowflake::WorkerRow>& old,
                        const snowflake::WorkerRow& row) override;
 

@@ -215,8 +215,6 @@ void World::start_serials_and_leases(Life& life) {
   life.counter = std::make_unique<serial::SerialCounter>(simulated_serial, format_, life.context);
 
   life.registry = std::make_unique<FakeRegistry>(connect(life));
-  if (sabotage_ != Sabotage::unguarded_registry)
-    life.registry = snowflake::with_guard(std::move(life.registry), *life.guard);
   std::int64_t& saved_ms = nodes_.at(life.node).state.ceiling_ms;
   const auto save = [&life, &saved_ms](std::int64_t ceiling_ms) {
     if (!life.has_ended) saved_ms = ceiling_ms;
@@ -226,7 +224,8 @@ void World::start_serials_and_leases(Life& life) {
                                                           static_cast<std::uint32_t>(random_()));
   life.keeper = std::make_unique<snowflake::LeaseKeeper>(
       lease_options_, *life.registry, [this, &life] { return moment_of(life.node); },
-      std::ssize(lives_), snowflake::SavedCeiling{saved_ms, save});
+      std::ssize(lives_), snowflake::SavedCeiling{saved_ms, save},
+      sabotage_ == Sabotage::unguarded_registry ? nullptr : life.guard.get());
 }
 
 // The product saves its marks before it acts on them, so the disk has what the memory has.

@@ -77,7 +77,8 @@ void check_shared_registry(const RegistryOpener& open) {
 }  // namespace
 
 TEST_CASE("the static registry keeps the contract") {
-  check_storing(*snowflake::static_registry(7));
+  snowflake::StaticRegistry registry(7);
+  check_storing(registry);
 }
 
 TEST_CASE("the SQLite registry keeps the contract") {

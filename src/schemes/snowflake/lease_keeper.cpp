@@ -23,12 +23,14 @@ bool is_live(const WorkerRow& row, const Roster& roster) {
 }  // namespace
 
 LeaseKeeper::LeaseKeeper(Options options, WorkerRegistry& registry, std::function<Moment()> clock,
-                         std::int64_t token, SavedCeiling saved)
+                         std::int64_t token, SavedCeiling saved, guard::Guard* guard)
     : options_(std::move(options)),
       registry_(registry),
       clock_(std::move(clock)),
       token_(token),
-      saved_(std::move(saved)) {}
+      saved_(std::move(saved)) {
+  if (guard != nullptr) gate_.emplace(*guard);
+}
 
 Status LeaseKeeper::renew(std::int64_t reach_ms) {
   constexpr int most_attempts = 5;
@@ -64,7 +66,7 @@ Result<bool> LeaseKeeper::try_to_renew(std::int64_t reach_ms) {
   const std::string layout = to_string(options_.layout);
   TRY(held_ && is_enrolled_ ? Status() : registry_.enrol(layout));
   const Moment asked = clock_();
-  const Roster roster = TRY(registry_.read());
+  const Roster roster = TRY(read_roster());
   // The ceiling is based on the lower of two readings, so that a jump of the clock during the call
   // cannot raise it.
   const auto [now_ms, later_ms] = std::minmax({asked.unix_ms, clock_().unix_ms});
@@ -73,7 +75,7 @@ Result<bool> LeaseKeeper::try_to_renew(std::int64_t reach_ms) {
   clock_offset_ms_ = std::clamp(roster.clock_ms, now_ms, later_ms) - roster.clock_ms;
 
   // The node keeps its lease while it waits, but renews only one that any outcome would leave it.
-  if (roster.is_loss_uncertain && !may_keep_worker(roster))
+  if (is_loss_uncertain_ && !may_keep_worker(roster))
     return Error{ErrorCode::store_unavailable, "the database may have lost commits; retry"};
   is_enrolled_ = !roster.layout.empty();
   if (!may_keep_worker(roster) || (is_enrolled_ && roster.layout != layout)) held_.reset();
@@ -99,8 +101,10 @@ Result<bool> LeaseKeeper::try_to_renew(std::int64_t reach_ms) {
                                               in_time ? now_ms + reach_ms : 0}),
                       .expires_ms = roster.clock_ms + options_.lease_ms,
                       .clock_offset_ms = clock_offset_ms_};
-  Result<bool> written = registry_.replace(worker, old, row);
-  if (!written || !*written) return written;
+  if (!TRY(registry_.replace(worker, old, row))) return false;
+  // Another node may have taken the id after the reading, in a commit that has been lost since.
+  // That goes for a renewal too, because the lease may have run out meanwhile.
+  if (gate_ && TRY(registry_.read()).answer != roster.answer) return false;
 
   expires_ms_ = row.expires_ms;
   held_ = Lease{.worker = worker,
@@ -108,6 +112,18 @@ Result<bool> LeaseKeeper::try_to_renew(std::int64_t reach_ms) {
                 .ceiling_ms = row.ceiling_ms,
                 .ends = asked.steady + options_.lease_ms * 1ms};
   return in_time ? Result<bool>(true) : in_time.error();
+}
+
+// Also asks the guard which leases the registry may have lost. Worker ids need no witness and no
+// operator, because time alone ends a lost lease.
+Result<Roster> LeaseKeeper::read_roster() {
+  Roster roster = TRY(registry_.read());
+  if (!gate_) return roster;
+  const guard::StandingPointer standing = TRY(gate_->pass(roster.answer));
+  const guard::Origin& origin = standing->origin;
+  lost_until_ms_ = std::max(origin.lost_until_ms, origin.open.value_or(guard::Break()).opened_ms);
+  is_loss_uncertain_ = standing->access.failed_with(ErrorCode::store_unavailable);
+  return roster;
 }
 
 Result<std::int64_t> LeaseKeeper::choose_worker(const Roster& roster, std::int64_t now_ms) const {
@@ -169,9 +185,9 @@ Status LeaseKeeper::check_clock(const Roster& roster) const {
 // No other node can have taken the worker id while this one's lease ran. So if the registry has
 // lost commits only from that time, the node takes its id again, even if its row has gone back.
 bool LeaseKeeper::may_keep_worker(const Roster& roster) const {
-  if (!held_ || expires_ms_ < roster.lost_until_ms) return false;
+  if (!held_ || expires_ms_ < lost_until_ms_) return false;
   const WorkerRow row = row_of(roster, held_->worker).value_or(WorkerRow());
-  const bool was_lost = roster.lost_until_ms > expires_ms_ - options_.lease_ms;
+  const bool was_lost = lost_until_ms_ > expires_ms_ - options_.lease_ms;
   return row.token == token_ ||
          (was_lost && !is_live(row, roster) && row.ceiling_ms <= held_->floor_ms);
 }
@@ -179,9 +195,9 @@ bool LeaseKeeper::may_keep_worker(const Roster& roster) const {
 // After a loss, any worker id may be held by a node of which the registry knows nothing. Once a
 // lease has passed, that node has taken its id again or stopped, and its IDs are below the result.
 Result<std::int64_t> LeaseKeeper::ceiling_of_lost_leases(const Roster& roster) const {
-  const std::int64_t ended_ms = roster.lost_until_ms + options_.lease_ms;
+  const std::int64_t ended_ms = lost_until_ms_ + options_.lease_ms;
   if (roster.clock_ms >= ended_ms)
-    return roster.lost_until_ms == 0 ? 0 : ended_ms + options_.max_borrow_ms + options_.max_skew_ms;
+    return lost_until_ms_ == 0 ? 0 : ended_ms + options_.max_borrow_ms + options_.max_skew_ms;
   return Error{ErrorCode::lease_lost,
                "the database may have lost leases on worker ids, so a new one is taken only in {} "
                "ms, once those have ended",
@@ -190,7 +206,7 @@ Result<std::int64_t> LeaseKeeper::ceiling_of_lost_leases(const Roster& roster) c
 
 Status LeaseKeeper::release(std::int64_t latest_ms) {
   if (!held_) return {};
-  const Roster roster = TRY(registry_.read());
+  const Roster roster = TRY(read_roster());
   const std::optional<WorkerRow> old = row_of(roster, held_->worker);
   if (!old || old->token != token_) return {};
   const Lease lease = *std::exchange(held_, std::nullopt);

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "guard/guard.h"
 #include "schemes/snowflake/generator.h"
 #include "schemes/snowflake/worker_registry.h"
 
@@ -26,9 +27,10 @@ struct SavedCeiling {
 class LeaseKeeper {
  public:
   // `token` identifies this process in the registry. It must be positive, and differ for every
-  // start of every node. `registry` must outlive the keeper.
+  // start of every node. `guard` is that of the registry's store, if it has one. Both must outlive
+  // the keeper.
   LeaseKeeper(Options options, WorkerRegistry& registry, std::function<Moment()> clock,
-              std::int64_t token, SavedCeiling saved = {});
+              std::int64_t token, SavedCeiling saved = {}, guard::Guard* guard = nullptr);
 
   // Takes a worker id if the node has none, and raises its ceiling to `reach_ms` ahead of the
   // clock: first in the registry, and then in the state directory.
@@ -49,6 +51,7 @@ class LeaseKeeper {
  private:
   Status save_ceiling(std::int64_t ceiling_ms);
   Result<bool> try_to_renew(std::int64_t reach_ms);
+  Result<Roster> read_roster();
   Result<std::int64_t> choose_worker(const Roster& roster, std::int64_t now_ms) const;
   Status check_clock(const Roster& roster) const;
   bool may_keep_worker(const Roster& roster) const;
@@ -59,6 +62,10 @@ class LeaseKeeper {
   const std::function<Moment()> clock_;
   const std::int64_t token_;
   SavedCeiling saved_;
+  std::optional<guard::Gate> gate_;
+  // The registry may have lost leases that were taken until this time, by its clock.
+  std::int64_t lost_until_ms_ = 0;
+  bool is_loss_uncertain_ = false;  // Its break is new, and may turn out to have lost nothing.
   std::optional<Lease> held_;
   std::int64_t expires_ms_ = 0;  // The end of that lease, by the registry's clock.
   bool is_enrolled_ = false;

@@ -12,11 +12,11 @@ constexpr Duration shortest_renewal_interval = 10ms;
 }  // namespace
 
 Service::Service(const Options& options, std::unique_ptr<WorkerRegistry> registry,
-                 const SavedCeiling& saved, Worker& timer)
+                 const SavedCeiling& saved, guard::Guard* guard, Worker& timer)
     : options_(options),
       registry_(std::move(registry)),
       keeper_(options, *registry_, Moment::now, static_cast<std::int64_t>(secure_random() >> 2) + 1,
-              saved),
+              saved, guard),
       generator_(options, saved.ms, static_cast<std::uint32_t>(secure_random())),
       renewals_(fmt::format("cannot lease a {} worker id", options.scheme),
                 fmt::format("the {} worker id is leased again", options.scheme)),

@@ -16,9 +16,9 @@ namespace leafd::snowflake {
 // Scheme for ownership and threading.
 class Service final : public Scheme {
  public:
-  // `timer` must outlive the service.
+  // `guard`, which is null unless the registry's store has one, and `timer` must outlive it.
   Service(const Options& options, std::unique_ptr<WorkerRegistry> registry,
-          const SavedCeiling& saved, Worker& timer);
+          const SavedCeiling& saved, guard::Guard* guard, Worker& timer);
   // Frees the worker id.
   ~Service() override;
 

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 
+#include "base/clock.h"
 #include "base/error.h"
-#include "guard/guard.h"
+#include "guard/records.h"
 
 namespace leafd::snowflake {
 
@@ -28,10 +28,7 @@ struct Roster {
   std::map<std::int64_t, WorkerRow> rows;
   std::optional<std::int64_t> assigned;  // If set, this node may take no other worker id.
   std::int64_t next_worker = 0;          // Enrolling assigns no lower id than this.
-  // The registry may have lost leases that were taken until this time, by its clock.
-  std::int64_t lost_until_ms = 0;
-  // It has only just had a break, which may turn out to have lost nothing.
-  bool is_loss_uncertain = false;
+  guard::Answer answer;                  // Where it was read, if that is a store with a guard.
 };
 
 // Stores the worker ids of one scheme. The rules for leasing them are in LeaseKeeper, and the
@@ -45,8 +42,6 @@ class WorkerRegistry {
   virtual Status enrol(const std::string& layout) = 0;
 
   virtual Result<Roster> read() = 0;
-  // Where that reading came from, if the registry is in a store that has a guard.
-  virtual guard::Answer answer() const { return {}; }
 
   // A durable compare-and-swap. `old` is the row that the last read() returned. If its token or
   // ceiling has changed since, this writes nothing and returns false.
@@ -54,13 +49,30 @@ class WorkerRegistry {
                                const WorkerRow& row) = 0;
 };
 
-// Makes a registry for a worker id that the operator has given to this node alone. It stores
-// nothing, so only the node's state file preserves the ceiling across a restart.
-std::unique_ptr<WorkerRegistry> static_registry(std::int64_t worker);
+// The registry for a worker id that the operator has given to this node alone. It stores nothing,
+// so only the node's state file preserves the ceiling across a restart.
+class StaticRegistry final : public WorkerRegistry {
+ public:
+  explicit StaticRegistry(std::int64_t worker) { roster_.assigned = worker; }
 
-// Returns a registry whose rosters say which leases its store may have lost. Worker ids need no
-// witness and no operator, because time alone ends a lost lease. `guard` must outlive it.
-std::unique_ptr<WorkerRegistry> with_guard(std::unique_ptr<WorkerRegistry> registry,
-                                           guard::Guard& guard);
+  Status enrol(const std::string& layout) override {
+    if (roster_.layout.empty()) roster_.layout = layout;
+    return {};
+  }
+
+  Result<Roster> read() override {
+    roster_.clock_ms = unix_ms();
+    return roster_;
+  }
+
+  Result<bool> replace(std::int64_t worker, const std::optional<WorkerRow>& /*old*/,
+                       const WorkerRow& row) override {
+    roster_.rows[worker] = row;
+    return true;
+  }
+
+ private:
+  Roster roster_;
+};
 
 }  // namespace leafd::snowflake

@@ -34,8 +34,8 @@ class SqlRegistry final : public snowflake::WorkerRegistry {
                      scheme_),
          link_->select_state({"leaf_worker"}, phase_)})));
     const TableState state = link_->to_state(answers.back());
-    answer_ = link_->answer(state, 1);
     snowflake::Roster roster;
+    roster.answer = link_->answer(state, 1);
     roster.clock_ms = state.unix_us / 1000;
     for (const auto& row : answers.front()) {
       const auto number = [&](std::size_t i) {
@@ -48,8 +48,6 @@ class SqlRegistry final : public snowflake::WorkerRegistry {
     }
     return roster;
   }
-
-  guard::Answer answer() const override { return answer_; }
 
   Result<bool> replace(std::int64_t worker, const std::optional<snowflake::WorkerRow>& old,
                        const snowflake::WorkerRow& row) override {
@@ -93,7 +91,6 @@ class SqlRegistry final : public snowflake::WorkerRegistry {
   const std::string database_;
   const SqlLinkPointer link_;
   const std::string phase_;  // An SQL expression.
-  guard::Answer answer_;
 };
 
 }  // namespace leafd
