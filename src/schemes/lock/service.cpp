@@ -36,19 +36,19 @@ Status read_number(std::string_view query, std::string_view key, std::int64_t le
 Result<Command> Service::parse_command(std::string_view verb, const std::string& name,
                                        std::string_view query) {
   Request request;
+  request.action = verb;
   request.name = name;
   if (verb == "acquire") {
     TRY(read_text(query, "owner", request.owner));
     TRY(read_number(query, "wait_ms", 0, max_wait_ms, request.wait_ms));
   } else {
-    request.action = verb == "renew" ? Action::renew : Action::release;
     TRY(read_text(query, "token", request.token));
   }
   if (verb != "release") TRY(read_number(query, "ttl_ms", 1, max_ttl_ms, request.ttl_ms));
 
   return Command([this, request](const Completion<Receipt>& done) {
     return submit(request, [this, request, done](const Result<Hold>& hold) {
-      if (hold && request.action == Action::acquire) ++grants_;
+      if (hold && request.action == "acquire") ++grants_;
       done(hold ? Result(to_receipt(request, *hold)) : hold.error());
     });
   });
@@ -59,7 +59,7 @@ Receipt Service::to_receipt(const Request& request, const Hold& hold) {
   if (request.wait_ms == 0) return receipt;
 
   Request abandon = request;
-  abandon.action = Action::abandon;
+  abandon.action = "abandon";
   abandon.token = hold.token;
   receipt.undo = [this, abandon] {
     submit(abandon, [](const Result<Hold>& /*outcome*/) {});
@@ -95,7 +95,7 @@ void Service::on_first_answer(const Queue::Waiter& waiter, const Result<Hold>& a
     return schedule_poll();
   }
   waiter.done(answer);
-  if (answer && request.action == Action::release) ask_for_first(request.name);
+  if (answer && request.action == "release") ask_for_first(request.name);
 }
 
 void Service::schedule_poll() {

@@ -12,17 +12,10 @@
 
 namespace leafd::lock {
 
-enum class Action {
-  acquire,
-  renew,
-  release,
-  // Undoes a grant whose caller hung up before the reply. It releases the lock, unless the same
-  // owner has acquired it again.
-  abandon,
-};
-
 struct Request {
-  Action action = Action::acquire;
+  // One of the routes' verbs acquire, renew and release, or else abandon. That undoes a grant whose
+  // caller hung up before the reply: it releases the lock, unless the owner has acquired it again.
+  std::string action;
   std::string name;
   std::string owner;  // For acquire.
   std::string token;  // For the others.

@@ -20,17 +20,12 @@ class RedisFingerprints final : public code::FingerprintStore {
       : key_(url.prefix + "tag:code"), session_(url, Use::counters) {}
 
   Result<std::optional<std::string>> read(const std::string& tag) override {
-    const Reply reply = TRY(session_.run(
-        {"local _, tag = ...; return {redis.call('HGET', KEYS[2], tag) or nil}", {key_}, {tag}}));
+    const Reply reply = TRY(session_.run_command("HGET", key_, {tag}));
     return reply.empty() ? std::nullopt : std::optional(reply.front());
   }
 
   Status add(const std::string& tag, const std::string& fingerprint) override {
-    return session_
-        .run({"redis.call('HSETNX', KEYS[2], select(2, ...)); return {}",
-              {key_},
-              {tag, fingerprint}})
-        .status();
+    return session_.run_command("HSETNX", key_, {tag, fingerprint}).status();
   }
 
  private:
@@ -50,7 +45,7 @@ class RedisBackend final : public Backend {
   std::vector<Finding> examine() override { return redis::examine(url_, Use::serials_and_locks); }
 
   Result<RecordStorePointer> open_records(const RecordOptions& /*options*/) override {
-    return record_store(url_, keeps_counters());
+    return record_store(url_, keeps_counters() ? Use::counters : Use::serials_and_locks);
   }
 
   CounterLocation counter_location() const override {

@@ -13,7 +13,7 @@ BackendPointer open_backend(const RedisUrl& url, const StoreOptions& options);
 // stores that use it.
 TagStoreFactory tag_stores(const RedisUrl& url, std::int64_t default_step,
                            bool keeps_stamps = true);
-RecordStorePointer record_store(const RedisUrl& url, bool keeps_counters);
+RecordStorePointer record_store(const RedisUrl& url, Use use);
 serial::StorePointer serial_store(Pipeline& pipeline, guard::Guard* guard, Duration longest_wait);
 lock::Store lock_store(Pipeline& pipeline);
 

@@ -28,15 +28,13 @@ Result<lock::Hold> to_hold(const Reply& reply, const std::string& key) {
 
 void attempt_lock(Pipeline& pipeline, const std::string& node, const lock::Request& request,
                   Completion<lock::Hold> done) {
-  constexpr std::array actions{"acquire", "renew", "release", "abandon"};
-  const bool acquires = request.action == lock::Action::acquire;
+  const bool acquires = request.action == "acquire";
   const std::string key = pipeline.key("lock", request.name);
   pipeline.submit(
       {embedded::lock_lua,
        {key, pipeline.key("next", request.name)},
-       {actions.at(static_cast<std::size_t>(request.action)),
-        acquires ? new_token() : request.token, request.owner, std::to_string(request.ttl_ms),
-        request.wait_ms > 0 ? node : ""}},
+       {request.action, acquires ? new_token() : request.token, request.owner,
+        std::to_string(request.ttl_ms), request.wait_ms > 0 ? node : ""}},
       [acquires, key, name = request.name, done = std::move(done)](const Result<Reply>& reply) {
         if (!reply) return done(reply.error());
         if (reply->empty()) return done(acquires ? lock::held_by_another(name) : not_holder(name));

@@ -9,9 +9,11 @@ namespace {
 // stamps, because any name is served: a break that stops serials stops all of them.
 class RedisRecords final : public guard::RecordStore {
  public:
-  RedisRecords(const RedisUrl& url, bool keeps_counters)
-      : keys_{origin_key(url, keeps_counters), nodes_key(url, keeps_counters), stamps_key(url)},
-        session_(url, keeps_counters ? Use::counters : Use::serials_and_locks) {}
+  RedisRecords(const RedisUrl& url, Use use)
+      : origin_key_(guard_key(url, use, "origin")),
+        nodes_key_(guard_key(url, use, "nodes")),
+        stamps_key_(stamps_key(url)),
+        session_(url, use) {}
 
   Result<guard::Reading> read() override {
     session_.allow_connecting(true);
@@ -24,7 +26,7 @@ class RedisRecords final : public guard::RecordStore {
                             .now_ms = parse_integer(reply.at(0)).value_or(0) / 1000,
                             .is_durable = session_.server().syncs_every_write}};
     if (!reply.at(1).empty()) reading.origin = TRY(guard::decode_origin(reply.at(1)));
-    const Fields nodes = TRY(scan("3"));
+    const Fields nodes = TRY(scan(nodes_key_));
     for (const auto& [node, text] : nodes)
       reading.nodes.push_back(TRY(guard::decode_heartbeat(cut(text, ' ').second)));
     return reading;
@@ -44,13 +46,13 @@ class RedisRecords final : public guard::RecordStore {
   }
 
   Status delete_nodes(std::span<const std::string> nodes) override {
-    for (const std::string& node : nodes) TRY(run({"delete_node", node}));
+    for (const std::string& node : nodes) TRY(session_.run_command("HDEL", nodes_key_, {node}));
     return {};
   }
 
   Result<guard::Stamps> read_stamps(guard::Kind kind) override {
     guard::Stamps stamps;
-    const Fields fields = TRY(kind == guard::Kind::tag ? scan("4") : Fields());
+    const Fields fields = TRY(kind == guard::Kind::tag ? scan(stamps_key_) : Fields());
     for (const auto& [tag, text] : fields) stamps[tag] = to_stamp(text);
     return stamps;
   }
@@ -74,32 +76,33 @@ class RedisRecords final : public guard::RecordStore {
 
   Call call(std::vector<std::string> arguments) const {
     static const std::string script = with_stamps(embedded::records_lua);
-    return {script, keys_, std::move(arguments)};
+    return {script, {origin_key_, nodes_key_, stamps_key_}, std::move(arguments)};
   }
   Result<Reply> run(std::vector<std::string> arguments) {
     return session_.run(call(std::move(arguments)));
   }
 
-  // `key` is an index into KEYS.
   Result<Fields> scan(const std::string& key) {
     Fields fields;
     std::string cursor = "0";
     do {
-      const Reply reply = TRY(run({"scan", key, cursor}));
+      const Reply reply = TRY(session_.run_command("HSCAN", key, {cursor, "COUNT", "1000"}));
       cursor = reply.at(0);
       for (std::size_t i = 1; i + 1 < reply.size(); i += 2) fields[reply[i]] = reply[i + 1];
     } while (cursor != "0");
     return fields;
   }
 
-  const std::vector<std::string> keys_;
+  const std::string origin_key_;
+  const std::string nodes_key_;
+  const std::string stamps_key_;
   Session session_;
 };
 
 }  // namespace
 
-RecordStorePointer record_store(const RedisUrl& url, bool keeps_counters) {
-  return std::make_unique<RedisRecords>(url, keeps_counters);
+RecordStorePointer record_store(const RedisUrl& url, Use use) {
+  return std::make_unique<RedisRecords>(url, use);
 }
 
 }  // namespace leafd::redis

@@ -17,6 +17,11 @@ std::string field_of(std::string_view info, std::string_view name) {
   return "";
 }
 
+Finding judge_role(const Server& server) {
+  if (server.is_primary) return {Level::ok, "replication", "it is a primary"};
+  return {Level::failure, "replication", "it is a replica; name the primary"};
+}
+
 Finding judge_durability(const Server& server, const RedisUrl& url, Use use) {
   if (server.syncs_every_write) return {Level::ok, "durability", "every write is synced"};
   const std::string cause = "it does not sync every write, or does not allow CONFIG GET";
@@ -33,20 +38,19 @@ Finding judge_durability(const Server& server, const RedisUrl& url, Use use) {
                   cause, remedy)};
 }
 
-Finding judge_eviction(const Server& server, const RedisUrl& url, Use use) {
+Finding judge_eviction(std::string_view policy, const RedisUrl& url, Use use) {
   // The volatile-* policies evict only keys that have an expiry, and counters have none.
-  if (server.eviction_policy == "noeviction" ||
-      (use == Use::counters && server.eviction_policy.starts_with("volatile-")))
+  if (policy == "noeviction" || (use == Use::counters && policy.starts_with("volatile-")))
     return {Level::ok, "eviction", "it evicts none of these keys"};
   return {url.allow_eviction ? Level::warning : Level::failure, "eviction",
           fmt::format("its maxmemory-policy {} may evict leafd's keys; set noeviction, or accept "
                       "that with redis_allow_eviction",
-                      in_quotes(server.eviction_policy))};
+                      in_quotes(policy))};
 }
 
 }  // namespace
 
-Result<Server> inspect(Connection& connection) {
+Result<Server> inspect(Connection& connection, const RedisUrl& url, Use use) {
   const auto replies = connection.run_all(
       {{"INFO"}, {"CONFIG", "GET", "appendfsync"}, {"CONFIG", "GET", "no-appendfsync-on-rewrite"}});
   for (const Result<Reply>& reply : replies) {
@@ -64,28 +68,23 @@ Result<Server> inspect(Connection& connection) {
   const auto is_set = [&](int index, std::string_view value) {
     return replies[index] && !replies[index]->empty() && replies[index]->back() == value;
   };
-  return Server{
+  Server server{
       .run_id = field_of(info, "run_id"),
       .is_primary = field_of(info, "role") == "master",
       // A promoted replica remembers the id of its old primary.
       .is_promoted = field_of(info, "master_replid2").find_first_not_of('0') != std::string::npos,
       .syncs_every_write =
-          field_of(info, "aof_enabled") == "1" && is_set(1, "always") && is_set(2, "no"),
-      .eviction_policy = field_of(info, "maxmemory_policy")};
-}
-
-std::vector<Finding> judge(const Server& server, const RedisUrl& url, Use use) {
-  return {server.is_primary
-              ? Finding{Level::ok, "replication", "it is a primary"}
-              : Finding{Level::failure, "replication", "it is a replica; name the primary"},
-          judge_durability(server, url, use), judge_eviction(server, url, use)};
+          field_of(info, "aof_enabled") == "1" && is_set(1, "always") && is_set(2, "no")};
+  server.findings = {judge_role(server), judge_durability(server, url, use),
+                     judge_eviction(field_of(info, "maxmemory_policy"), url, use)};
+  return server;
 }
 
 std::vector<Finding> examine(const RedisUrl& url, Use use) {
   Result<Connection> connection = Connection::open(url);
-  const Result<Server> server = connection ? inspect(*connection) : connection.error();
+  const Result<Server> server = connection ? inspect(*connection, url, use) : connection.error();
   if (!server) return {{Level::failure, "connection", server.error().detail}};
-  std::vector<Finding> findings = judge(*server, url, use);
+  std::vector<Finding> findings = server->findings;
   for (const char* command : {"EVAL", "EVALSHA"}) {
     const Result<Reply> reply =
         connection->run({command, "return {}", "1", url.prefix + "history"});

@@ -5,24 +5,21 @@
 
 namespace leafd::redis {
 
+enum class Use { counters, serials_and_locks };
+
 // The facts about a server that decide whether it can lose data.
 struct Server {
   std::string run_id;  // Changes every time Redis starts.
   bool is_primary = false;
   bool is_promoted = false;        // It used to be a replica.
   bool syncs_every_write = false;  // Also false if the server does not allow CONFIG GET.
-  std::string eviction_policy;
+  // On its role, durability and eviction policy. If any is a failure, the server must not be used.
+  std::vector<Finding> findings{};
 };
 
-Result<Server> inspect(Connection& connection);
+Result<Server> inspect(Connection& connection, const RedisUrl& url, Use use);
 
-enum class Use { counters, serials_and_locks };
-
-// Checks the server's role, durability and eviction policy. If any finding is a failure, the server
-// must not be used for `use`.
-std::vector<Finding> judge(const Server& server, const RedisUrl& url, Use use);
-
-// For `leafd doctor`: opens a connection of its own, and runs inspect() and judge().
+// For `leafd doctor`: opens a connection of its own, and also tries a script.
 std::vector<Finding> examine(const RedisUrl& url, Use use);
 
 }  // namespace leafd::redis

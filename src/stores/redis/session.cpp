@@ -33,6 +33,13 @@ std::vector<Result<Reply>> Session::run_all(const std::vector<Call>& calls) {
   return replies;
 }
 
+Result<Reply> Session::run_command(const char* name, const std::string& key, Command arguments) {
+  arguments.insert(arguments.begin(), name);
+  return run({"local _, name = ...; return {redis.call(name, KEYS[2], select(3, ...)) or nil}",
+              {key},
+              std::move(arguments)});
+}
+
 Status Session::connect_and_check() {
   if (!connection_ || connection_->has_ended()) {
     connection_.reset();
@@ -44,8 +51,8 @@ Status Session::connect_and_check() {
     digests_.clear();
   }
   if (Clock::now() < next_check_) return {};
-  const Server server = TRY(inspect(*connection_));
-  for (const Finding& finding : judge(server, url_, use_)) {
+  const Server server = TRY(inspect(*connection_, url_, use_));
+  for (const Finding& finding : server.findings) {
     if (finding.level != Finding::Level::failure) continue;
     connection_.reset();  // The host name may resolve to another server next time.
     return Error{server.is_primary ? ErrorCode::unsafe_store : ErrorCode::not_primary,

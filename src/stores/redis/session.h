@@ -31,6 +31,8 @@ class Session {
   // Takes one round trip, unless it must first connect, check the server or load a script.
   std::vector<Result<Reply>> run_all(const std::vector<Call>& calls);
   Result<Reply> run(const Call& call) { return run_all({call}).front(); }
+  // Runs one ordinary command, in a script. If Redis answers nil, the reply is empty.
+  Result<Reply> run_command(const char* name, const std::string& key, Command arguments);
 
   LastSeenHistory seen() const { return seen_; }
   // As of the last check, which is at most a second old.

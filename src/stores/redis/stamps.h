@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "embedded.h"
 #include "guard/records.h"
-#include "stores/redis/url.h"
+#include "stores/redis/server.h"
 
 // How the guard's records are kept in Redis. See also lua/stamps.lua.
 namespace leafd::redis {
@@ -14,11 +14,8 @@ inline std::string stamps_key(const RedisUrl& url) {
 }
 
 // Nodes that keep no tags in Redis know nothing of them, so they have records of their own.
-inline std::string origin_key(const RedisUrl& url, bool keeps_counters) {
-  return url.prefix + (keeps_counters ? "guard:origin" : "guard:serials:origin");
-}
-inline std::string nodes_key(const RedisUrl& url, bool keeps_counters) {
-  return url.prefix + (keeps_counters ? "guard:nodes" : "guard:serials:nodes");
+inline std::string guard_key(const RedisUrl& url, Use use, const char* name) {
+  return url.prefix + (use == Use::counters ? "guard:" : "guard:serials:") + name;
 }
 
 // A Redis counter holds the last ID that was reserved, whereas max_id is the next ID to reserve.

@@ -18,28 +18,20 @@ std::string to_field(std::optional<std::int64_t> option) {
 using Arguments = std::vector<std::string>;
 
 Arguments to_arguments(const Claim& claim) {
-  const std::string stamp(cut(to_text(claim.stamp), ' ').second);
-  if (claim.clock_limit) {
-    return {"follow_clock",
-            claim.tag,
-            stamp,
-            counter_before(claim.lowest),
-            std::to_string(floor_epoch_us),
-            std::to_string(*claim.clock_limit)};
-  }
-  return {"reserve",
-          claim.tag,
-          stamp,
-          std::to_string(claim.count),
-          counter_before(claim.lowest),
-          counter_before(int64_max - claim.count)};
+  Arguments arguments{"reserve",
+                      claim.tag,
+                      std::string(cut(to_text(claim.stamp), ' ').second),
+                      counter_before(claim.lowest),
+                      counter_before(int64_max - claim.count),
+                      std::to_string(claim.count),
+                      std::to_string(floor_epoch_us)};
+  if (claim.clock_limit) arguments.push_back(std::to_string(*claim.clock_limit));
+  return arguments;
 }
 
-std::optional<Range> to_range(const Claim& claim, const Reply& reply) {
-  if (reply.empty()) return std::nullopt;
-  const std::int64_t before = std::stoll(reply.at(0));
-  return Range{.first = before + 1,
-               .count = claim.clock_limit ? std::stoll(reply.at(1)) - before : claim.count};
+Result<std::optional<Range>> to_range(const Reply& reply) {
+  if (reply.empty()) return {};
+  return std::optional(Range{std::stoll(reply.at(0)) + 1, std::stoll(reply.at(1))});
 }
 
 // Reserves ranges from counters in Redis, by running the actions of lua/tags.lua.
@@ -50,7 +42,8 @@ class RedisStore final : public TagStore {
     for (const char* column :
          {"key", "step", "max_step", "strict_order", "id_limit", "clock_floor", "safety_gap"})
       columns_.push_back(url.prefix + "tag:" + column);
-    if (keeps_stamps) columns_.insert(columns_.end(), {stamps_key(url), origin_key(url, true)});
+    if (keeps_stamps)
+      columns_.insert(columns_.end(), {stamps_key(url), guard_key(url, Use::counters, "origin")});
   }
 
   Result<TagReading> list() override {
@@ -59,13 +52,13 @@ class RedisStore final : public TagStore {
     std::optional<guard::Answer> first;
     do {
       const Reply reply = TRY(run({"list", cursor}));
-      if (!first) first = view().answer;
-      if (first != view().answer) return guard::store_has_changed();
+      if (!first) first = view_.answer;
+      if (first != view_.answer) return guard::store_has_changed();
       cursor = reply.at(0);
       for (std::size_t at = 1; at < reply.size(); at += fields_per_row)
         found.try_emplace(reply.at(at), to_row(std::span(reply).subspan(at)));
     } while (cursor != "0");
-    TagReading reading{{}, view()};
+    TagReading reading{{}, view_};
     for (auto& [name, row] : found) reading.rows.push_back(std::move(row));
     return reading;
   }
@@ -74,7 +67,7 @@ class RedisStore final : public TagStore {
     Arguments arguments{"find"};
     arguments.insert(arguments.end(), tags.begin(), tags.end());
     const Reply reply = TRY(run(std::move(arguments)));
-    TagReading reading{{}, view()};
+    TagReading reading{{}, view_};
     for (std::size_t at = 0; at < reply.size(); at += fields_per_row)
       reading.rows.push_back(to_row(std::span(reply).subspan(at)));
     return reading;
@@ -82,10 +75,7 @@ class RedisStore final : public TagStore {
 
   Result<Reserved> reserve(std::span<const Claim> claims) override {
     const std::vector<Reply> replies = TRY(run_all(mapped(claims, to_arguments)));
-    std::vector<Result<std::optional<Range>>> ranges;
-    ranges.reserve(replies.size());
-    for (const Reply& reply : replies) ranges.emplace_back(to_range(claims[ranges.size()], reply));
-    return Reserved{std::move(ranges), view()};
+    return Reserved{mapped(replies, to_range), view_};
   }
 
   Result<std::vector<Status>> lift(std::span<const Lift> lifts) override {
@@ -121,14 +111,6 @@ class RedisStore final : public TagStore {
   std::vector<Finding> examine() override { return redis::examine(url_, Use::counters); }
 
  private:
-  // Describes the last answer.
-  StoreView view() const {
-    return {.answer = {.server = session_.seen().since,
-                       .connection = session_.connections(),
-                       .phase = phase_},
-            .unix_us = unix_us_};
-  }
-
   // Runs all actions in one round trip, so Redis syncs once. If any fails, returns the first error.
   Result<std::vector<Reply>> run_all(const std::vector<Arguments>& actions) {
     static const std::string script = with_stamps(embedded::tags_lua);
@@ -138,10 +120,12 @@ class RedisStore final : public TagStore {
     std::vector<Reply> replies;
     for (const Result<Reply>& reply : session_.run_all(calls)) {
       if (!reply) return reply.error();
-      unix_us_ = parse_integer(reply->at(0));
       // If a break has come between two actions, neither phase holds for all of them.
-      const std::int64_t phase = parse_integer(reply->at(1)).value_or(0);
-      phase_ = replies.empty() || phase == phase_ ? phase : 0;
+      std::int64_t phase = parse_integer(reply->at(1)).value_or(0);
+      if (!replies.empty() && phase != view_.answer.phase) phase = 0;
+      view_.answer = {
+          .server = session_.seen().since, .connection = session_.connections(), .phase = phase};
+      view_.unix_us = parse_integer(reply->at(0));
       replies.emplace_back(reply->begin() + 2, reply->end());
     }
     return replies;
@@ -172,8 +156,7 @@ class RedisStore final : public TagStore {
   const std::int64_t default_step_;
   std::vector<std::string> columns_;
   Session session_;
-  std::optional<std::int64_t> unix_us_;
-  std::int64_t phase_ = 0;
+  StoreView view_;  // Describes the last answer.
 };
 
 }  // namespace

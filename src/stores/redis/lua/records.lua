@@ -5,11 +5,6 @@
 local history, action = ...
 local actions = {}
 
--- Returns the next cursor, followed by one batch of fields and their values.
-function actions.scan(index, cursor)
-  return redis.call('HSCAN', KEYS[tonumber(index)], cursor, 'COUNT', 1000)
-end
-
 function actions.read()
   return {history.text(history.now), redis.call('HGET', KEYS[2], 'body') or ''}
 end
@@ -24,11 +19,6 @@ end
 function actions.write_heartbeat(node, sequence, body)
   local stored = (redis.call('HGET', KEYS[3], node) or ''):match('^%d*')
   if not is_below(sequence, stored) then redis.call('HSET', KEYS[3], node, sequence .. ' ' .. body) end
-  return {}
-end
-
-function actions.delete_node(node)
-  redis.call('HDEL', KEYS[3], node)
   return {}
 end
 

@@ -4,8 +4,8 @@
 -- segment.marks_only they are left out. Every reply begins with Redis's clock and the origin's phase.
 -- stamps.lua comes before this script.
 --
--- A counter holds the last ID that was reserved, as it would after INCR. Counters are handled as
--- strings here, because a Lua number loses digits above 2^53.
+-- A counter holds the last ID that was reserved, as it would after INCR, and so does a stamp. Both
+-- are handled as strings here, because a Lua number loses digits above 2^53.
 local history, action = ...
 -- luacheck: read globals is_below merge_stamp
 local actions = {}
@@ -17,26 +17,14 @@ local function counter_at(key)
 end
 
 local function key_of(tag) return redis.call('HGET', KEYS[2], tag) end
+local function stamp_of(tag) return KEYS[9] and redis.call('HGET', KEYS[9], tag) or '' end
 
 local function row(tag, key)
   local fields = {tag, counter_at(key) or ''}
   for column = 3, 8 do fields[column] = redis.call('HGET', KEYS[column], tag) or '' end
-  fields[9] = KEYS[9] and redis.call('HGET', KEYS[9], tag) or ''
+  fields[9] = stamp_of(tag)
   fields[10] = key
   return fields
-end
-
--- `stamp` lacks its first field, which is the counter's present value. A stamp in Redis holds the
--- last ID, as a counter does.
-local function stamp_reservation(tag, key, stamp)
-  if KEYS[9] then merge_stamp(KEYS[9], tag, redis.call('GET', key) .. ' ' .. stamp) end
-end
-
--- Returns the counter, unless it is below `lowest` or below its stamp.
-local function sound_counter(tag, key, lowest)
-  local counter = key and counter_at(key)
-  local known = (KEYS[9] and redis.call('HGET', KEYS[9], tag) or ''):match('^%d*')
-  return counter and not is_below(counter, lowest) and not is_below(counter, known) and counter
 end
 
 function actions.find(...)
@@ -76,27 +64,25 @@ function actions.set(tag, ...)
   return {}
 end
 
--- Advances the counter if it is between `lowest` and `highest`, and returns its old value. The
--- counter is read first also because INCRBY would restart a missing one at 0.
-function actions.reserve(tag, stamp, count, lowest, highest)
+-- Advances the counter by `count`, and returns its old value and the count. It does nothing unless
+-- the counter is between `lowest` and `highest`, and at least its stamp. The counter is read first
+-- also because INCRBY would restart a missing one at 0.
+--
+-- `stamp` lacks its first field, which is the counter's new value. `limit` is for the clock floor:
+-- the counter then advances to the clock, or to `limit` if that is lower, unless it is that high.
+function actions.reserve(tag, stamp, lowest, highest, count, epoch, limit)
   local key = key_of(tag)
-  local before = sound_counter(tag, key, lowest)
-  if not before or is_below(highest, before) then return {} end
+  local before = key and counter_at(key)
+  local known = stamp_of(tag):match('^%d*')
+  if not before or is_below(before, lowest) or is_below(before, known) or is_below(highest, before) then return {} end
+  if limit then
+    local after = math.min(history.now - epoch, tonumber(limit)) - 1
+    if tonumber(before) >= after then return {} end
+    count = history.text(after - before)
+  end
   redis.call('INCRBY', key, count)
-  stamp_reservation(tag, key, stamp)
-  return {before}
-end
-
--- For the clock floor: advances the counter to the clock, or to `limit` if that is lower, and
--- returns its old and new values. Does nothing if it is below `lowest` or is already that high.
-function actions.follow_clock(tag, stamp, lowest, epoch, limit)
-  local key = key_of(tag)
-  local before = sound_counter(tag, key, lowest)
-  local after = math.min(history.now - epoch, tonumber(limit)) - 1
-  if not before or tonumber(before) >= after then return {} end
-  redis.call('INCRBY', key, history.text(after - before))
-  stamp_reservation(tag, key, stamp)
-  return {before, history.text(after)}
+  if KEYS[9] then merge_stamp(KEYS[9], tag, redis.call('GET', key) .. ' ' .. stamp) end
+  return {before, count}
 end
 
 function actions.lift(tag, lowest, stamp)
