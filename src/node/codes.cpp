@@ -35,11 +35,11 @@ Status check_floor_fits(const code::Format& format, SegmentState& segments) {
 // Returns what there is to say about a format that is in order.
 Result<std::string> examine_code(const std::string& name, const code::Format& format,
                                  code::Fingerprints& fingerprints, TagStore& tags) {
-  const code::Permutation permutation(format, TRY(code::read_key(format)));
-  TRY(code::read_blocklist(format, permutation));
-  TRY(fingerprints.was_confirmed(format.tag, permutation.fingerprint()));
-  TRY(fingerprints.check_name(name, format));
-  const bool is_recorded = TRY(fingerprints.compare(format.tag, permutation.fingerprint()));
+  const code::Coder coder(name, format, TRY(code::read_key(format)));
+  TRY(code::read_blocklist(format, coder.permutation));
+  TRY(fingerprints.was_confirmed(coder));
+  TRY(fingerprints.check_name(coder));
+  const bool is_recorded = TRY(fingerprints.compare(coder));
   if (!TRY(tags.find_one(format.tag))) return unknown_tag(format.tag);
   return std::string(is_recorded ? "its key and format are the recorded ones"
                                  : "its key and format will be recorded with its first code");

@@ -16,7 +16,7 @@ Coders::Coders(Fingerprints fingerprints, Duration refresh)
 
 Result<std::function<void()>> Coders::prepare(const Formats& formats) {
   Table table = *table_.get();
-  std::map<const Coder*, BlocklistPointer> offered;
+  std::map<Coder*, BlocklistPointer> offered;
   // Only a format that arrives needs the lock, so an outage does not hold up other reloads.
   const auto lock = std::make_shared<std::unique_lock<std::mutex>>(mutex_, std::defer_lock);
   Status reached;
@@ -34,13 +34,12 @@ Result<std::function<void()>> Coders::prepare(const Formats& formats) {
   return std::function<void()>([=, this] {
     for (const auto& [name, coder] : *table_.get())
       coder->is_offered = coder->is_offered && offered.contains(coder.get());
-    for (const auto& [name, coder] : table) {
-      if (!offered.contains(coder.get())) continue;
-      coder->blocklist.replace(offered.at(coder.get()));
-      coder->has_blocklist = offered.at(coder.get()) != nullptr;
+    for (const auto& [coder, blocklist] : offered) {
+      coder->blocklist.replace(blocklist);
+      coder->has_blocklist = blocklist != nullptr;
       if (coder->is_offered) continue;
       coder->is_bound = is_pinned(*coder);
-      if (coder->is_bound) fingerprints_.remember_name(name, coder->format);
+      if (coder->is_bound) fingerprints_.remember_name(*coder);
       coder->health.update(reached);
       coder->is_offered = true;
     }
@@ -53,16 +52,14 @@ Result<std::function<void()>> Coders::prepare(const Formats& formats) {
 
 // The state directory has a fingerprint before its coder is bound, and never loses it.
 bool Coders::is_pinned(const Coder& coder) const {
-  const Result<bool> known =
-      fingerprints_.was_confirmed(coder.format.tag, coder.permutation.fingerprint());
+  const Result<bool> known = fingerprints_.was_confirmed(coder);
   return known && *known;
 }
 
 // A store that is down should cost one timeout, and not one for each format, so `reached` keeps the
 // first outage.
 Status Coders::check_arrival(const Coder& coder, Status& reached) {
-  const std::string& fingerprint = coder.permutation.fingerprint();
-  TRY(fingerprints_.was_confirmed(coder.format.tag, fingerprint));
+  TRY(fingerprints_.was_confirmed(coder));
   const Table& running = *table_.get();
   if (const auto former = running.find(coder.name);
       former != running.end() && former->second.get() != &coder && is_pinned(*former->second)) {
@@ -71,8 +68,8 @@ Status Coders::check_arrival(const Coder& coder, Status& reached) {
         "a new name, with another prefix or length",
         in_quotes(coder.name), in_quotes(former->second->format.tag));
   }
-  TRY(fingerprints_.check_name(coder.name, coder.format));
-  if (reached) reached = fingerprints_.compare(coder.format.tag, fingerprint).status();
+  TRY(fingerprints_.check_name(coder));
+  if (reached) reached = fingerprints_.compare(coder).status();
   const bool is_final = reached.failed_with(ErrorCode::layout_mismatch) || reached.needs_operator();
   return is_final ? reached : Status();
 }
@@ -91,28 +88,19 @@ std::vector<std::string> Coders::names() const {
   return names;
 }
 
-void Coders::when_bound(Coder& coder, const std::function<void(Status)>& done) {
+void Coders::when_checked(Coder& coder, bool binds, const std::function<void(Status)>& done) {
   if (coder.is_bound) return done({});
   worker_.post_at(Clock::now(), [=, this, &coder] {
     const std::lock_guard lock(mutex_);
-    if (!coder.is_bound && coder.health.status()) coder.health.update(bind(coder));
-    if (!coder.is_bound) confirmer_.run_by(Clock::now() + backoff_.next_delay());
-    done(coder.access());
-  });
-}
-
-void Coders::when_compared(Coder& coder, const std::function<void(Status)>& done) {
-  if (coder.is_bound) return done({});
-  worker_.post_at(Clock::now(), [=, this, &coder] {
-    const std::lock_guard lock(mutex_);
-    if (!coder.is_bound && coder.health.status()) coder.health.update(confirm(coder));
+    if (!coder.is_bound && coder.health.status())
+      coder.health.update(binds ? bind(coder) : confirm(coder));
+    if (!coder.access()) confirmer_.run_by(Clock::now() + backoff_.next_delay());
     done(coder.access());
   });
 }
 
 Status Coders::confirm(Coder& coder) {
-  const Result<bool> is_recorded =
-      fingerprints_.compare(coder.format.tag, coder.permutation.fingerprint());
+  const Result<bool> is_recorded = fingerprints_.compare(coder);
   if (is_recorded.failed_with(ErrorCode::layout_mismatch)) coder.is_bound = false;
   TRY(is_recorded.status());
   if (*is_recorded == coder.is_bound) {
@@ -128,8 +116,7 @@ Status Coders::confirm(Coder& coder) {
 Status Coders::bind(Coder& coder) {
   // A request that waited through a reload must not bind the format that the reload corrected.
   if (!coder.is_offered) return Error{ErrorCode::overloaded, "the format has just changed; retry"};
-  Status recorded = fingerprints_.record(coder.format.tag, coder.permutation.fingerprint());
-  if (recorded) fingerprints_.remember_name(coder.name, coder.format);
+  Status recorded = fingerprints_.record(coder);
   if (recorded || recorded.failed_with(ErrorCode::layout_mismatch))
     coder.is_bound = static_cast<bool>(recorded);
   return recorded;

@@ -3,7 +3,6 @@
 #include "base/backoff.h"
 #include "base/published.h"
 #include "base/worker.h"
-#include "schemes/code/coder.h"
 #include "schemes/code/fingerprints.h"
 
 namespace leafd::code {
@@ -30,10 +29,9 @@ class Coders {
   // This one also knows the names that have been removed since they were found.
   Coder& at(std::string_view name) const { return *table_.get()->find(name)->second; }
 
-  // Both ask the store on the thread that may block, unless the coder is bound. Only the first
-  // records a fingerprint that the store lacks.
-  void when_bound(Coder& coder, const std::function<void(Status)>& done);
-  void when_compared(Coder& coder, const std::function<void(Status)>& done);
+  // Asks the store on the thread that may block, unless the coder is bound. Only with `binds` does
+  // it record a fingerprint that the store lacks.
+  void when_checked(Coder& coder, bool binds, const std::function<void(Status)>& done);
 
  private:
   using Table = std::map<std::string, std::shared_ptr<Coder>, std::less<>>;

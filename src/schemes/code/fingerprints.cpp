@@ -17,78 +17,77 @@ std::string look_of(const Format& format) {
                      to_hex(format.prefix));
 }
 
-Error other_fingerprint(const std::string& tag, const std::string& own, const std::string& recorded,
-                        std::string_view where) {
-  return {ErrorCode::layout_mismatch,
-          "the codes of tag {} have another key or format: {} has the fingerprint ({}), and this "
-          "node ({}). Give all nodes the same code.formats and key files, or use a new tag with "
-          "another prefix or length",
-          in_quotes(tag),
-          where,
-          recorded,
-          own};
+// Returns whether there is a record, and fails if it is not the coder's fingerprint.
+Result<bool> match(const Coder& coder, const std::optional<std::string>& recorded,
+                   std::string_view where = "the database") {
+  const std::string& own = coder.permutation.fingerprint();
+  if (!recorded || *recorded == own) return recorded.has_value();
+  return Error(
+      ErrorCode::layout_mismatch,
+      "the codes of tag {} have another key or format: {} has the fingerprint ({}), and this "
+      "node ({}). Give all nodes the same code.formats and key files, or use a new tag with "
+      "another prefix or length",
+      in_quotes(coder.format.tag), where, *recorded, own);
 }
 
 }  // namespace
 
-Result<bool> Fingerprints::was_confirmed(const std::string& tag,
-                                         const std::string& fingerprint) const {
-  const std::string recorded = state_->get("codes", tag);
-  if (recorded.empty() || recorded == fingerprint) return !recorded.empty();
-  return other_fingerprint(tag, fingerprint, recorded, "the state directory");
+Result<bool> Fingerprints::was_confirmed(const Coder& coder) const {
+  const std::string recorded = state_->get("codes", coder.format.tag);
+  return recorded.empty() ? false : match(coder, recorded, "the state directory");
 }
 
-Result<bool> Fingerprints::compare(const std::string& tag, const std::string& fingerprint) {
+Result<bool> Fingerprints::compare(const Coder& coder) {
   Status reached;
   bool is_everywhere = true;
   // A ticket server that is down must not hide a mismatch on the next one.
   for (const std::unique_ptr<FingerprintStore>& store : stores_) {
-    const Result<std::optional<std::string>> answer = store->read(tag);
-    if (!answer) {
-      reached = answer.error();
-    } else if (const std::optional<std::string>& recorded = *answer; !recorded) {
-      is_everywhere = false;
-    } else if (*recorded != fingerprint) {
-      return other_fingerprint(tag, fingerprint, *recorded, "the database");
-    }
+    const Result<std::optional<std::string>> recorded = store->read(coder.format.tag);
+    if (!recorded) reached = recorded.error();
+    if (recorded && !TRY(match(coder, *recorded))) is_everywhere = false;
   }
   TRY(reached);
   return is_everywhere;
 }
 
-Status Fingerprints::record(const std::string& tag, const std::string& fingerprint) {
-  TRY(was_confirmed(tag, fingerprint));  // The stores may have lost what this node has recorded.
-  if (!TRY(compare(tag, fingerprint))) {
+Status Fingerprints::record(const Coder& coder) {
+  const std::string& tag = coder.format.tag;
+  // The stores may have lost what this node has recorded.
+  const bool is_remembered = TRY(was_confirmed(coder));
+  if (!TRY(compare(coder))) {
     // A node with another key may be doing the same. Both go in the same order, and the one that
     // loses at the first store leaves the others alone.
     for (const std::unique_ptr<FingerprintStore>& store : stores_) {
-      TRY(store->add(tag, fingerprint));
+      TRY(store->add(tag, coder.permutation.fingerprint()));
       const std::optional<std::string> recorded = TRY(store->read(tag));
-      if (!recorded) return Error{ErrorCode::store_unavailable, "a fingerprint was not stored"};
-      if (*recorded != fingerprint)
-        return other_fingerprint(tag, fingerprint, *recorded, "the database");
+      if (!TRY(match(coder, recorded)))
+        return Error{ErrorCode::store_unavailable, "a fingerprint was not stored"};
     }
   }
-  if (!state_->get("codes", tag).empty()) return {};
-  state_->set("codes", tag, fingerprint);
-  return state_->save();
+  if (!is_remembered) {
+    state_->set("codes", tag, coder.permutation.fingerprint());
+    TRY(state_->save());
+  }
+  remember_name(coder);
+  return {};
 }
 
-Status Fingerprints::check_name(const std::string& name, const Format& format) const {
-  const std::string look = look_of(format);
-  for (const auto& [tag, former] : state_->entries(part_of(name))) {
-    if (tag == format.tag || !(look.starts_with(former) || former.starts_with(look))) continue;
+Status Fingerprints::check_name(const Coder& coder) const {
+  const std::string& own_tag = coder.format.tag;
+  const std::string look = look_of(coder.format);
+  for (const auto& [tag, former] : state_->entries(part_of(coder.name))) {
+    if (tag == own_tag || !(look.starts_with(former) || former.starts_with(look))) continue;
     return Error{ErrorCode::layout_mismatch,
                  "code {} has had tag {}, whose codes tag {} could repeat; give the new codes "
                  "another total length, or another prefix such that neither starts with the other",
-                 in_quotes(name), in_quotes(tag), in_quotes(format.tag)};
+                 in_quotes(coder.name), in_quotes(tag), in_quotes(own_tag)};
   }
   return {};
 }
 
-void Fingerprints::remember_name(const std::string& name, const Format& format) {
-  if (state_->get(part_of(name), format.tag) == look_of(format)) return;
-  state_->set(part_of(name), format.tag, look_of(format));
+void Fingerprints::remember_name(const Coder& coder) {
+  if (state_->get(part_of(coder.name), coder.format.tag) == look_of(coder.format)) return;
+  state_->set(part_of(coder.name), coder.format.tag, look_of(coder.format));
   std::ignore = state_->save();
 }
 

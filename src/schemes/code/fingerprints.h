@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/state_file.h"
-#include "schemes/code/format.h"
+#include "schemes/code/coder.h"
 
 namespace leafd::code {
 
@@ -28,17 +28,17 @@ class Fingerprints {
   Fingerprints(Stores stores, StatePointer state)
       : stores_(std::move(stores)), state_(std::move(state)) {}
 
-  // Returns whether every store has confirmed this fingerprint before. It does no I/O.
-  Result<bool> was_confirmed(const std::string& tag, const std::string& fingerprint) const;
+  // Returns whether every store has confirmed the coder's fingerprint before. It does no I/O.
+  Result<bool> was_confirmed(const Coder& coder) const;
   // Returns whether every store has it now. It writes nothing.
-  Result<bool> compare(const std::string& tag, const std::string& fingerprint);
-  // Adds it to the stores that have none, and then to the state directory.
-  Status record(const std::string& tag, const std::string& fingerprint);
+  Result<bool> compare(const Coder& coder);
+  // Adds it to the stores that have none, and then to the state directory, with the coder's name.
+  Status record(const Coder& coder);
 
-  // Fails if the name is remembered with another tag, whose codes this format could repeat.
-  Status check_name(const std::string& name, const Format& format) const;
-  // Only for a format whose fingerprint is recorded, so that a mistake can be corrected until then.
-  void remember_name(const std::string& name, const Format& format);
+  // Fails if the name is remembered with another tag, whose codes this coder could repeat.
+  Status check_name(const Coder& coder) const;
+  // Only for a coder whose fingerprint is recorded, so that a mistake can be corrected until then.
+  void remember_name(const Coder& coder);
 
  private:
   Stores stores_;

@@ -122,7 +122,7 @@ void Service::wait_for_ids(const OrderPointer& order) {
 
 // The format binds only now, so that a mistake in it can be corrected until the first code.
 void Service::hand_out(const OrderPointer& order) {
-  coders_.when_bound(order->coder, [this, order](const Status& bound) {
+  coders_.when_checked(order->coder, /*binds=*/true, [this, order](const Status& bound) {
     if (!bound) return order->done(bound.error());
     issued_ += order->count;
     order->done(std::move(order->ids));
@@ -152,8 +152,9 @@ Result<Command> Service::parse_command(std::string_view /*verb*/, const std::str
   const Receipt receipt{fmt::format(R"({{"id":"{}"}})", static_cast<std::int64_t>(id))};
   return Command([this, &coder, receipt](const Completion<Receipt>& done) {
     // Another node may have bound another key since the last comparison.
-    coders_.when_compared(
-        coder, [=](const Status& access) { done(access ? Result(receipt) : access.error()); });
+    coders_.when_checked(coder, /*binds=*/false, [=](const Status& access) {
+      done(access ? Result(receipt) : access.error());
+    });
     return [] {};
   });
 }
