@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <mutex>
 
-// UUIDs as RFC 9562 defines them.
 #include "schemes/scheme.h"
 
+// UUIDs as RFC 9562 defines them.
 namespace leafd::uuid {
 
 struct Uuid {

@@ -54,23 +54,14 @@ std::string chroot_of(const Membership& membership) {
   return membership.hosts.substr(servers_of(membership).size());
 }
 
-// The absolute path of the znode whose sequential children give Leaf and leafd their worker ids.
-std::string numbering_path(const Membership& membership) {
-  return fmt::format("{}/snowflake/{}/forever", chroot_of(membership), membership.name);
+std::string root_of(const Membership& membership) {
+  return fmt::format("{}/snowflake/{}", chroot_of(membership), membership.name);
 }
 
 class ZookeeperRegistry final : public snowflake::WorkerRegistry {
  public:
-  ZookeeperRegistry(const Membership& membership, const std::string& scheme)
-      : address_(membership.address),
-        leaf_name_(to_string(address_)),
-        own_name_("leafd@" + leaf_name_),
-        chroot_(chroot_of(membership)),
-        forever_(numbering_path(membership)),
-        scheme_path_(fmt::format("{}/snowflake/{}/leafd/{}", chroot_, membership.name, scheme)),
-        max_skew_ms_(membership.max_skew_ms),
-        is_shared_with_leaf_(scheme == "snowflake"),
-        client_(servers_of(membership), membership.timeout) {}
+  ZookeeperRegistry(Membership membership, std::string scheme)
+      : membership_(std::move(membership)), scheme_(std::move(scheme)) {}
 
   Status enrol(const std::string& layout) override {
     // Without this lock, a node's two time-based schemes could enrol at once, and each use up a
@@ -84,22 +75,21 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
     if (recorded.empty()) recorded = has_leaf ? to_string(snowflake::leaf_layout) : layout;
     TRY(client_.ensure(scheme_path_, recorded));
     // A node whose layout differs from the recorded one will be refused, and must not use up an id.
-    if (own_ || recorded != layout) return {};
+    if (roster.assigned || recorded != layout) return {};
     TRY(client_.ensure(forever_, ""));
     return client_.create_numbered(fmt::format("{}/{}-", forever_, own_name_), endpoint());
   }
 
   Result<Roster> read() override {
     Roster roster;
-    own_.reset();
-    address_ceiling_ms_ = 0;
+    std::int64_t address_ceiling_ms = 0;
     TRY(read_layout_and_clock(roster));
     TRY(roster.layout.empty() ? check_chroot() : Status());
     // An ensemble may hold a thousand addresses that are no longer in use, and reading each costs
     // two round trips. So other nodes' rows are read only when needed: to detect Leaf before a
     // layout is recorded, and to compare clocks when ours differs from ZooKeeper's.
-    const bool needs_peers =
-        roster.layout.empty() || std::abs(unix_ms() - roster.clock_ms) > max_skew_ms_ / 2;
+    const bool needs_peers = roster.layout.empty() ||
+                             std::abs(unix_ms() - roster.clock_ms) > membership_.max_skew_ms / 2;
     const std::vector<std::string> names = TRY(client_.children(forever_));
     for (const std::string& name : names) {
       const std::optional<std::int64_t> worker = parse_integer(cut(name, '-').second);
@@ -107,14 +97,13 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
       roster.next_worker = std::max(roster.next_worker, *worker + (*worker < int64_max ? 1 : 0));
       if (!needs_peers && !is_at_own_address(name)) continue;
       TRY(read_worker(name, *worker, roster));
+      if (is_at_own_address(name) && roster.rows.contains(*worker))
+        address_ceiling_ms = std::max(address_ceiling_ms, roster.rows[*worker].ceiling_ms);
     }
-    roster.is_enrolled = own_.has_value();
-    if (own_) {
-      roster.assigned = own_->worker;
-      // Using the highest ceiling of the address keeps its IDs rising when its worker id changes,
-      // even if the node has lost its state directory.
-      roster.rows[own_->worker].ceiling_ms = address_ceiling_ms_;
-    }
+    roster.is_enrolled = roster.assigned.has_value();
+    // Using the highest ceiling of the address keeps its IDs rising when its worker id changes,
+    // even if the node has lost its state directory.
+    if (roster.assigned) roster.rows[*roster.assigned].ceiling_ms = address_ceiling_ms;
     return roster;
   }
 
@@ -125,20 +114,14 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
                       {"ceiling_ms", row.ceiling_ms},
                       {"expires_ms", row.expires_ms},
                       {"clock_offset_ms", row.clock_offset_ms}};
-    return client_.write(row_path(worker), fields.dump(), own_.value().row_version);
+    return client_.write(row_path(worker), fields.dump(), row_version_);
   }
 
  private:
-  // This node's worker id, and the version of its row's znode if that exists.
-  struct Own {
-    std::int64_t worker;
-    std::optional<std::int32_t> row_version;
-  };
-
   // Returns the data for this node's znode under `forever_`, in Leaf's format.
   std::string endpoint() const {
-    return Json{{"ip", address_.host}, {"port", std::to_string(address_.port)}, {"timestamp", 0}}
-        .dump();
+    const auto& [host, port] = membership_.address;
+    return Json{{"ip", host}, {"port", std::to_string(port)}, {"timestamp", 0}}.dump();
   }
 
   bool is_at_own_address(std::string_view name) const {
@@ -165,12 +148,13 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
   // probably mistyped. This node would then not see the others, and take a worker id that one of
   // them holds.
   Status check_chroot() {
-    const std::string parent = chroot_.substr(0, chroot_.rfind('/'));
-    if (parent.empty() || TRY(client_.exists(chroot_)) || TRY(client_.exists(parent))) return {};
+    const std::string chroot = chroot_of(membership_);
+    const std::string parent = chroot.substr(0, chroot.rfind('/'));
+    if (parent.empty() || TRY(client_.exists(chroot)) || TRY(client_.exists(parent))) return {};
     return bad_setting(
         "ZooKeeper has no node {} to hold the chroot {}; correct the path in "
         "the setting zookeeper, or create that node",
-        in_quotes(parent), in_quotes(chroot_));
+        in_quotes(parent), in_quotes(chroot));
   }
 
   // The only way to read ZooKeeper's clock is to write a znode and read its modification time. The
@@ -200,13 +184,12 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
                    "{} or {} has an unknown format; repair it, or upgrade leafd",
                    in_quotes(leaf_path), in_quotes(row_path(worker))};
     }
-    if (is_at_own_address(name))
-      address_ceiling_ms_ = std::max(address_ceiling_ms_, roster.rows[worker].ceiling_ms);
 
     // If two processes enrol the same address at once, they create two znodes. Both then use the
     // one with the lower worker id.
-    if (is_usable && (!own_ || worker < own_->worker))
-      own_ = {worker, row_node ? std::optional(row_node->version) : std::nullopt};
+    if (!is_usable || (roster.assigned && *roster.assigned <= worker)) return {};
+    roster.assigned = worker;
+    row_version_ = row_node ? std::optional(row_node->version) : std::nullopt;
     return {};
   }
 
@@ -233,20 +216,18 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
             .clock_offset_ms = offset_ms};
   }
 
-  const HostPort address_;
-  const std::string leaf_name_;
+  const Membership membership_;
+  const std::string scheme_;
+  const bool is_shared_with_leaf_ = scheme_ == "snowflake";
+  const std::string leaf_name_ = to_string(membership_.address);
   // This prefix has no hyphen, because Leaf fails to start if any name in `forever_` has a hyphen
   // other than the one before the worker id.
-  const std::string own_name_;
-  const std::string chroot_;
-  const std::string forever_;
-  const std::string scheme_path_;
-  const std::int64_t max_skew_ms_;
-  const bool is_shared_with_leaf_;
-  Client client_;
-  // The last read() set these two.
-  std::optional<Own> own_;
-  std::int64_t address_ceiling_ms_ = 0;  // The highest ceiling of any worker id at this address.
+  const std::string own_name_ = "leafd@" + leaf_name_;
+  const std::string forever_ = root_of(membership_) + "/forever";
+  const std::string scheme_path_ = root_of(membership_) + "/leafd/" + scheme_;
+  Client client_{servers_of(membership_), membership_.timeout};
+  // The version of the znode with this node's row, if the last read() found one.
+  std::optional<std::int32_t> row_version_;
 };
 
 class ZookeeperBackend final : public Backend {
@@ -255,7 +236,7 @@ class ZookeeperBackend final : public Backend {
 
   std::string name() const override {
     return fmt::format("ZooKeeper at {}, under {}", membership_.hosts,
-                       in_quotes(numbering_path(membership_)));
+                       in_quotes(root_of(membership_) + "/forever"));
   }
 
   std::vector<Finding> examine() override {
