@@ -70,18 +70,25 @@ class SqlRecords final : public guard::RecordStore {
   }
 
   Status write_heartbeat(const guard::Heartbeat& heartbeat) override {
-    if (nodes_read_.contains(heartbeat.presence.node)) return update_heartbeat(heartbeat);
-    const std::string sequence = link_->proposed("sequence_number");
-    return link_->write({link_->insert_or_update(
-        fmt::format(
-            "leaf_node (counter_table, node, sequence_number, body) VALUES ({}, {}, {}, {})",
-            link_->literal(counter_table_), link_->literal(heartbeat.presence.node),
-            heartbeat.presence.sequence, link_->literal(guard::encode(heartbeat))),
-        "counter_table, node",
-        fmt::format("body = CASE WHEN {} >= leaf_node.sequence_number THEN {} ELSE leaf_node.body "
-                    "END, sequence_number = {}",
-                    sequence, link_->proposed("body"),
-                    link_->greatest("leaf_node.sequence_number", sequence)))});
+    const std::string node = link_->literal(heartbeat.presence.node);
+    const std::string body = link_->literal(guard::encode(heartbeat));
+    const std::string is_its_row = fmt::format("{} AND node = {}", is_own_row_, node);
+    std::vector<std::string> writes;
+    // A row that has vanished since it was read is not put back. A dump may be loading, and would
+    // fail if its own row were there already.
+    if (!nodes_read_.contains(heartbeat.presence.node)) {
+      writes.push_back(link_->insert_if_new(
+          fmt::format(
+              "leaf_node (counter_table, node, sequence_number, body) VALUES ({}, {}, {}, {})",
+              link_->literal(counter_table_), node, heartbeat.presence.sequence, body),
+          "counter_table, node"));
+    }
+    writes.push_back(
+        fmt::format("UPDATE leaf_node SET sequence_number = {0}, body = {1} WHERE {2} AND "
+                    "sequence_number <= {0}",
+                    heartbeat.presence.sequence, body, is_its_row));
+    const Rows rows = TRY(link_->transact(writes, "SELECT 1 FROM leaf_node WHERE " + is_its_row));
+    return rows.empty() ? guard::store_has_changed() : Status();
   }
 
   Status delete_nodes(std::span<const std::string> nodes) override {
@@ -111,19 +118,6 @@ class SqlRecords final : public guard::RecordStore {
   }
 
  private:
-  // A row that has vanished since it was read is not put back. A dump may be loading, and would
-  // fail if its own row were there already.
-  Status update_heartbeat(const guard::Heartbeat& heartbeat) {
-    const std::string is_its_row =
-        fmt::format("{} AND node = {}", is_own_row_, link_->literal(heartbeat.presence.node));
-    const std::string update = fmt::format(
-        "UPDATE leaf_node SET sequence_number = {0}, body = {1} WHERE {2} AND sequence_number <= "
-        "{0}",
-        heartbeat.presence.sequence, link_->literal(guard::encode(heartbeat)), is_its_row);
-    const Rows rows = TRY(link_->transact({update}, "SELECT 1 FROM leaf_node WHERE " + is_its_row));
-    return rows.empty() ? guard::store_has_changed() : Status();
-  }
-
   // Returns false if it has just created them.
   Result<bool> has_tables(const TableState& state) {
     const auto exists = [&](std::size_t table) { return state.copies.at(table).has_value(); };
