@@ -14,7 +14,10 @@ namespace {
 
 // A file, and an operator's own connection to it.
 struct SqliteFixture {
-  SqliteFixture() { sqlite3_open(file.c_str(), &connection); }
+  SqliteFixture() {
+    must(sqlite::Database(file).open());
+    sqlite3_open(file.c_str(), &connection);
+  }
   ~SqliteFixture() { sqlite3_close(connection); }
 
   void run(const char* sql) const {
@@ -23,7 +26,7 @@ struct SqliteFixture {
 
   TempDir dir;
   std::string file = dir / "ids.sqlite";
-  std::shared_ptr<TagStore> store = sqlite::open_stores(must(sqlite::Database::open(file)))();
+  std::shared_ptr<TagStore> store = sqlite::open_stores(std::make_shared<sqlite::Database>(file))();
   sqlite3* connection = nullptr;
 };
 
@@ -32,7 +35,7 @@ struct SqliteFixture {
 TEST_CASE_METHOD(SqliteFixture, "a deleted sample tag does not come back to start from 1") {
   CHECK(must(store->list()).rows.at(0).name == "leaf-segment-test");
   run("DELETE FROM leaf_alloc");
-  CHECK(must(sqlite::open_stores(must(sqlite::Database::open(file)))()->list()).rows.empty());
+  CHECK(must(sqlite::open_stores(std::make_shared<sqlite::Database>(file))()->list()).rows.empty());
 }
 
 TEST_CASE_METHOD(SqliteFixture, "SQLite reads a tag's options") {
@@ -89,10 +92,10 @@ TEST_CASE("a node is not ready while its SQLite file cannot grow") {
 
 TEST_CASE_METHOD(SqliteFixture, "a newer or foreign file is refused and left alone") {
   run("PRAGMA user_version = 99");
-  CHECK_THAT(sqlite::Database::open(file).error().detail, has("newer leafd"));
+  CHECK_THAT(sqlite::Database(file).open().error().detail, has("newer leafd"));
 
   const std::string notes(1000, 'x');
-  CHECK(sqlite::Database::open(dir.write("notes", notes)).needs_operator());
+  CHECK(sqlite::Database(dir.write("notes", notes)).open().needs_operator());
   CHECK(must(read_file(dir / "notes")) == notes);
 }
 

@@ -172,8 +172,9 @@ void check_contract(const Opener& open, bool has_clock = true) {
 
 TEST_CASE("SQLite keeps the store contract") {
   const TempDir dir;
-  check_contract(
-      [&] { return sqlite::open_stores(must(sqlite::Database::open(dir / "ids.sqlite")))(); });
+  check_contract([&] {
+    return sqlite::open_stores(std::make_shared<sqlite::Database>(dir / "ids.sqlite"))();
+  });
 }
 
 TEST_CASE("Redis keeps the store contract", "[redis]") {

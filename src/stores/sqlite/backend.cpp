@@ -16,19 +16,20 @@ class SqliteBackend final : public SqlBackend {
 
   Result<std::string> create_tables() override {
     TRY(create_state_dir(options_.state_dir));
-    TRY(Database::open(file_));
+    TRY(Database(file_).open());
     return name() + " has its tables";
   }
 
   CounterLocation counter_location() const override {
-    const std::filesystem::path file = std::filesystem::absolute(file_).lexically_normal();
+    const std::filesystem::path& file = db_->file();
     return {fmt::format("the SQLite file {}, which is for one node only; for more, use --db "
                         "mysql://... or postgresql://...",
                         in_quotes(file.string())),
             {{"sqlite", file.filename()}, {file.parent_path()}}};
   }
   Result<TagStoreFactory> open_counters() override {
-    return open_stores(TRY(database()), !options_.marks_only);
+    TRY(db_->open());
+    return open_stores(db_, !options_.marks_only);
   }
   std::string how_to_set_step(const std::string& tag, std::int64_t step) const override {
     return step_statement("leaf_alloc", tag, literal(tag), step);
@@ -39,23 +40,13 @@ class SqliteBackend final : public SqlBackend {
   }
 
  private:
-  Result<SqlLinkPointer> open_link() override {
-    return sqlite::open_link([this] { return database(); }, file_);
-  }
-
-  // See SharedDatabase.
-  Result<std::shared_ptr<Database>> database() {
-    const std::lock_guard lock(mutex_);
-    if (database_) return database_;
-    // A command that was given no settings must not succeed on a new, empty file.
-    database_ = TRY(Database::open(std::filesystem::absolute(file_).lexically_normal(),
-                                   /*may_create=*/options_.owns_state_dir));
-    return database_;
-  }
+  Result<SqlLinkPointer> open_link() override { return sqlite::open_link(db_); }
 
   const std::filesystem::path file_;
-  std::mutex mutex_;
-  std::shared_ptr<Database> database_;
+  // A command that was given no settings must not succeed on a new, empty file. A node claims its
+  // state directory only after it has made its backends.
+  const std::shared_ptr<Database> db_ =
+      std::make_shared<Database>(file_, /*may_create=*/[this] { return options_.owns_state_dir; });
 };
 
 }  // namespace

@@ -12,12 +12,7 @@ Result<BackendPointer> open_backend(std::string_view url, const StoreOptions& op
 
 // The rest is what the backend is made of.
 
-// Returns the node's one connection to its file, and opens it if that has not succeeded yet. It is
-// thread-safe.
-using SharedDatabase = std::function<Result<std::shared_ptr<Database>>()>;
-
-// Only the guard's records need `file`.
-SqlLinkPointer open_link(SharedDatabase database, const std::filesystem::path& file = {});
+SqlLinkPointer open_link(std::shared_ptr<Database> db);
 
 std::string literal(std::string_view text);
 

@@ -13,24 +13,26 @@ constexpr int busy_timeout_ms = 1000;
 
 }  // namespace
 
-Result<std::shared_ptr<Database>> Database::open(const std::filesystem::path& file,
-                                                 bool may_create) {
-  // The path is made absolute so that SQLite cannot take it for ":memory:" or a URI. An in-memory
-  // database would forget which IDs were issued.
-  auto database = std::make_shared<Database>(std::filesystem::absolute(file));
-  TRY(database->connect(may_create));
-  return database;
+// The path is made absolute so that SQLite cannot take it for ":memory:" or a URI. An in-memory
+// database would forget which IDs were issued.
+Database::Database(const std::filesystem::path& file, std::function<bool()> may_create)
+    : file_(std::filesystem::absolute(file).lexically_normal()),
+      may_create_(std::move(may_create)),
+      db_(nullptr, sqlite3_close) {}
+
+Status Database::open() {
+  const std::lock_guard lock(mutex_);
+  Status status = db_ ? Status() : connect();
+  if (!status) db_.reset();
+  return status;
 }
 
-Database::Database(std::filesystem::path file)
-    : file_(std::move(file)), db_(nullptr, sqlite3_close) {}
-
-Status Database::connect(bool may_create) {
+Status Database::connect() {
   const Error missing{ErrorCode::bad_schema,
                       "there is no SQLite file of leafd's at {}. Give this command the --config or "
                       "--db of your nodes; or, to start a new one, run `leafd init-db`",
                       in_quotes(file_.string())};
-  if (std::error_code unused; !may_create && !std::filesystem::exists(file_, unused))
+  if (std::error_code unused; !may_create_() && !std::filesystem::exists(file_, unused))
     return missing;
   sqlite3* handle = nullptr;
   const int opened = sqlite3_open(file_.c_str(), &handle);
@@ -39,7 +41,7 @@ Status Database::connect(bool may_create) {
   sqlite3_busy_timeout(handle, busy_timeout_ms);
 
   const std::int64_t version = integer(TRY(query("PRAGMA user_version")).at(0).at(0));
-  if (version == 0 && !may_create) return missing;
+  if (version == 0 && !may_create_()) return missing;
   if (version > format_version) {
     return Error{ErrorCode::unknown_format,
                  "{} has format version {}, from a newer leafd; upgrade this one",
@@ -59,16 +61,13 @@ Status Database::connect(bool may_create) {
                             embedded::leaf_worker_sql, embedded::sqlite_numbers_sql));
 }
 
-Result<Rows> Database::query(const std::string& sql, const std::string& tag,
-                             const std::vector<std::int64_t>& numbers) {
+Result<Rows> Database::query(const std::string& sql) {
   const std::lock_guard lock(mutex_);
+  TRY(open());
   sqlite3_stmt* prepared = nullptr;
   if (sqlite3_prepare_v2(db_.get(), sql.c_str(), -1, &prepared, nullptr) != SQLITE_OK)
     return failure();
   const std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> owner(prepared, sqlite3_finalize);
-  if (sqlite3_bind_parameter_count(prepared) > 0)
-    sqlite3_bind_text(prepared, 1, tag.data(), static_cast<int>(tag.size()), SQLITE_STATIC);
-  for (int i = 0; i < std::ssize(numbers); ++i) sqlite3_bind_int64(prepared, 2 + i, numbers[i]);
 
   Rows rows;
   int step = sqlite3_step(prepared);
@@ -84,6 +83,7 @@ Result<Rows> Database::query(const std::string& sql, const std::string& tag,
 
 Status Database::transact(const std::function<Status()>& work) {
   const std::lock_guard lock(mutex_);
+  TRY(open());
   TRY(script("BEGIN IMMEDIATE"));
   Status status = work();
   if (status) status = script("COMMIT");

@@ -5,32 +5,22 @@
 namespace leafd::sqlite {
 namespace {
 
-Result<std::vector<Rows>> query_each(Database& db, const std::vector<std::string>& statements) {
-  std::vector<Rows> answers;
-  answers.reserve(statements.size());
-  for (const std::string& statement : statements) answers.push_back(TRY(db.query(statement)));
-  return answers;
-}
-
 class SqliteLink final : public SqlLink {
  public:
-  SqliteLink(SharedDatabase database, std::filesystem::path file)
-      : database_(std::move(database)), file_(std::move(file)) {}
+  explicit SqliteLink(std::shared_ptr<Database> db) : db_(std::move(db)) {}
 
   Result<std::vector<Rows>> run_each(const std::vector<std::string>& statements) override {
-    return query_each(*TRY(database_()), statements);
+    std::vector<Rows> answers;
+    answers.reserve(statements.size());
+    for (const std::string& statement : statements) answers.push_back(TRY(db_->query(statement)));
+    return answers;
   }
 
   Result<std::vector<Rows>> run_once(const std::vector<std::string>& statements) override {
-    const std::shared_ptr<Database> db = TRY(database_());
     // A single statement is a query alone, which must not wait for an operator's transaction.
-    if (statements.size() == 1) return query_each(*db, statements);
-    std::vector<Rows> answers;
-    const auto run_all = [&]() -> Status {
-      answers = TRY(query_each(*db, statements));
-      return {};
-    };
-    TRY(db->transact(run_all));
+    if (statements.size() == 1) return run_each(statements);
+    Result<std::vector<Rows>> answers;
+    TRY(db_->transact([&] { return (answers = run_each(statements)).status(); }));
     return answers;
   }
 
@@ -66,22 +56,21 @@ class SqliteLink final : public SqlLink {
   }
   // A file that has been replaced by a copy often has another inode, which counts as a restart.
   bool describe_server(std::span<const Rows> /*answers*/, guard::Server& server) override {
-    if (struct stat status{}; inode_ == 0 && ::stat(file_.c_str(), &status) == 0)
+    if (struct stat status{}; inode_ == 0 && ::stat(db_->file().c_str(), &status) == 0)
       inode_ = static_cast<std::int64_t>(status.st_ino);
     server.instance.started_ms = inode_;
     return true;
   }
 
  private:
-  const SharedDatabase database_;
-  const std::filesystem::path file_;
+  const std::shared_ptr<Database> db_;
   std::int64_t inode_ = 0;  // That of the file which the connection has opened.
 };
 
 }  // namespace
 
-SqlLinkPointer open_link(SharedDatabase database, const std::filesystem::path& file) {
-  return std::make_unique<SqliteLink>(std::move(database), file);
+SqlLinkPointer open_link(std::shared_ptr<Database> db) {
+  return std::make_unique<SqliteLink>(std::move(db));
 }
 
 std::string literal(std::string_view text) {

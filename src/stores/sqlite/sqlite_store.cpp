@@ -13,19 +13,18 @@ namespace {
 // type could not be advanced, so it reads as NULL.
 const std::string counter = "CASE typeof(max_id) WHEN 'integer' THEN max_id END";
 
+// The columns of to_tag_row(), and then the options.
 const std::string select_tags =
     "SELECT tag.biz_tag, " + counter +
-    ", step, strftime('%s', update_time), max_step, strict_order, id_limit, clock_floor, "
+    ", step, strftime('%s', update_time), 1, max_step, strict_order, id_limit, clock_floor, "
     "safety_gap FROM leaf_alloc AS tag LEFT JOIN leaf_tag_option AS option ON option.biz_tag = "
     "tag.biz_tag";
 
 TagRow to_tag(const Row& row, const StampTable::Selected& stamps) {
-  return {.name = row.at(0).value_or(""),
-          .max_id = integer(row.at(1)),
-          .step = integer(row.at(2)),
-          .options = to_options(std::span(row).subspan(4)),
-          .updated = integer(row.at(3)),
-          .stamp = stamps.of(row.at(0).value_or(""))};
+  TagRow tag = to_tag_row(row);
+  tag.options = to_options(std::span(row).subspan(5));
+  tag.stamp = stamps.of(tag.name);
+  return tag;
 }
 
 class SqliteStore final : public TagStore {
@@ -43,23 +42,23 @@ class SqliteStore final : public TagStore {
     const StampTable::Selected stamps = TRY(read_stamps(tags));
     const Rows rows = TRY(db_->query(
         select_tags +
-        (tags.empty() ? "" : fmt::format(" WHERE tag.biz_tag IN ({})", dialect_->literals(tags)))));
+        (tags.empty() ? "" : fmt::format(" WHERE tag.biz_tag IN ({})", link_->literals(tags)))));
     return TagReading{mapped(rows, [&](const Row& row) { return to_tag(row, stamps); }), view()};
   }
 
   Status add(const TagRow& row) override {
-    return db_
-        ->query("INSERT OR IGNORE INTO leaf_alloc (biz_tag, max_id, step) VALUES (?1, ?2, ?3)",
-                row.name, {row.max_id, row.step})
-        .status();
+    return link_->execute(
+        fmt::format("INSERT OR IGNORE INTO leaf_alloc (biz_tag, max_id, step) VALUES ({}, {}, {})",
+                    literal(row.name), row.max_id, row.step));
   }
 
   Status set_step(const std::string& tag, std::int64_t step) override {
-    return db_->query("UPDATE leaf_alloc SET step = ?2 WHERE biz_tag = ?1", tag, {step}).status();
+    return link_->execute(
+        fmt::format("UPDATE leaf_alloc SET step = {} WHERE biz_tag = {}", step, literal(tag)));
   }
 
   Status set_options(const std::string& tag, const TagOptions& options) override {
-    return db_->query("REPLACE INTO " + options_row("?1", options), tag).status();
+    return link_->execute("REPLACE INTO " + options_row(literal(tag), options));
   }
 
   std::vector<Finding> examine() override {
@@ -107,13 +106,13 @@ class SqliteStore final : public TagStore {
 
   Status write_stamp(const std::string& tag, const guard::Stamp& stamp) {
     if (!keeps_stamps_) return {};
-    return db_->query(stamps_.merge("VALUES (" + stamps_.values(tag, stamp) + ")")).status();
+    return link_->execute(stamps_.merge("VALUES (" + stamps_.values(tag, stamp) + ")"));
   }
 
   // The caller must have begun a transaction.
   Result<std::optional<Range>> advance(const Claim& claim) {
-    const Rows rows = TRY(db_->query(
-        "SELECT " + counter + " FROM leaf_alloc WHERE biz_tag = ?1 AND step > 0", claim.tag));
+    const Rows rows = TRY(db_->query(fmt::format(
+        "SELECT {} FROM leaf_alloc WHERE biz_tag = {} AND step > 0", counter, literal(claim.tag))));
     const std::int64_t first = rows.empty() ? -1 : integer(rows.back().at(0));
     const std::int64_t known = TRY(read_stamps({&claim.tag, 1})).of(claim.tag).highest;
     if (first < std::max(claim.lowest, known)) return std::optional<Range>();
@@ -131,15 +130,15 @@ class SqliteStore final : public TagStore {
   // Returns a row if the counter has changed. A trigger can prevent that without an error.
   Result<Rows> raise(const std::string& tag, std::int64_t max_id) {
     return db_->query(
-        "UPDATE leaf_alloc SET max_id = ?2, update_time = CURRENT_TIMESTAMP WHERE biz_tag = ?1 AND "
-        "max_id < ?2 RETURNING 1",
-        tag, {max_id});
+        fmt::format("UPDATE leaf_alloc SET max_id = {0}, update_time = CURRENT_TIMESTAMP WHERE "
+                    "biz_tag = {1} AND max_id < {0} RETURNING 1",
+                    max_id, literal(tag)));
   }
 
   const std::shared_ptr<Database> db_;
   const bool keeps_stamps_;
-  const SqlLinkPointer dialect_ = open_link([this] { return db_; });
-  const StampTable stamps_{*dialect_, "leaf_alloc", guard::Kind::tag};
+  const SqlLinkPointer link_ = open_link(db_);
+  const StampTable stamps_{*link_, "leaf_alloc", guard::Kind::tag};
   std::int64_t phase_ = 0;
 };
 

@@ -145,7 +145,7 @@ TEST_CASE("a node that may not make its tables prints them, and the documented g
 
 TEST_CASE("in SQLite, a name that is not UTF-8 does not disturb the tag U+FFFD") {
   const TempDir dir;
-  const auto store = sqlite::open_stores(must(sqlite::Database::open(dir / "ids")))();
+  const auto store = sqlite::open_stores(std::make_shared<sqlite::Database>(dir / "ids"))();
   must(store->add({"\xff", 5000, 10}));
   must(store->add({"\xef\xbf\xbd", 1, 10}));
   Node node(on_demand("sqlite:" + dir / "ids"));
