@@ -13,7 +13,7 @@ namespace {
 struct TwoServers {
   TwoServers() {
     for (const SqlServer* server : {&first, &second}) {
-      must(mysql::create_schema(server->url("ids"), mysql::leaf_alloc_shape("leaf_alloc")));
+      must(mysql::create_schema(server->url("ids"), TableShape{"leaf_alloc"}));
       server->run({"INSERT INTO ids.leaf_alloc (biz_tag, step) VALUES ('order', 10)"});
     }
   }

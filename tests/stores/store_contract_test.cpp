@@ -198,10 +198,11 @@ TEST_CASE("leaf_alloc keeps the store contract", "[sql][pg][contract]") {
 TEST_CASE("leaf_alloc keeps the store contract on MyISAM, and one statement at a time",
           "[sql][contract]") {
   Database db;
-  SqlUrl url = db.url();
-  url.single_statements = GENERATE(false, true);
-  if (!url.single_statements) db.run("ALTER TABLE leaf_alloc ENGINE = MyISAM");
-  check_contract(mysql::leaf_alloc_stores(std::make_shared<PrimaryFinder>(mysql::hosts_of(url))));
+  StoreOptions options;
+  options.single_statements = GENERATE(false, true);
+  if (!options.single_statements) db.run("ALTER TABLE leaf_alloc ENGINE = MyISAM");
+  const BackendPointer backend = must(open_database(db.url_text(), options));
+  check_contract(must(backend->open_counters()));
 }
 
 TEST_CASE("the stub table keeps the store contract", "[sql][contract]") {

@@ -19,9 +19,7 @@ class MysqlBackend final : public ServerBackend {
   }
 
   Result<std::string> create_tables() override {
-    const TableShape counters =
-        ticket_servers_ ? stub_shape(options_.stub) : leaf_alloc_shape(options_.table);
-    TRY(create_schema(url(), keeps_counters() ? std::optional(counters) : std::nullopt));
+    TRY(create_schema(url(), keeps_counters() ? std::optional(shape()) : std::nullopt));
     return name() + " has its tables";
   }
 
@@ -36,7 +34,8 @@ class MysqlBackend final : public ServerBackend {
 
   Result<TagStoreFactory> open_counters() override {
     if (ticket_servers_) return stub_stores(TRY(primary()), options_, ticket_servers_, place_);
-    return leaf_alloc_stores(TRY(primary()), options_);
+    const auto table = std::make_shared<MysqlTable>(TRY(primary()), shape(), options_);
+    return leaf_alloc_stores(table, options_.workers);
   }
 
   std::string how_to_set_step(const std::string& tag, std::int64_t step) const override {
@@ -52,8 +51,9 @@ class MysqlBackend final : public ServerBackend {
 
  private:
   Result<SqlLinkPointer> open_link() override { return mysql::open_link(TRY(primary())); }
-  std::string counter_table() const override {
-    return ticket_servers_ ? options_.stub.name : options_.table;
+  std::string counter_table() const override { return shape().name; }
+  TableShape shape() const {
+    return ticket_servers_ ? stub_shape(options_) : TableShape{options_.table};
   }
 
   // Marks are stored by a server's position in the list, so that a replacement server inherits

@@ -11,7 +11,6 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/replace.hpp>
 
-#include "base/range.h"
 #include "base/text.h"
 #include "stores/mysql/backend.h"
 
@@ -55,10 +54,7 @@ const std::vector<Meaning> meanings{
      ErrorCode::access_denied,
      "check the database name, and give the user the grants in docs/databases.md"},
     // A statement needs a global privilege.
-    {{1227},
-     ErrorCode::access_denied,
-     "give the user the grants in docs/databases.md",
-     SqlFault::no_privilege},
+    {{1227}, ErrorCode::access_denied, "give the user the grants in docs/databases.md"},
     // The server requires TLS.
     {{3159}, ErrorCode::access_denied, "add ?ssl-ca=FILE to the URL"},
     {{tls_failure},
@@ -82,10 +78,7 @@ const std::vector<Meaning> meanings{
      ErrorCode::unknown_tag,
      "the table cannot hold a tag of this name"},
     // A wait for a lock has timed out.
-    {{1205},
-     ErrorCode::row_locked,
-     "end the transaction that holds the lock",
-     SqlFault::lock_timeout},
+    {{1205}, ErrorCode::row_locked, "end the transaction that holds the lock"},
     // A deadlock, or a conflict with a commit on another member of the cluster.
     {{1180, 1213, 3101},
      ErrorCode::store_unavailable,
@@ -142,21 +135,12 @@ void start_driver() {
 Connection::Connection(SqlUrl url) : url_(std::move(url)) {}
 Connection::~Connection() = default;
 
-Result<std::vector<Rows>> Connection::send(const std::vector<std::string>& statements) {
-  return use_driver(
-      [&] { return url_.single_statements ? exchange_singly(statements) : exchange(statements); });
-}
-
-Status Connection::send_alone(const std::string& statement) {
-  const auto answers = use_driver([&] { return exchange({statement}); });
-  return answers.status();
-}
-
-Result<std::vector<Rows>> Connection::use_driver(const std::function<std::vector<Rows>()>& talk) {
+Result<std::vector<Rows>> Connection::send(const std::vector<std::string>& statements,
+                                           bool is_alone) {
   last_fault_ = SqlFault::other;
   try {
     if (!connection_) connect();
-    return talk();
+    return url_.single_statements && !is_alone ? exchange_singly(statements) : exchange(statements);
   } catch (const sql::SQLException& failure) {
     const Meaning meaning = meaning_of(failure);
     last_fault_ = meaning.fault;
@@ -239,22 +223,6 @@ std::string literal(std::string_view text) {
 
 std::string identifier(std::string_view name) {
   return fmt::format("`{}`", boost::replace_all_copy(std::string(name), "`", "``"));
-}
-
-std::optional<std::int64_t> highest_integer(std::string_view data_type,
-                                            std::string_view column_type) {
-  if (data_type == "bigint") return int64_max;
-  if (data_type == "decimal" && boost::contains(column_type, ",0)")) {
-    const std::int64_t digits =
-        parse_integer(cut(cut(column_type, '(').second, ',').first).value_or(1);
-    return parse_integer(std::string(digits, '9')).value_or(int64_max);
-  }
-  const std::map<std::string_view, int> widths{
-      {"tinyint", 8}, {"smallint", 16}, {"mediumint", 24}, {"int", 32}};
-  const auto width = widths.find(data_type);
-  if (width == widths.end()) return std::nullopt;
-  const int sign_bits = boost::contains(column_type, "unsigned") ? 0 : 1;
-  return (std::int64_t{1} << (width->second - sign_bits)) - 1;
 }
 
 std::string show_variables(const std::vector<std::string_view>& names) {

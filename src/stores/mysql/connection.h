@@ -1,12 +1,7 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
-#include <optional>
-#include <span>
-#include <string>
-#include <vector>
 
 #include "stores/mysql/url.h"
 #include "stores/sql/hosts.h"
@@ -28,17 +23,14 @@ class Connection {
   // Sends the statements, stops at the first error, and returns the rows of each. That takes one
   // round trip, unless the server or db_single_statements calls for one statement at a time. They
   // then form one transaction, which keeps a proxy from sending some of them to a replica.
-  Result<std::vector<Rows>> send(const std::vector<std::string>& statements);
-  // Sends one statement outside any transaction. Some session variables cannot be set inside one.
-  Status send_alone(const std::string& statement);
+  // `is_alone` leaves out that transaction, since some session variables cannot be set inside one.
+  Result<std::vector<Rows>> send(const std::vector<std::string>& statements, bool is_alone = false);
   // The kind of error that made the last call fail.
   SqlFault last_fault() const { return last_fault_; }
 
   const SqlUrl& url() const { return url_; }
 
  private:
-  // Connects if necessary, calls `talk`, and turns the driver's exceptions into errors.
-  Result<std::vector<Rows>> use_driver(const std::function<std::vector<Rows>()>& talk);
   void connect();
   std::vector<Rows> exchange(const std::vector<std::string>& statements);
   std::vector<Rows> exchange_singly(const std::vector<std::string>& statements);
@@ -61,12 +53,6 @@ std::string identifier(std::string_view name);  // Quotes a table or column name
 // ambiguous when daylight saving time ends.
 inline constexpr const char* server_unix_us =
     "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))";
-
-// Returns the highest value that a column can hold, capped at 2^63 - 1, or nullopt if it does not
-// hold exactly the whole numbers up to that. The arguments are the fields of those names in
-// information_schema.columns.
-std::optional<std::int64_t> highest_integer(std::string_view data_type,
-                                            std::string_view column_type);
 
 // Returns a statement that reads global variables, for to_variables() to parse. It omits variables
 // that the server lacks, whereas SELECT @@name would fail.

@@ -6,95 +6,61 @@
 #include "base/text.h"
 
 namespace leafd::mysql {
-namespace {
 
-std::string select_column(std::string_view table, std::string_view column) {
-  return select_about("1", "columns", table) + " AND column_name = " + literal(column);
+SqlLinkPointer MysqlTable::open_link() const {
+  return mysql::open_link(primary_);
 }
 
-// The columns of a stub table are named by settings, and the server's error for a missing one leads
-// there.
-Result<std::int64_t> highest_counter_in(const Rows& columns, const TableShape& table) {
-  std::map<std::string, Row> by_name;
-  for (const Row& column : columns)
-    by_name[boost::to_lower_copy(column.at(0).value_or(""))] = column;
-  for (const char* name : {"biz_tag", "max_id", "step"}) {
-    if (!table.is_stub && !by_name.contains(name)) return lacks_column(table.name, name);
+// COUNT(*) is the number of rows that an UPDATE for one name would change. The GROUP BY can use
+// the index. With a join it would need a temporary table, which takes seconds for 100,000 tags.
+std::string MysqlTable::select_tags(const Layout& layout, std::vector<std::string> texts) const {
+  // Left to itself, the server would fail the whole query for a name that the column cannot hold.
+  if (const std::string& collation = layout.name_collation; !collation.empty()) {
+    for (std::string& text : texts) {
+      text = fmt::format("CONVERT({} USING {}) COLLATE {}", text, cut(collation, '_').first,
+                         collation);
+    }
   }
-  const auto counter = by_name.find(boost::to_lower_copy(table.counter_column));
-  if (counter == by_name.end()) return int64_max;
-  const std::string type = counter->second.at(2).value_or("");
-  const std::optional<std::int64_t> highest =
-      highest_integer(counter->second.at(1).value_or(""), type);
-  return highest ? Result(*highest) : unfit_counter(table.name, table.counter_column, type);
+  const std::string tag_column = identifier(shape_.tag_column);
+  std::string columns = "biz_tag, max_id, step";
+  if (shape_.is_stub) {
+    columns = fmt::format("{}, LEAST({}, {}) + 1, {}", tag_column,
+                          identifier(shape_.counter_column), int64_max - 1, shape_.stub_step);
+  }
+  return fmt::format(
+      "SELECT {}, {}, COUNT(*) FROM {} WHERE {} GROUP BY {}", columns,
+      layout.has_update_time ? "FLOOR(UNIX_TIMESTAMP(update_time))" : "NULL", identifier(name()),
+      texts.empty() ? "TRUE" : fmt::format("{} IN ({})", tag_column, fmt::join(texts, ", ")),
+      tag_column);
 }
 
-class MysqlCounterTable final : public CounterTable {
- public:
-  MysqlCounterTable(const SqlUrl& url, TableShape shape, std::string columns, bool keeps_stamps)
-      : CounterTable(url, shape.name, keeps_stamps),
-        shape_(std::move(shape)),
-        columns_(std::move(columns)) {}
-
-  // COUNT(*) is the number of rows that an UPDATE for one name would change. The GROUP BY can use
-  // the index. With a join it would need a temporary table, which takes seconds for 100,000 tags.
-  std::string select_tags(const Layout& layout, std::vector<std::string> texts) const override {
-    // Left to itself, the server would fail the whole query for a name that the column cannot hold.
-    if (const std::string& collation = layout.name_collation; !collation.empty()) {
-      for (std::string& text : texts) {
-        text = fmt::format("CONVERT({} USING {}) COLLATE {}", text, cut(collation, '_').first,
-                           collation);
-      }
-    }
-    const std::string tag_column = identifier(shape_.tag_column);
-    return fmt::format(
-        "SELECT {}, {}, COUNT(*) FROM {} WHERE {} GROUP BY {}", columns_,
-        layout.has_update_time ? "FLOOR(UNIX_TIMESTAMP(update_time))" : "NULL",
-        identifier(shape_.name),
-        texts.empty() ? "TRUE" : fmt::format("{} IN ({})", tag_column, fmt::join(texts, ", ")),
-        tag_column);
+Result<Layout> MysqlTable::read_layout(SqlLink& link) const {
+  const std::vector<Rows> answers = TRY(link.run_each({
+      select_about("column_name, column_type", "columns", name()),
+      select_about("collation_name", "columns", name()) +
+          " AND column_name = " + literal(shape_.tag_column),
+      select_about("LOWER(column_name)", "columns", "leaf_tag_option") +
+          " AND column_name IN ('biz_tag', 'safety_gap')",
+  }));
+  if (answers.at(0).empty()) {
+    TRY(check_no_lookalike(link, hosts().url, shape_));
+    return Error{ErrorCode::bad_schema,
+                 "{} shows no table {}; check {}, and give the user the grants in "
+                 "docs/databases.md. If the table never existed, create it with `leafd init-db`",
+                 describe(hosts().url), in_quotes(name()), shape_.setting};
   }
-
- private:
-  Result<Layout> read_layout(SqlLink& link) const override {
-    const std::vector<Rows> answers = TRY(link.run_each({
-        select_about("column_name, data_type, column_type", "columns", shape_.name),
-        select_column(shape_.name, "update_time") + " AND data_type IN ('timestamp', 'datetime')",
-        select_column("leaf_tag_option", "biz_tag"),
-        select_column("leaf_tag_option", "safety_gap"),
-        select_about("collation_name", "columns", shape_.name) +
-            " AND column_name = " + literal(shape_.tag_column),
-    }));
-    if (answers.at(0).empty()) {
-      TRY(check_no_lookalike(link, url_, shape_));
-      return Error{ErrorCode::bad_schema,
-                   "{} shows no table {}; check {}, and give the user the grants in "
-                   "docs/databases.md. If the table never existed, create it with `leafd init-db`",
-                   describe(url_), in_quotes(shape_.name), shape_.setting};
-    }
-    if (!answers.at(2).empty() && answers.at(3).empty()) {
-      return Error{ErrorCode::bad_schema,
-                   "leaf_tag_option lacks the columns clock_floor and safety_gap; run `leafd "
-                   "init-db`, which adds them"};
-    }
-    const std::int64_t highest_counter = TRY(highest_counter_in(answers.at(0), shape_));
-    return Layout{
-        .highest_counter = highest_counter,
-        .has_update_time = !shape_.is_stub && !answers.at(1).empty(),
-        .has_options = !answers.at(2).empty(),
-        .name_collation = answers.at(4).empty() ? "" : answers.at(4).front().at(0).value_or("")};
+  if (answers.at(2) == Rows{{"biz_tag"}}) {
+    return Error{ErrorCode::bad_schema,
+                 "leaf_tag_option lacks the columns clock_floor and safety_gap; run `leafd "
+                 "init-db`, which adds them"};
   }
-
-  const TableShape shape_;
-  const std::string columns_;
-};
-
-}  // namespace
-
-std::shared_ptr<CounterTable> counter_table(const SqlUrl& url, TableShape shape,
-                                            std::string columns, bool keeps_stamps) {
-  return std::make_shared<MysqlCounterTable>(url, std::move(shape), std::move(columns),
-                                             keeps_stamps);
+  std::map<std::string, std::string> types;
+  for (const Row& column : answers.at(0))
+    types[boost::to_lower_copy(column.at(0).value_or(""))] = column.at(1).value_or("");
+  Layout layout = TRY(to_layout(std::move(types)));
+  layout.has_options = answers.at(2).size() == 2;
+  if (!answers.at(1).empty()) layout.name_collation = answers.at(1).front().at(0).value_or("");
+  return layout;
 }
 
 Status check_no_lookalike(SqlLink& link, const SqlUrl& url, const TableShape& table) {

@@ -72,15 +72,15 @@ Result<KeyColumn> read_key_column(SqlSession& session, std::string_view name) {
   const std::string of_table = fmt::format("WHERE table_schema = {} AND table_name = {}",
                                            literal(parts[0]), literal(parts[1]));
   const Rows columns = TRY(session.run({fmt::format(
-      "SELECT data_type, column_type, extra, column_default, (SELECT table_type FROM "
+      "SELECT column_type, extra, column_default, (SELECT table_type FROM "
       "information_schema.tables {0}) FROM information_schema.columns {0} AND column_name = {1}",
       of_table, literal(parts[2]))}));
   if (columns.empty()) return refusal("does not exist, or the user lacks SELECT on it");
   const Row& described = columns.front();
-  if (described.at(4) == "VIEW")
+  if (described.at(3) == "VIEW")
     return refusal("is in a view, which may not show every key; name the table, or use --max-id");
-  const std::string type = described.at(1).value_or("");
-  const std::optional<std::int64_t> highest = highest_integer(described.at(0).value_or(""), type);
+  const std::string type = described.at(0).value_or("");
+  const std::optional<std::int64_t> highest = highest_integer(type);
   if (!highest) return refusal(fmt::format("is of type {}, and not of an integer type", type));
 
   const std::vector<Rows> answers = TRY(session.run_each({
@@ -90,13 +90,13 @@ Result<KeyColumn> read_key_column(SqlSession& session, std::string_view name) {
       "SET @unused = 0 /*!80003 , SESSION information_schema_stats_expiry = 0 */",
       "SELECT COALESCE(auto_increment, 1) FROM information_schema.tables " + of_table,
   }));
-  const bool is_auto_increment = boost::icontains(described.at(2).value_or(""), "auto_increment");
+  const bool is_auto_increment = boost::icontains(described.at(1).value_or(""), "auto_increment");
   const std::int64_t last_key = integer(answers.at(0).at(0).at(0));
   const std::int64_t next_key = is_auto_increment ? integer(answers.at(2).at(0).at(0)) : 1;
   if (last_key < 0 || last_key == int64_max || next_key < 0)
     return refusal("has keys at or above 2^63 - 1, and no ID is higher");
 
-  std::vector<KeySource> sources = sequences_in(described.at(3).value_or(""), parts[0]);
+  std::vector<KeySource> sources = sequences_in(described.at(2).value_or(""), parts[0]);
   const bool has_generator = is_auto_increment || !sources.empty();
   KeyColumn column{std::max(last_key + 1, next_key), has_generator, type, *highest};
   const std::vector<KeySource> nearby = TRY(key_sources_in(session, parts[0], column));

@@ -3,7 +3,8 @@
 #include "stores/backend.h"
 #include "stores/mysql/connection.h"
 #include "stores/mysql/ticket_classes.h"
-#include "stores/sql/checkup.h"
+#include "stores/sql/session.h"
+#include "stores/sql/tag_tables.h"
 
 // What the files of this folder supply to the backend, and to each other.
 namespace leafd::mysql {
@@ -11,26 +12,27 @@ namespace leafd::mysql {
 // Returns the hosts of `url`, whose connections refuse a server that is not a writable primary.
 SqlHosts hosts_of(const SqlUrl& url);
 
-// The names of a table that holds counters: leaf_alloc, or a stub table.
-struct TableShape {
-  std::string name;
-  std::string tag_column;
-  std::string counter_column;
-  std::string setting;  // The setting that names the table, for error messages.
-  bool is_stub = false;
+inline TableShape stub_shape(const StoreOptions& options) {
+  const auto& [name, id_column, name_column] = options.stub;
+  return {name, name_column, id_column, "stub.table", /*is_stub=*/true, options.default_step};
+}
+
+// Leaf's table `leaf_alloc`, or a stub table.
+// It is read in counter_table.cpp, changed in leaf_alloc.cpp, and examined in checkup.cpp.
+class MysqlTable final : public CounterTable {
+ public:
+  using CounterTable::CounterTable;
+
+ private:
+  SqlLinkPointer open_link() const override;
+  Result<Layout> read_layout(SqlLink& link) const override;
+  std::string select_tags(const Layout& layout, std::vector<std::string> texts) const override;
+  std::string insert_tag(const TagRow& row) const override;
+  std::vector<std::string> change_rows(const SqlLink& link, std::span<const RowChange> changes,
+                                       const Layout& layout, OnLock on_lock) const override;
+  Result<std::vector<Finding>> examine_table(SqlLink& link, const Layout& layout) const override;
+  Result<std::vector<Finding>> examine_server(SqlLink& link) const override;
 };
-
-inline TableShape leaf_alloc_shape(std::string name) {
-  return {std::move(name), "biz_tag", "max_id", "segment.table"};
-}
-
-inline TableShape stub_shape(const StubTable& table) {
-  return {table.name, table.name_column, table.id_column, "stub.table", /*is_stub=*/true};
-}
-
-// `columns` is the SQL select list for a tag's name, max_id and step.
-std::shared_ptr<CounterTable> counter_table(const SqlUrl& url, TableShape shape,
-                                            std::string columns, bool keeps_stamps);
 
 // Fails with bad_schema if `table` is missing but another table may hold the counters, judging by
 // its name or its columns. Creating `table` next to that one would restart every tag.
@@ -50,12 +52,9 @@ Status create_schema(const SqlUrl& url, const std::optional<TableShape>& counter
 // The same for the tables that hold no counters of tags.
 Status create_own_tables(SqlLink& link);
 
-// Returns a factory of stores that reserve ranges from Leaf's table, under the name in `options`.
-TagStoreFactory leaf_alloc_stores(const Primary& primary, const StoreOptions& options = {});
-
 // Returns a factory of stores that reserve ranges from a stub table. Other programs may keep taking
-// single tickets from that table with REPLACE INTO. The table has no step column, so every tag uses
-// the default. If there are several ticket servers, `place` is this one's index in `servers`.
+// single tickets from that table with REPLACE INTO. If there are several ticket servers, `place` is
+// this one's index in `servers`.
 TagStoreFactory stub_stores(
     const Primary& primary, const StoreOptions& options,
     std::shared_ptr<TicketClasses> servers = std::make_shared<TicketClasses>(),
@@ -63,8 +62,5 @@ TagStoreFactory stub_stores(
 
 // Implements Backend::read_key_column(). `name` is TABLE.COLUMN or DATABASE.TABLE.COLUMN.
 Result<KeyColumn> read_key_column(SqlSession& session, std::string_view name);
-
-// See ServerCheckup.
-std::vector<Finding> examine(const Primary& primary, const TableShape& table, const Probe& probe);
 
 }  // namespace leafd::mysql

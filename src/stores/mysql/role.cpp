@@ -48,12 +48,12 @@ class RoleCheckedConnection final : public CheckedConnection {
     // The checks run once before any write, because a write to a stale member would keep that
     // member from rejoining its group.
     Result<std::vector<Rows>> answers = connection_.send(checks_);
-    const SqlFault fault = connection_.last_fault();
-    if (kind_ == Kind::may_be_replica &&
-        (fault == SqlFault::no_privilege || fault == SqlFault::unsupported)) {
+    const bool lacks_grant = answers.failed_with(ErrorCode::access_denied);
+    const bool is_unsupported = last_fault() == SqlFault::unsupported;
+    if (kind_ == Kind::may_be_replica && (lacks_grant || is_unsupported)) {
       static std::once_flag told;
       std::call_once(told, [&] {
-        if (fault == SqlFault::no_privilege) {
+        if (lacks_grant) {
           logger().info("{} lacks the grant to see replication, so only read_only marks a replica",
                         describe(connection_.url()));
         } else {
@@ -91,8 +91,8 @@ class RoleCheckedConnection final : public CheckedConnection {
       kind_ = Kind::group_member;
       identity_ = {.origin = checksum(group), .is_cluster = true, .member = checksum(name_)};
       checks_.emplace_back(is_in_group);
-      return connection_.send_alone(
-          "/*!80014 SET SESSION group_replication_consistency = 'BEFORE' */");
+      const char* wait = "/*!80014 SET SESSION group_replication_consistency = 'BEFORE' */";
+      return connection_.send({wait}, /*is_alone=*/true).status();
     }
     // Percona XtraDB Cluster has no global wsrep_on.
     const std::string& provider = variables["wsrep_provider"];
@@ -172,8 +172,9 @@ class RoleCheckedConnection final : public CheckedConnection {
 }  // namespace
 
 SqlHosts hosts_of(const SqlUrl& url) {
-  return {url, "read_only",
-          [](const SqlUrl& own) { return std::make_unique<RoleCheckedConnection>(own); }};
+  return {url, "read_only", [](const SqlUrl& own, std::int64_t /*session*/) {
+            return std::make_unique<RoleCheckedConnection>(own);
+          }};
 }
 
 }  // namespace leafd::mysql

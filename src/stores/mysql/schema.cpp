@@ -12,7 +12,7 @@ namespace {
 
 // The statement from sql/, with the names that the settings give.
 std::string statement_for(const TableShape& table) {
-  const TableShape usual = table.is_stub ? stub_shape({}) : leaf_alloc_shape("leaf_alloc");
+  const TableShape usual = table.is_stub ? stub_shape({}) : TableShape{"leaf_alloc"};
   std::string sql(trim(table.is_stub ? embedded::sequence_id_sql : embedded::leaf_alloc_sql));
   sql.erase(0, sql.find("CREATE TABLE"));
   boost::replace_first(sql, usual.name, "{table}");

@@ -9,20 +9,13 @@ namespace {
 // counter, and each tag's row holds the last ID that the tag was given.
 class StubStore final : public ServerTagStore {
  public:
-  StubStore(const Primary& primary, std::size_t place, std::shared_ptr<TicketClasses> servers,
-            TableShape shape, std::shared_ptr<CounterTable> table)
-      : ServerTagStore(primary, open_link(primary), std::move(table)),
-        place_(place),
-        servers_(std::move(servers)),
-        shape_(std::move(shape)) {}
+  StubStore(std::shared_ptr<CounterTable> table, std::shared_ptr<TicketClasses> servers,
+            std::size_t place)
+      : ServerTagStore(std::move(table)), servers_(std::move(servers)), place_(place) {}
 
   Result<TagReading> list() override {
     TRY(inspect());
-    return without_clock(ServerTagStore::list());
-  }
-
-  Result<TagReading> find(std::span<const std::string> tags) override {
-    return without_clock(ServerTagStore::find(tags));
+    return ServerTagStore::list();
   }
 
   Status add(const TagRow& row) override {
@@ -40,17 +33,6 @@ class StubStore final : public ServerTagStore {
 
   Status set_step(const std::string& /*tag*/, std::int64_t /*step*/) override {
     return bad_setting("a stub table has no step; set segment.default_step");
-  }
-
-  std::vector<Finding> examine() override {
-    return mysql::examine(primary_, shape_, [this]() -> Result<Layout> {
-      const Layout layout = TRY(known_layout());
-      TRY(link_->run_each(
-          {fmt::format("EXPLAIN REPLACE INTO {0} ({1}, {2}) SELECT {1}, {2} FROM {0} WHERE FALSE",
-                       quoted_table_, id_, name_),
-           fmt::format("LOCK TABLES {} READ", quoted_table_), "UNLOCK TABLES"}));
-      return layout;
-    });
   }
 
   Result<Reserved> reserve(std::span<const Claim> claims) override {
@@ -80,7 +62,7 @@ class StubStore final : public ServerTagStore {
     for (const Rows& answer : answers.rows) {
       if (!answer.empty()) ranges.push_back(to_range(answer.front(), claims[ranges.size()].count));
     }
-    return without_clock<Reserved>(Reserved{std::move(ranges), answers.view});
+    return Reserved{std::move(ranges), answers.view};
   }
 
   // A row's ID corresponds to max_id - 1. The new ID is above those of all rows, so that REPLACE
@@ -108,11 +90,13 @@ class StubStore final : public ServerTagStore {
   }
 
  private:
-  // A stub table cannot have a clock floor.
-  template <typename Answer>
-  static Result<Answer> without_clock(Result<Answer> answer) {
-    if (answer) answer->view.unix_us.reset();
-    return answer;
+  Status probe() override {
+    TRY(known_layout());
+    const std::string replace =
+        fmt::format("EXPLAIN REPLACE INTO {0} ({1}, {2}) SELECT {1}, {2} FROM {0} WHERE FALSE",
+                    quoted_table_, id_, name_);
+    const std::string lock = fmt::format("LOCK TABLES {} READ", quoted_table_);
+    return link_->run_each({replace, lock, "UNLOCK TABLES"}).status();
   }
 
   // Runs the statements under a table lock, which keeps other programs from taking tickets inside
@@ -183,30 +167,25 @@ class StubStore final : public ServerTagStore {
       return Error{ErrorCode::unsafe_store,
                    "{} is in a multi-primary cluster, where a table lock does not stop other "
                    "servers; use segment.source=leaf_alloc",
-                   describe(primary_->url())};
+                   describe(table_->hosts().url)};
     }
     return servers_->note(place_, {.increment = integer(variables["auto_increment_increment"]),
                                    .offset = integer(variables["auto_increment_offset"])});
   }
 
-  const std::size_t place_;
   const std::shared_ptr<TicketClasses> servers_;
-  const TableShape shape_;
-  const std::string id_ = identifier(shape_.counter_column);
-  const std::string name_ = identifier(shape_.tag_column);
+  const std::size_t place_;
+  const std::string id_ = identifier(table_->shape().counter_column);
+  const std::string name_ = identifier(table_->shape().tag_column);
 };
 
 }  // namespace
 
 TagStoreFactory stub_stores(const Primary& primary, const StoreOptions& options,
                             std::shared_ptr<TicketClasses> servers, std::size_t place) {
-  const TableShape shape = stub_shape(options.stub);
-  const std::string columns =
-      fmt::format("{}, LEAST({}, {}) + 1, {}", identifier(shape.tag_column),
-                  identifier(shape.counter_column), int64_max - 1, options.default_step);
-  return [primary, servers = std::move(servers), place, shape,
-          table = counter_table(primary->url(), shape, columns, !options.marks_only)] {
-    return std::make_shared<StubStore>(primary, place, servers, shape, table);
+  const auto table = std::make_shared<MysqlTable>(primary, stub_shape(options), options);
+  return [table, servers = std::move(servers), place] {
+    return std::make_shared<StubStore>(table, servers, place);
   };
 }
 

@@ -2,7 +2,6 @@
 
 #include "stores/postgresql/parts.h"
 #include "stores/sql/backend.h"
-#include "stores/sql/session.h"
 
 namespace leafd::postgresql {
 namespace {
@@ -30,7 +29,9 @@ class PostgresqlBackend final : public ServerBackend {
   }
 
   Result<TagStoreFactory> open_counters() override {
-    return leaf_alloc_stores(TRY(primary()), options_);
+    const auto table =
+        std::make_shared<PostgresqlTable>(TRY(primary()), TableShape{options_.table}, options_);
+    return leaf_alloc_stores(table, options_.workers);
   }
 
   std::string how_to_set_step(const std::string& tag, std::int64_t step) const override {

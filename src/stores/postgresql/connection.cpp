@@ -53,10 +53,7 @@ const std::vector<Meaning> meanings{
     {{"22001: ", "22021: ", "22P05: "},
      ErrorCode::unknown_tag,
      "the table cannot hold a tag of this name"},
-    {{"55P03: "},
-     ErrorCode::row_locked,
-     "end the transaction that holds the lock",
-     SqlFault::lock_timeout},
+    {{"55P03: "}, ErrorCode::row_locked, "end the transaction that holds the lock"},
     {{"40001: ", "40P01: "}, ErrorCode::store_unavailable, "retry", SqlFault::conflict},
     {{"25006: "}, ErrorCode::not_primary, "name the primary in `db`"},
     {{"53300: "},
@@ -267,17 +264,6 @@ std::string table_oids(const std::vector<std::string>& names) {
 
 std::string unix_us_of(std::string_view time) {
   return fmt::format("(extract(epoch FROM {}) * 1000000)::bigint", time);
-}
-
-std::optional<std::int64_t> highest_integer(std::string_view type) {
-  if (type == "bigint" || type == "numeric") return int64_max;
-  if (type.starts_with("numeric(") && type.ends_with(",0)")) {
-    const std::int64_t digits = parse_integer(cut(cut(type, '(').second, ',').first).value_or(1);
-    return parse_integer(std::string(digits, '9')).value_or(int64_max);
-  }
-  if (type == "integer") return std::numeric_limits<std::int32_t>::max();
-  if (type == "smallint") return std::numeric_limits<std::int16_t>::max();
-  return std::nullopt;
 }
 
 }  // namespace leafd::postgresql

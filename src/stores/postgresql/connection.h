@@ -58,8 +58,4 @@ inline constexpr const char* column_type =
     "(SELECT CASE typtype WHEN 'd' THEN format_type(typbasetype, typtypmod) ELSE "
     "format_type(atttypid, atttypmod) END FROM pg_type WHERE oid = atttypid)";
 
-// Returns the highest value that a column of this type can hold, capped at 2^63 - 1, or nullopt if
-// it does not hold exactly the whole numbers up to that.
-std::optional<std::int64_t> highest_integer(std::string_view type);
-
 }  // namespace leafd::postgresql

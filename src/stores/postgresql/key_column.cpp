@@ -1,7 +1,6 @@
 #include "stores/postgresql/parts.h"
 
 #include "base/text.h"
-#include "stores/postgresql/connection.h"
 #include "stores/sql/key_sources.h"
 
 namespace leafd::postgresql {

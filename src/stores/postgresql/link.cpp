@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "embedded.h"
-#include "stores/sql/session.h"
 
 namespace leafd::postgresql {
 namespace {

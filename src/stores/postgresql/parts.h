@@ -2,7 +2,8 @@
 
 #include "stores/backend.h"
 #include "stores/postgresql/connection.h"
-#include "stores/sql/checkup.h"
+#include "stores/sql/session.h"
+#include "stores/sql/tag_tables.h"
 
 // What the files of this folder supply to the backend, and to each other.
 namespace leafd::postgresql {
@@ -25,12 +26,25 @@ inline constexpr const char* server_name =
 
 SqlLinkPointer open_link(const Primary& primary, const std::string& counter_table);
 
-// Returns the table `name`, which must have the columns of Leaf's `leaf_alloc`.
-std::shared_ptr<CounterTable> counter_table(const SqlUrl& url, const std::string& name,
-                                            bool keeps_stamps);
+// A table with the columns of Leaf's `leaf_alloc`.
+// It is read in counter_table.cpp, changed in leaf_alloc.cpp, and examined in checkup.cpp.
+class PostgresqlTable final : public CounterTable {
+ public:
+  using CounterTable::CounterTable;
 
-// Fails if that table is missing but another may hold the counters, judging by its name or its
-// columns. Creating the table next to that one would restart every tag.
+ private:
+  SqlLinkPointer open_link() const override;
+  Result<Layout> read_layout(SqlLink& link) const override;
+  std::string select_tags(const Layout& layout, std::vector<std::string> texts) const override;
+  std::string insert_tag(const TagRow& row) const override;
+  std::vector<std::string> change_rows(const SqlLink& link, std::span<const RowChange> changes,
+                                       const Layout& layout, OnLock on_lock) const override;
+  Result<std::vector<Finding>> examine_table(SqlLink& link, const Layout& layout) const override;
+  Result<std::vector<Finding>> examine_server(SqlLink& link) const override;
+};
+
+// Fails if the table `name` is missing but another may hold the counters, judging by its name or
+// its columns. Creating the table next to that one would restart every tag.
 Status check_no_lookalike(SqlLink& link, const SqlUrl& url, const std::string& name);
 
 // Creates those of leafd's tables that are missing, beside those that exist. That includes the
@@ -39,11 +53,5 @@ Status create_schema(SqlLink& link, const std::string& counter_table, bool with_
 
 // See Backend::read_key_column(). `name` is TABLE.COLUMN or SCHEMA.TABLE.COLUMN.
 Result<KeyColumn> read_key_column(SqlSession& session, std::string_view name);
-
-// Returns a factory of stores that reserve ranges from Leaf's table, under the name in `options`.
-TagStoreFactory leaf_alloc_stores(const Primary& primary, const StoreOptions& options);
-
-// See ServerCheckup.
-std::vector<Finding> examine(const Primary& primary, const std::string& table, const Probe& probe);
 
 }  // namespace leafd::postgresql

@@ -41,10 +41,8 @@ std::string select_role(const std::string& counter_table) {
 
 class RoleCheckedConnection final : public CheckedConnection {
  public:
-  RoleCheckedConnection(const SqlUrl& url, const std::string& counter_table)
-      : url_(url), select_role_(select_role(counter_table)), connection_(url) {}
-
-  void join_session(std::int64_t number) override { session_ = number; }
+  RoleCheckedConnection(const SqlUrl& url, const std::string& counter_table, std::int64_t session)
+      : url_(url), select_role_(select_role(counter_table)), session_(session), connection_(url) {}
 
   Result<std::vector<Rows>> send(const std::vector<std::string>& statements) override {
     std::vector<std::string> all = begin_afresh;
@@ -59,7 +57,7 @@ class RoleCheckedConnection final : public CheckedConnection {
         "SELECT pg_advisory_xact_lock({}) WHERE txid_current_if_assigned() IS NOT NULL", session_));
     all.emplace_back("COMMIT");
     Result<std::vector<Rows>> sent = connection_.send(all);
-    if (last_fault() == SqlFault::lock_timeout && connection_.answered() == lock_place) {
+    if (sent.failed_with(ErrorCode::row_locked) && connection_.answered() == lock_place) {
       return Error{
           ErrorCode::store_unavailable,
           "{} has not finished an earlier commit; check its synchronous standby and its disk",
@@ -105,16 +103,17 @@ class RoleCheckedConnection final : public CheckedConnection {
 
   const SqlUrl url_;
   const std::string select_role_;
+  const std::int64_t session_;
   Connection connection_;
-  std::int64_t session_ = 0;
   ServerIdentity server_;
 };
 
 }  // namespace
 
 SqlHosts hosts_of(const SqlUrl& url, const std::string& counter_table) {
-  return {url, "default_transaction_read_only", [counter_table](const SqlUrl& own) {
-            return std::make_unique<RoleCheckedConnection>(own, counter_table);
+  return {url, "default_transaction_read_only",
+          [counter_table](const SqlUrl& own, std::int64_t session) {
+            return std::make_unique<RoleCheckedConnection>(own, counter_table, session);
           }};
 }
 

@@ -19,17 +19,14 @@ struct ServerIdentity {
   bool hides_replication = false;  // The user cannot see whether the server is a replica.
 };
 
-// The kinds of error that callers treat differently, for example by retrying.
-enum class SqlFault { conflict, lock_timeout, no_privilege, unsupported, other };
+// What an ErrorCode does not tell, but callers act on, for example by retrying.
+enum class SqlFault { conflict, unsupported, other };
 
 // A connection to one host, opened on first use. Every round trip checks that the host is a
 // writable primary, and still the same server. It must not be used again after a failure.
 class CheckedConnection {
  public:
   virtual ~CheckedConnection() = default;
-
-  // All connections of one session get the same number, before their first use.
-  virtual void join_session(std::int64_t /*number*/) {}
 
   // Runs and commits the statements, stops at the first error, and returns the rows of each.
   virtual Result<std::vector<Rows>> send(const std::vector<std::string>& statements) = 0;
@@ -47,7 +44,8 @@ inline Error not_primary(const SqlUrl& url, std::string_view reason) {
 struct SqlHosts {
   SqlUrl url;
   std::string read_only_setting;  // What makes such a server read-only, for error messages.
-  std::function<std::unique_ptr<CheckedConnection>(const SqlUrl&)> connect;  // To its first host.
+  // Connects to the first host of a URL. All connections of one session get the same number.
+  std::function<std::unique_ptr<CheckedConnection>(const SqlUrl&, std::int64_t session)> connect;
 
   SqlHosts only(const HostPort& host) const {
     return {on_host(url, host), read_only_setting, connect};

@@ -20,20 +20,6 @@ inline std::int64_t integer(const std::optional<std::string>& column) {
   return parse_integer(column.value_or("")).value_or(-1);
 }
 
-inline Error lacks_column(std::string_view table, std::string_view column) {
-  return {ErrorCode::bad_schema,
-          "the table {} has no column {}, or the user may not read it; if it has another name "
-          "there, rename it",
-          in_quotes(table), in_quotes(column)};
-}
-
-inline Error unfit_counter(std::string_view table, std::string_view column, std::string_view type) {
-  return {ErrorCode::bad_schema,
-          "the column {} of {} is of type {}, in which IDs cannot be counted exactly; alter it to "
-          "BIGINT",
-          in_quotes(column), in_quotes(table), type};
-}
-
 // Parses the columns name, max_id, step, time of the last update, and number of rows with that
 // name.
 inline TagRow to_tag_row(const Row& row) {
@@ -48,8 +34,7 @@ inline TagRow to_tag_row(const Row& row) {
 inline constexpr std::string_view option_columns =
     "biz_tag, max_step, strict_order, id_limit, clock_floor, safety_gap";
 
-// Returns what follows INSERT INTO to store all options of a tag. `tag` is an SQL expression for
-// the tag's name, such as a literal or a placeholder.
+// Returns what follows INSERT INTO to store all options of a tag. `tag` is an SQL literal.
 inline std::string options_row(std::string_view tag, const TagOptions& options) {
   const auto column = [](const auto& value) { return value ? fmt::to_string(*value) : "NULL"; };
   return fmt::format("leaf_tag_option ({}) VALUES ({}, {}, {}, {}, {}, {})", option_columns, tag,

@@ -7,8 +7,7 @@ Result<std::vector<Rows>> SqlSession::run_each(const std::vector<std::string>& s
   for (int attempts = 1;; ++attempts) {
     const HostPort primary = TRY(finder_->primary());
     if (!connection_ || host_ != primary) {
-      connection_ = finder_->hosts().connect(on_host(url(), host_ = primary));
-      connection_->join_session(number_);
+      connection_ = finder_->hosts().connect(on_host(url(), host_ = primary), number_);
       has_answered_ = false;
     }
     const bool was_idle = has_answered_;
@@ -22,6 +21,7 @@ Result<std::vector<Rows>> SqlSession::run_each(const std::vector<std::string>& s
     // A connection that was idle may have died, or may lead to a server from which a virtual IP
     // address has since moved. A new connection fixes both, so a quick failure is retried.
     const bool was_stale = was_idle && is_outage(results.error()) && !results.needs_operator() &&
+                           !results.failed_with(ErrorCode::row_locked) &&
                            fault == SqlFault::other && Clock::now() - began < url().timeout;
     const bool may_pass = was_stale || fault == SqlFault::conflict;
     if (!may_pass || attempts == most_attempts) return results;

@@ -1,9 +1,8 @@
 #include "stores/sql/tag_tables.h"
 
-#include <boost/algorithm/string/replace.hpp>
 #include <unordered_map>
 
-#include "base/log.h"
+#include "stores/sql/session.h"
 
 namespace leafd {
 namespace {
@@ -26,49 +25,7 @@ std::vector<TagRow> combine(const StampTable::Selected& stamps, const Rows& coun
   return tags;
 }
 
-// The columns of the answer are a shard and three sums: of the rows, the counters and the names.
-// `name` is the bytes of a tag's name.
-std::string select_digests(const SqlLink& link, std::string_view name, std::string_view columns,
-                           std::string_view counter, std::string_view rows) {
-  // The commas keep NULLs in their places. The sum of the counters rises with every reservation, so
-  // none goes unnoticed even if the changes to two hashes cancel out.
-  const std::string row = fmt::format("CONCAT_WS('', {}, ',', {})", link.hash(name),
-                                      boost::replace_all_copy(std::string(columns), ",", ", ',',"));
-  return fmt::format("SELECT {} & {}, SUM({}), SUM({}), SUM({}) FROM {} GROUP BY 1",
-                     link.hash(name), shard_count - 1, link.hash(link.bytes_of(row)), counter,
-                     link.hash(name), rows);
-}
-
-constexpr const char* select_nothing = "SELECT 1 LIMIT 0";
-
 }  // namespace
-
-Result<CounterTable::Survey> CounterTable::survey(SqlLink& link) {
-  TableNames names = tables();
-  names.emplace_back("leaf_stamp");
-  std::vector<std::optional<std::int64_t>> copies = TRY(link.read_state(names)).copies;
-  Layout layout = TRY(read_layout(link));
-  const bool has_origin_table = copies.at(1).has_value();
-  const bool has_stamp_table = copies.back().has_value();
-  layout.has_stamps = keeps_stamps_ && has_origin_table && has_stamp_table;
-  copies.pop_back();
-
-  const std::lock_guard lock(mutex_);
-  if (survey_.layout.has_options && !layout.has_options) {
-    return Error{ErrorCode::store_unavailable,
-                 "the table leaf_tag_option has vanished from {}, or the user has lost its grants "
-                 "on it. Unless a dump is being loaded, bring it back or run `leafd init-db`; or "
-                 "restart this node to go on without it",
-                 describe(url_)};
-  }
-  if (survey_.copies.empty() && !layout.has_options) logger().warn("{}", no_options_advice);
-  return survey_ = {layout, copies};
-}
-
-CounterTable::Survey CounterTable::last_survey() const {
-  const std::lock_guard lock(mutex_);
-  return survey_;
-}
 
 Result<TagReading> ServerTagStore::list() {
   // Always read the layout again, because columns and grants can change in the same copy of a
@@ -90,46 +47,6 @@ Result<TagReading> ServerTagStore::find(std::span<const std::string> tags) {
   return TagReading{
       combine(StampTable::to_selected(answers.rows.at(0)), answers.rows.at(1), answers.rows.at(2)),
       answers.view};
-}
-
-Result<ShardReading> ServerTagStore::read_digests(const Shards& known) {
-  TRY(table_->survey(*link_));
-  const std::string name = link_->bytes_of("biz_tag");
-  const Answers answers = TRY(read([&](const Layout& layout) -> std::vector<std::string> {
-    const char* columns = layout.has_update_time ? "max_id, step, update_time" : "max_id, step";
-    const std::string stamps = select_digests(
-        *link_, "name", "highest, generation, settled_for, stopped_for", "highest", stamps_.rows());
-    const std::string options =
-        select_digests(*link_, name, option_columns, "0", "leaf_tag_option");
-    return {layout.has_stamps ? "SELECT " + stamps_.phase() : select_nothing,
-            select_digests(*link_, name, columns, "max_id", quoted_table_),
-            layout.has_stamps ? stamps : select_nothing,
-            layout.has_options ? options : select_nothing};
-  }));
-
-  ShardReading reading{{}, answers.view};
-  for (std::size_t i = 1; i < answers.rows.size(); ++i) {
-    for (const Row& row : answers.rows[i]) {
-      reading.shards[integer(row.at(0))].digest += std::hash<std::string>()(
-          fmt::format("{} {} {}", i, row.at(1).value_or(""), row.at(2).value_or("")));
-    }
-  }
-  for (const Row& row : answers.rows.at(1))
-    reading.shards[integer(row.at(0))].names_digest = std::hash<Row::value_type>()(row.at(3));
-  std::vector<std::int64_t> changed;
-  for (const auto& [number, shard] : reading.shards) {
-    if (!known.contains(number) || known.at(number).names_digest != shard.names_digest)
-      changed.push_back(number);
-  }
-  if (changed.empty()) return reading;
-
-  const Rows names = TRY(link_->transact(
-      {},
-      fmt::format("SELECT {0} & {1}, {2} FROM {3} WHERE ({0} & {1}) IN ({4})", link_->hash(name),
-                  shard_count - 1, name, quoted_table_, fmt::join(changed, ", "))));
-  for (const Row& row : names)
-    reading.shards[integer(row.at(0))].names.push_back(row.at(1).value_or(""));
-  return reading;
 }
 
 Result<Layout> ServerTagStore::known_layout() {
@@ -176,6 +93,8 @@ StoreView ServerTagStore::to_view(const TableState& state) const {
   StoreView view{link_->answer(state, 2), survey_.layout.highest_counter, state.unix_us};
   // Without stamps, nothing depends on which copy of the tables this is.
   if (!survey_.layout.has_stamps) view.answer.is_settling = false;
+  // A stub table cannot have a clock floor.
+  if (table_->shape().is_stub) view.unix_us.reset();
   return view;
 }
 
@@ -183,6 +102,34 @@ Status ServerTagStore::set_options(const std::string& tag, const TagOptions& opt
   TRY(table_->survey(*link_));
   return link_->write({"DELETE FROM leaf_tag_option WHERE biz_tag = " + link_->text(tag),
                        "INSERT INTO " + options_row(link_->text(tag), options)});
+}
+
+std::vector<Finding> ServerTagStore::examine() {
+  using enum Finding::Level;
+  if (const Status reached = link_->execute("SELECT 1"); !reached)
+    return {{failure, "connection", reached.error().detail}};
+  const SqlHosts& hosts = table_->hosts();
+  std::vector<Finding> findings{{ok, "connection", describe(hosts.url) + " is a writable primary"}};
+  for (const HostPort& host : hosts.url.hosts) {
+    const Status reached = SqlSession(hosts.only(host)).execute("SELECT 1");
+    if (!reached && !reached.failed_with(ErrorCode::not_primary))
+      findings.push_back({warning, "connection", reached.error().detail});
+  }
+
+  const auto add = [&](const Result<std::vector<Finding>>& more, const char* topic) {
+    if (!more) return findings.push_back({failure, topic, more.error().detail});
+    findings.insert(findings.end(), more->begin(), more->end());
+  };
+  const Status probed = probe();
+  if (probed)
+    findings.push_back(
+        {ok, "privileges", "the user can reserve from " + in_quotes(table_->name())});
+  const auto of_table = probed ? table_->examine_table(*link_, survey_.layout) : probed.error();
+  add(of_table, of_table.failed_with(ErrorCode::access_denied) ? "privileges" : "schema");
+  if (probed && !survey_.layout.has_options)
+    findings.push_back({warning, "schema", no_options_advice});
+  add(table_->examine_server(*link_), "durability");
+  return findings;
 }
 
 }  // namespace leafd
