@@ -1,7 +1,7 @@
 #pragma once
 
 #include "node/review.h"
-#include "schemes/serial/series.h"
+#include "schemes/serial/counter.h"
 
 namespace leafd {
 

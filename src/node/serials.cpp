@@ -57,10 +57,9 @@ OpenedScheme open_serials(Node& node) {
   serial::StorePointer redis;
   if (const Result<BackendPointer>& backend = node.redis())
     redis = TRY((*backend)->open_serials(node.guard_of(**backend), node.settings().serial.wait));
-  return OpenedScheme(std::make_unique<serial::Service>(
-      node.settings().serial,
-      serial::Service::Stores{std::move(redis), std::move(context), std::move(listings)},
-      node.timer()));
+  return OpenedScheme(std::make_unique<serial::Service>(node.settings().serial, std::move(redis),
+                                                        std::move(context), std::move(listings),
+                                                        node.timer()));
 }
 
 Result<Change> prepare_serials(Node& node, Scheme* scheme, const Settings& fresh) {

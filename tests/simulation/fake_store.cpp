@@ -132,7 +132,7 @@ guard::TagTable FakeRecords::tag_table() {
 }
 
 Result<serial::Reading> FakeSerialTables::read(const std::string& name,
-                                               std::span<const std::string> /*keys*/) {
+                                               const serial::Keys& /*keys*/) {
   const auto& serials = link_.database.contents.serials;
   serial::Reading reading;
   TRY(link_.read({[&] { reading.stamp = link_.database.stamp(guard::Kind::serial, name); },
@@ -155,10 +155,10 @@ Status FakeSerialTables::amend(const std::string& name, const serial::Reading& b
   });
 }
 
-Result<std::optional<std::int64_t>> FakeSerialTables::advance(const serial::Order& order) {
-  const auto taken = std::make_shared<std::optional<std::int64_t>>();
+Result<serial::SeriesRows> FakeSerialTables::take(const serial::Order& order) {
+  const auto taken = std::make_shared<serial::SeriesRows>();
   TRY(link_.write_to_same_server([&database = link_.database, taken, name = order.name,
-                                  basis = order.basis, floor = order.floor, count = order.count] {
+                                  basis = order.basis, draw = order.draws.at({})] {
     FakeDatabase::Contents& contents = database.contents;
     const auto row = contents.serials.find(name);
     if (row == contents.serials.end() || !basis.counter || row->second.last < basis.counter->last ||
@@ -166,7 +166,8 @@ Result<std::optional<std::int64_t>> FakeSerialTables::advance(const serial::Orde
         contents.counters_copy != basis.answer.copy ||
         (contents.origin ? contents.origin->phase() : 0) != basis.answer.phase)
       return;
-    *taken = row->second.last = std::max(row->second.last, floor) + count;
+    row->second.last = std::max(row->second.last, draw.floor) + draw.count;
+    taken->last = taken->counters[{}] = row->second.last;
     database.write_stamp(guard::Kind::serial, name, {.highest = row->second.last});
   }));
   return *taken;

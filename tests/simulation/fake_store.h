@@ -59,7 +59,7 @@ class FakeSerialTables final : public serial::Tables {
  public:
   explicit FakeSerialTables(const FakeLink& link) : link_(link) {}
 
-  Result<serial::Reading> read(const std::string& name, std::span<const std::string> keys) override;
+  Result<serial::Reading> read(const std::string& name, const serial::Keys& keys) override;
   Result<serial::StoredFormats> read_formats() override { return {}; }
   Status write_adjustments(const std::string& /*name*/, const std::string& /*text*/) override {
     return {};
@@ -72,18 +72,21 @@ class FakeSerialTables final : public serial::Tables {
               std::span<const std::string> /*harmless*/) override {
     return amend(name, basis, counter, std::nullopt);
   }
-  Result<std::optional<std::int64_t>> advance(const serial::Order& order) override;
-  Result<serial::SerialsByKey> enter(const serial::Order& /*order*/,
-                                     std::span<const std::string> /*keys*/) override {
-    return {};
-  }
+  Result<serial::SeriesRows> take(const serial::Order& order) override;
   Result<std::vector<serial::Entry>> list(const serial::Selection& /*selection*/,
                                           const serial::ListPosition& /*first*/,
                                           std::int64_t /*offset*/,
                                           std::int64_t /*limit*/) override {
     return {};
   }
-  serial::SeriesTables& series() override { throw std::logic_error("no series are simulated"); }
+  Result<serial::SeriesRows> read_series(
+      const std::string& /*name*/, const serial::Keys& /*keys*/,
+      const std::set<serial::SeriesPeriod>& /*counters*/) override {
+    throw std::logic_error("no series are simulated");
+  }
+  Status raise_series(const std::string& /*name*/, const serial::SeriesRows& /*rows*/) override {
+    throw std::logic_error("no series are simulated");
+  }
 
  private:
   FakeLink link_;

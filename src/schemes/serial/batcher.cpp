@@ -13,7 +13,8 @@ void SerialBatcher::draw(std::string_view name, Request request, const Completio
   const std::lock_guard lock(mutex_);
   if (waiting_ >= wait_.most_waiting) return done(too_many_waiting());
   NameQueue& own = queues_[std::string(name)];
-  own.queue.push({{++requests_, std::move(request)}, now + wait_.longest, done});
+  request.ticket = ++last_ticket_;
+  own.queue.push({std::move(request), now + wait_.longest, done});
   ++waiting_;
   deadlines_.run_by(now + wait_.longest);
   draws_.run_by(std::max(now, own.next_attempt));
@@ -22,7 +23,6 @@ void SerialBatcher::draw(std::string_view name, Request request, const Completio
 Time SerialBatcher::serve_next_names() {
   std::unique_lock lock(mutex_);
   std::vector<Batch> batches;
-  std::vector<std::vector<std::int64_t>> numbers;  // Of each batch's requests.
   const Time now = Clock::now();
   auto next = queues_.upper_bound(last_name_);
   for (auto left = queues_.size(); left > 0 && batches.size() < store_.most_batches(); --left) {
@@ -30,11 +30,9 @@ Time SerialBatcher::serve_next_names() {
     const auto& [name, own] = *next++;
     if (own.next_attempt > now) continue;
     Batch& batch = batches.emplace_back(Batch{last_name_ = name, catalog_.format_of(name)});
-    numbers.emplace_back();
     for (const Queue::Waiter& waiter : own.queue.waiters()) {
       if (batch.requests.size() == most_requests_per_commit) break;
-      batch.requests.push_back(waiter.request.request);
-      numbers.back().push_back(waiter.request.number);
+      batch.requests.push_back(waiter.request);
     }
     batch.outcomes.resize(batch.requests.size());
   }
@@ -43,20 +41,21 @@ Time SerialBatcher::serve_next_names() {
   if (!batches.empty()) store_.draw(batches);
   lock.lock();
 
-  for (std::size_t i = 0; i < batches.size(); ++i) answer(batches[i], numbers[i]);
+  for (const Batch& batch : batches) answer(batch);
   Time due = never;
   for (const auto& [name, own] : queues_) due = std::min(due, own.next_attempt);
   return std::max(due, Clock::now());
 }
 
 // Some of the requests may have reached their deadlines meanwhile, and have left the queue.
-void SerialBatcher::answer(const Batch& batch, const std::vector<std::int64_t>& numbers) {
+void SerialBatcher::answer(const Batch& batch) {
+  const std::vector<Request>& sent = batch.requests;
   NameQueue& own = queues_[batch.name];
   const std::int64_t waited = waiting_;
   const auto outcome_for = [&](const Queue::Waiter& waiter) -> Queue::Outcome {
-    const auto place = std::ranges::lower_bound(numbers, waiter.request.number);
-    if (place == numbers.end()) return std::nullopt;
-    const std::optional<Result<Ids>>& outcome = batch.outcomes.at(place - numbers.begin());
+    const auto place = std::ranges::lower_bound(sent, waiter.request.ticket, {}, &Request::ticket);
+    if (place == sent.end()) return std::nullopt;
+    const std::optional<Result<Ids>>& outcome = batch.outcomes.at(place - sent.begin());
     if (!outcome) return std::nullopt;
     --waiting_;
     return *outcome ? Result(Issued{**outcome, batch.format}) : outcome->error();

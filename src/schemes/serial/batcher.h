@@ -29,11 +29,7 @@ class SerialBatcher {
   void draw(std::string_view name, Request request, const Completion<Issued>& done);
 
  private:
-  struct Numbered {
-    std::int64_t number = 0;  // It rises with each request.
-    Request request;
-  };
-  using Queue = WaitQueue<Numbered, Issued>;
+  using Queue = WaitQueue<Request, Issued>;
 
   // It exists only while requests wait for its name.
   struct NameQueue {
@@ -47,7 +43,7 @@ class SerialBatcher {
   Time serve_next_names();
   Time end_overdue_waits();
 
-  void answer(const Batch& batch, const std::vector<std::int64_t>& numbers);
+  void answer(const Batch& batch);
 
   const WaitLimits& wait_;
   const Catalog& catalog_;
@@ -57,7 +53,7 @@ class SerialBatcher {
   std::map<std::string, NameQueue> queues_;
   std::string last_name_;  // Names take turns.
   std::int64_t waiting_ = 0;
-  std::int64_t requests_ = 0;
+  std::int64_t last_ticket_ = 0;
 
   Task deadlines_;
   Task draws_;

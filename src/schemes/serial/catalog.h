@@ -34,7 +34,6 @@ class Catalog {
 
   explicit Catalog(const Format& usual) : usual_(std::make_shared<Format>(usual)) {}
 
-  const FormatPointer& usual() const { return usual_; }
   FormatPointer format_of(std::string_view name) const {
     return find(name).value_or(Entry{usual_}).format;
   }

@@ -2,16 +2,8 @@
 
 #include "base/text.h"
 #include "schemes/serial/serial_check.h"
-#include "schemes/serial/single.h"
 
 namespace leafd::serial {
-namespace {
-
-bool is_served(const std::optional<Result<Ids>>& outcome) {
-  return outcome && *outcome;
-}
-
-}  // namespace
 
 Error keeps_changing() {
   return {ErrorCode::store_unavailable, "the serial's row in leaf_serial keeps changing; retry"};
@@ -42,12 +34,12 @@ void SerialCounter::remember_format(const std::string& fingerprint) {
 }
 
 // Nothing that is written may rest on a wrong date, and so no reading that has one is passed on.
-Result<Reading> SerialCounter::read(std::span<const std::string> keys) {
+Result<Reading> SerialCounter::read(const Keys& keys) {
   Reading reading = TRY(context_.tables->read(name_, keys));
   const std::int64_t lead_ms = reading.unix_ms - context_.unix_ms();
   if (format_.is_in_db && std::abs(lead_ms) * 1ms > largest_clock_difference)
     return clocks_differ(lead_ms);
-  format_ = as_stored(given_format_, reading.counter.value_or(CounterRow()).format);
+  format_ = as_stored(given_format_, reading.row().format);
   fingerprint_ = fingerprint_of(format_);
   return reading;
 }
@@ -110,7 +102,7 @@ Status SerialCounter::bind(const Reading& reading, const CounterRow& due) {
   return context_.tables->bind(name_, reading, due, harmless);
 }
 
-Result<Reading> SerialCounter::read_verified(std::span<const std::string> keys, bool will_issue) {
+Result<Reading> SerialCounter::read_verified(const Keys& keys, bool will_issue) {
   for (int attempts = 0; attempts < 6; ++attempts) {
     const guard::Mark mark =
         format_.is_in_db ? context_.guard->marks().get(guard::Kind::serial, name_) : guard::Mark();
@@ -246,57 +238,6 @@ Status SerialCounter::inspect(const guard::Standing& standing, const guard::Mark
   if (!reading || !last_row_) return {};
   TRY(check_serial(name_, format_, *last_row_, *reading, mark, standing).access);
   return check_series();
-}
-
-Result<Outcomes> SerialCounter::draw(std::span<const Request> requests) {
-  // The counters of series read their keys themselves.
-  const bool reads_keys = format_.is_keyed && !format_.has_many_counters;
-  std::vector<std::string> keys;
-  for (const Request& request : requests) {
-    if (reads_keys && std::ranges::count(keys, request.key) == 0) keys.push_back(request.key);
-  }
-  // Only a fresh reading shows that a key is new, and so that its date matters.
-  if (reads_keys &&
-      std::ranges::any_of(requests, [](const Request& request) { return request.day.has_value(); }))
-    recent_.reset();
-  // A busy name saves the round trip of a reading. That is safe, because an order takes nothing if
-  // its basis is out of date, as when one of the keys is known after all.
-  constexpr Duration longest_reuse = 100ms;
-  if (const Time now = context_.clock(); recent_ && now < read_at_ + longest_reuse) {
-    Reading reading = *recent_;
-    reading.unix_ms += (now - read_at_) / 1ms;
-    Result<Outcomes> outcomes = draw_from(reading, requests);
-    if (!outcomes || std::ranges::any_of(*outcomes, is_served)) return outcomes;
-  }
-  recent_.reset();
-  Reading reading = TRY(read_verified(keys));
-  // A request that is refused for its date must leave the format open to correction.
-  const auto has_good_date = [&](const Request& request) {
-    return !request.day || format_.check_date(*request.day, format_.day_at(reading.unix_ms / 1000));
-  };
-  if (reading.is_unused && std::ranges::any_of(requests, has_good_date))
-    reading = TRY(read_verified(keys, /*will_issue=*/true));
-  read_at_ = context_.clock();
-  const bool lacks_keys = format_.is_keyed && !format_.has_many_counters && !reads_keys;
-  if (read_at_ < standing_->serials_from || lacks_keys) return Outcomes(requests.size());
-  if (reading.serials.empty()) recent_ = reading;
-  return draw_from(reading, requests);
-}
-
-Result<Outcomes> SerialCounter::draw_from(const Reading& reading,
-                                          std::span<const Request> requests) {
-  std::optional<Reading> recent = std::exchange(recent_, std::nullopt);
-  const std::int64_t last = reading.counter.value_or(CounterRow()).last;
-  const auto [outcomes, highest] = TRY(
-      format_.has_many_counters ? draw_series(series_of(reading), requests)
-                                : draw_single(name_, format_, reading, *context_.tables, requests));
-  TRY(keep_mark(highest, reading.stamp));
-  const bool is_busy = requests.size() > 1;
-  if (is_busy && recent && recent->counter && std::ranges::all_of(outcomes, is_served)) {
-    recent->counter->last = std::max(last, highest);
-    recent_ = std::move(recent);
-  }
-  return outcomes;
 }
 
 }  // namespace leafd::serial

@@ -1,7 +1,8 @@
 #pragma once
 
 #include "guard/guard.h"
-#include "schemes/serial/series.h"
+#include "schemes/serial/store.h"
+#include "schemes/serial/tables.h"
 
 namespace leafd::serial {
 
@@ -22,12 +23,27 @@ struct CounterContext {
   std::function<Result<bool>(const std::string& name)> is_on_redis{};
 };
 
+// What `leafd serial resume` was told.
+struct Resumption {
+  std::optional<std::string> series{};
+  std::vector<std::string> last_issued{};  // It is empty if nothing was lost.
+  std::int64_t written_off = 0;            // Lost serials that no caller has received.
+};
+
+// One counter, as the commands show it.
+struct SeriesLine {
+  std::string series;
+  std::string last;
+  bool is_stopped = false;  // It waits for `leafd serial resume`, although other series do not.
+};
+
 // The names that a node has seen in a database.
 std::vector<std::string> remembered_from_database(const StateFile& state);
 
 // Issues the serials of one name from the database. It refuses to do so after a loss of commits, or
 // with a format or store other than the recorded one; docs/serials.md has the rules. A name on
-// Redis has a counter too, which only records that store.
+// Redis has a counter too, which only records that store. For a name with a counter for each series
+// and period, the guard stamps and marks the total of them all.
 //
 // Calls block, and only one thread at a time may use the counters of a context.
 class SerialCounter {
@@ -55,19 +71,20 @@ class SerialCounter {
   // number in their form.
   std::optional<std::int64_t> last_read() const;
 
-  // Serves the requests with one commit.
+  // Serves the requests with one commit. draw.cpp has this.
   Result<Outcomes> draw(std::span<const Request> requests);
 
   // For `leafd serial resume`, which lets the name go on after a loss or a move from Redis. It
   // returns what to tell the operator. resume.cpp has these.
   Result<std::string> resume(const Resumption& told, const guard::Origin& origin);
-  // The counters of a name that has many.
+  // For a name with many counters, the latest of each series, and the earlier ones that can still
+  // be drawn from.
   Result<std::vector<SeriesLine>> describe();
 
  private:
   void remember_format(const std::string& fingerprint);
-  Result<Reading> read(std::span<const std::string> keys);
-  Result<Reading> read_verified(std::span<const std::string> keys, bool will_issue = false);
+  Result<Reading> read(const Keys& keys);
+  Result<Reading> read_verified(const Keys& keys, bool will_issue = false);
   Result<std::optional<Reading>> read_checked();  // It is empty for a name on Redis.
   Result<CounterRow> row_to_store(const Reading& reading);
   Result<bool> check_for_loss(const Reading& reading, CounterRow due, const guard::Mark& mark);
@@ -84,9 +101,8 @@ class SerialCounter {
   Result<std::string> resume_one(const Resumption& told, const guard::Origin& origin);
   Result<std::string> resume_many(const Resumption& told, const Reading& reading,
                                   const guard::Origin& origin);
-  SeriesName series_of(const Reading& reading) {
-    return {name_, format_, reading, context_.tables->series()};
-  }
+  Result<std::int64_t> raise_counters(const Reading& reading, const std::string& series,
+                                      std::span<const std::int64_t> serials);
 
   const std::string name_;
   const Format given_format_;

@@ -4,6 +4,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include "base/text.h"
 #include "base/url.h"
 
 namespace leafd::serial {
@@ -23,27 +24,27 @@ std::string csv_cell(const std::string& text) {
 
 }  // namespace
 
-Result<ListRequest> read_list_request(const std::string& name, std::string_view query) {
+Result<PageQuery> read_page_query(const std::string& name, std::string_view query) {
   const std::string_view format = parameter(query, "format").value_or("json");
   if (format != "json" && format != "csv") return bad_request("format must be json or csv");
   const std::optional<std::string_view> limit = parameter(query, "limit");
   const Request filter = TRY(read_request(query));
-  ListRequest request{{name, filter}, format == "csv", format == "csv" && !limit};
+  PageQuery page{.name = name, .filter = filter, .is_csv = format == "csv"};
 
-  PageQuery& page = request.page;
-  const std::int64_t largest = request.is_csv ? largest_file : largest_page;
+  const std::int64_t largest = page.is_csv ? largest_file : largest_page;
   page.offset = parse_integer(parameter(query, "offset").value_or("0")).value_or(-1);
   page.limit = limit ? parse_integer(*limit).value_or(0) : usual_page;
   if (page.offset < 0 || page.offset > int64_max / 2 || page.limit < 1 || page.limit > largest)
     return bad_request("offset must be at least 0, and limit from 1 to {}", largest);
-  if (request.wants_all) page.limit = largest_file + 1;
+  // A file that is cut short would mislead, so without a limit, one more serial shows that.
+  if (page.is_csv && !limit) page.limit = largest_file + 1;
   if (filter.day && (filter.day < parse_day("1970-01-01") || filter.day >= parse_day("2101-01-01")))
     return bad_request("date must be from 1970 to 2100");
-  return request;
+  return page;
 }
 
-Status check_list_request(const ListRequest& request, const Format& format) {
-  const auto& [name, filter, offset, limit] = request.page;
+Status check_page_query(const PageQuery& page, const Format& format) {
+  const auto& [name, filter, offset, limit, is_csv] = page;
   if (!format.is_keyed)
     return bad_request("serial {} is not keyed, so it has no list", in_quotes(name));
   if (!filter.series.empty() && !format.has_series())
@@ -53,7 +54,7 @@ Status check_list_request(const ListRequest& request, const Format& format) {
   return {};
 }
 
-Result<Receipt> write_list(const ListRequest& request, const Format& format,
+Result<Receipt> write_list(const PageQuery& page, const Format& format,
                            const std::vector<Entry>& entries) {
   if (std::ssize(entries) > largest_file) {
     return bad_request(
@@ -70,14 +71,14 @@ Result<Receipt> write_list(const ListRequest& request, const Format& format,
     const std::string time =
         fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(unix_ms / 1000), unix_ms % 1000);
     rows.push_back(
-        request.is_csv
+        page.is_csv
             ? fmt::format("{},{},{},{}\r\n", csv_cell(serial), csv_cell(series), csv_cell(key),
                           time)
             : fmt::format(R"({{"serial":{},{}"key":{},"time":"{}"}})", in_quotes(serial),
                           series.empty() ? "" : fmt::format(R"("series":{},)", in_quotes(series)),
                           in_quotes(key), time));
   }
-  if (!request.is_csv) return Receipt{fmt::format(R"({{"serials":[{}]}})", joined(rows, ","))};
+  if (!page.is_csv) return Receipt{fmt::format(R"({{"serials":[{}]}})", joined(rows, ","))};
   // Excel reads a file as UTF-8 only if it starts with a byte order mark.
   return Receipt{.body = "\xEF\xBB\xBFserial,series,key,time\r\n" + joined(rows, ""),
                  .content_type = "text/csv;charset=UTF-8"};

@@ -1,22 +1,26 @@
 #pragma once
 
-#include "schemes/serial/lister.h"
+#include "schemes/serial/request.h"
+#include "schemes/serial/tables.h"
 
 // The query and the reply of /api/serial/list/<name>.
 namespace leafd::serial {
 
-struct ListRequest {
-  PageQuery page;
+// One page of a list. `filter` chooses a series, the period of a date, or one key.
+struct PageQuery {
+  std::string name;
+  Request filter;
+  std::int64_t offset = 0;
+  std::int64_t limit = 0;
   bool is_csv = false;
-  bool wants_all = false;  // It gave no limit, so a file that is cut short would mislead.
 };
 
-Result<ListRequest> read_list_request(const std::string& name, std::string_view query);
+Result<PageQuery> read_page_query(const std::string& name, std::string_view query);
 
-// Fails unless the format has a list, and all that the request filters by.
-Status check_list_request(const ListRequest& request, const Format& format);
+// Fails unless the format has a list, and all that the query filters by.
+Status check_page_query(const PageQuery& page, const Format& format);
 
-Result<Receipt> write_list(const ListRequest& request, const Format& format,
+Result<Receipt> write_list(const PageQuery& page, const Format& format,
                            const std::vector<Entry>& entries);
 
 }  // namespace leafd::serial

@@ -1,7 +1,6 @@
 #include "schemes/serial/lister.h"
 
 #include "schemes/serial/serial_check.h"
-#include "schemes/serial/stored_format.h"
 
 namespace leafd::serial {
 namespace {
@@ -39,12 +38,12 @@ Lister::Lister(const Catalog& catalog, Duration refresh, TablesPointer tables)
 }
 
 void Lister::list(const PageQuery& query, const FormatPointer& format,
-                  const Completion<std::vector<Entry>>& done) {
+                  const Completion<Receipt>& done) {
   if (!worker_.try_post([=, this] { done(read_page(query, *format)); }, most_listings_queued))
     done(Error{ErrorCode::overloaded, "too many lists are being read; retry"});
 }
 
-Result<std::vector<Entry>> Lister::read_page(const PageQuery& query, const Format& format) {
+Result<Receipt> Lister::read_page(const PageQuery& query, const Format& format) {
   Index none;
   List* const list = list_for(query, format);
   Index& index = list != nullptr ? list->index : none;
@@ -59,7 +58,8 @@ Result<std::vector<Entry>> Lister::read_page(const PageQuery& query, const Forma
   const std::int64_t rest = query.offset - place * index_stride;
   if (list != nullptr && rest >= index_stride && index.complete_for != index.last_serial)
     indexer_.run_by(Clock::now());
-  return tables_->list(selection, index.starts[place], rest, query.limit);
+  return write_list(query, format,
+                    TRY(tables_->list(selection, index.starts[place], rest, query.limit)));
 }
 
 // Returns null if the page needs no index, or there is no room for one.
@@ -77,7 +77,7 @@ Lister::List* Lister::list_for(const PageQuery& query, const Format& format) {
 // It also empties the index if that is out of date.
 Result<Selection> Lister::select(const PageQuery& query, const Format& own, Index& index) {
   Reading reading = TRY(tables_->read(query.name, {}));
-  const CounterRow counter = reading.counter.value_or(CounterRow());
+  const CounterRow counter = reading.row();
   const Format format = as_stored(own, counter.format);
   // The stored numbers would be written wrongly in another format.
   if (counter.last > 0 && counter.format != fingerprint_of(format))

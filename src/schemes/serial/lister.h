@@ -2,18 +2,9 @@
 
 #include "base/worker.h"
 #include "schemes/serial/catalog.h"
-#include "schemes/serial/request.h"
-#include "schemes/serial/tables.h"
+#include "schemes/serial/list_page.h"
 
 namespace leafd::serial {
-
-// One page of a list. `filter` chooses a series, the period of a date, or one key.
-struct PageQuery {
-  std::string name;
-  Request filter;
-  std::int64_t offset = 0;
-  std::int64_t limit = 0;
-};
 
 // Reads pages from the lists of keyed serials, on a thread and a connection of its own, so that
 // they delay no draw. Thread-safe.
@@ -24,15 +15,14 @@ struct PageQuery {
 // read.
 class Lister {
  public:
-  // `catalog` must outlive it. `tables` may be null if no format can be keyed.
+  // `catalog` must outlive it.
   Lister(const Catalog& catalog, Duration refresh, TablesPointer tables);
   ~Lister() {
     indexer_.cancel();
     worker_.stop();
   }
 
-  void list(const PageQuery& query, const FormatPointer& format,
-            const Completion<std::vector<Entry>>& done);
+  void list(const PageQuery& query, const FormatPointer& format, const Completion<Receipt>& done);
 
  private:
   struct Index {
@@ -53,7 +43,7 @@ class Lister {
   // The name, the series, and a day of the period.
   using ListId = std::tuple<std::string, std::string, std::optional<std::int64_t>>;
 
-  Result<std::vector<Entry>> read_page(const PageQuery& query, const Format& format);
+  Result<Receipt> read_page(const PageQuery& query, const Format& format);
   List* list_for(const PageQuery& query, const Format& format);
   Result<Selection> select(const PageQuery& query, const Format& own, Index& index);
   Result<std::optional<ListPosition>> next_start(const Selection& selection,

@@ -11,6 +11,7 @@ struct Request {
   std::string series{};
   std::optional<std::int64_t> day{};  // The document's date, if it is not today.
   Time arrived = long_ago;
+  std::int64_t ticket = 0;  // It rises with each request that a batcher queues.
 
   bool needs_database() const { return !key.empty() || !series.empty() || day; }
 };

@@ -21,8 +21,51 @@ Error unknown_loss(const std::string& name, const Format& format) {
 
 Result<std::vector<SeriesLine>> SerialCounter::describe() {
   const Reading reading = TRY(read({}));
-  return format_.has_many_counters ? describe_series(series_of(reading))
-                                   : std::vector<SeriesLine>();
+  if (!format_.has_many_counters) return {};
+  const SeriesRows rows = TRY(context_.tables->read_series(name_, {}, {}));
+  const std::int64_t first_open =
+      format_.period_of_day(format_.day_at(reading.unix_ms / 1000) - format_.backdate_days);
+  std::vector<SeriesLine> lines;
+  for (auto counter = rows.counters.begin(); counter != rows.counters.end(); ++counter) {
+    const auto& [series, period] = counter->first;
+    const auto next = std::next(counter);
+    if (period < first_open && next != rows.counters.end() && next->first.first == series) continue;
+    // A counter does not know the date of its last serial.
+    lines.push_back({series,
+                     format_.shows_date()
+                         ? fmt::format("number {}", counter->second)
+                         : format_.to_text(WideNumber{period, counter->second}.serial(), series),
+                     rows.is_stopped(series, reading.row().lost_in)});
+  }
+  return lines;
+}
+
+// Raises the counters to the `serials` of one series, and returns by how much.
+Result<std::int64_t> SerialCounter::raise_counters(const Reading& reading,
+                                                   const std::string& series,
+                                                   std::span<const std::int64_t> serials) {
+  std::set<SeriesPeriod> periods;
+  for (const std::int64_t serial : serials) periods.emplace(series, WideNumber::of(serial).period);
+  if (periods.empty()) return 0;
+  SeriesRows rows = TRY(context_.tables->read_series(name_, {}, periods));
+  std::int64_t gain = 0;
+  for (const std::int64_t serial : serials) {
+    const WideNumber number = WideNumber::of(serial);
+    const auto [counter, is_new] = rows.counters.try_emplace(
+        {series, number.period}, floor_of(format_, reading.row(), number.period));
+    std::int64_t& last = counter->second;
+    // The counter would skip to `start`. Going on below it could repeat an earlier system's texts.
+    if (is_new && last == format_.start - 1 && number.counter > 0 && number.counter < last) {
+      return bad_setting(
+          "the last serial has the number {}, but the format starts at {}; if its start has been "
+          "raised since that serial, run this command with the former one",
+          number.counter, format_.start);
+    }
+    gain += std::max<std::int64_t>(number.counter - last, 0);
+    last = std::max(last, number.counter);
+  }
+  TRY(context_.tables->raise_series(name_, rows));
+  return gain;
 }
 
 Result<std::string> SerialCounter::resume(const Resumption& told, const guard::Origin& origin) {
@@ -41,7 +84,7 @@ Result<std::string> SerialCounter::resume(const Resumption& told, const guard::O
 
 // Binds the name to its format, and stops it if its row had another. Returns a reading of that row.
 Result<Reading> SerialCounter::bind_for_resuming(const Resumption& told, const Reading& reading) {
-  const CounterRow found = reading.counter.value_or(CounterRow());
+  const CounterRow found = reading.row();
   CounterRow due{fingerprint_of(format_), found.last, reading.unix_ms * 1000};
   TRY(check_overlap(found));
   if (found.format == due.format && !reading.is_unused) return reading;
@@ -60,7 +103,7 @@ Result<Reading> SerialCounter::bind_for_resuming(const Resumption& told, const R
   }
   TRY(bind(reading, due));
   Reading bound = TRY(read({}));
-  const CounterRow row = bound.counter.value_or(CounterRow());
+  const CounterRow row = bound.row();
   TRY(check_overlap(row));
   if (row.format != due.format || bound.is_unused) return keeps_changing();
   return bound;
@@ -137,7 +180,7 @@ Result<std::string> SerialCounter::resume_many(const Resumption& told, const Rea
                                                const guard::Origin& origin) {
   const std::string series = told.series.value_or("");
   const guard::Stamp& stamp = reading.stamp;
-  CounterRow due = reading.counter.value_or(CounterRow());
+  CounterRow due = reading.row();
   if (due.last < stamp.highest || stamp.is_stopped() ||
       (origin.open && stamp.settled_for < origin.epoch))
     due.lost_in = std::max(reading.unix_ms * 1000, due.lost_in + 1);
@@ -147,7 +190,7 @@ Result<std::string> SerialCounter::resume_many(const Resumption& told, const Rea
   if (!format_.is_total(stamp.highest) && stamp.highest > due.carried_over) {
     due.carried_over = stamp.highest;
     const WideNumber known{stamp.highest / format_.radix(), stamp.highest % format_.radix()};
-    TRY(raise_series(series_of(reading), "", std::array{known.serial()}));
+    TRY(raise_counters(reading, "", std::array{known.serial()}));
   }
   // A name that was lost whole may have had one counter at first, whose serials no total includes.
   const bool shows_loss = format_.is_total(stamp.highest) || !serials.empty();
@@ -156,7 +199,7 @@ Result<std::string> SerialCounter::resume_many(const Resumption& told, const Rea
     const std::int64_t first_period = WideNumber::of(std::ranges::min(serials)).period;
     due.carried_over = std::max(due.carried_over, first_period * format_.radix());
   }
-  const std::int64_t named = TRY(raise_series(series_of(reading), series, serials));
+  const std::int64_t named = TRY(raise_counters(reading, series, serials));
   const std::int64_t missing = count_missing(due, stamp);
   due.last = std::max(due.last, stamp.highest);
   // The total must show these too, if they are lost again.
@@ -167,7 +210,7 @@ Result<std::string> SerialCounter::resume_many(const Resumption& told, const Rea
   // The row must hold the stop before the stamp lets go of it.
   TRY(context_.tables->amend(name_, reading, due, std::nullopt));
   const Reading amended = TRY(read({}));
-  const CounterRow row = amended.counter.value_or(CounterRow());
+  const CounterRow row = amended.row();
   if (std::tie(row.format, row.lost_in, row.missing) !=
           std::tie(due.format, due.lost_in, due.missing) ||
       row.last < due.last)
@@ -184,7 +227,7 @@ Result<std::string> SerialCounter::resume_many(const Resumption& told, const Rea
         "add --write-off {1}",
         in_quotes(name_), due.missing, resume_command(name_, format_)};
   }
-  TRY(context_.tables->series().raise(name_, {.resumed_after = {{series, due.lost_in}}}));
+  TRY(context_.tables->raise_series(name_, {.resumed_after = {{series, due.lost_in}}}));
   return fmt::format(
       "Series {} of serial {} goes on. {} Resume each other series that has lost serials, and then "
       "the rest with --nothing-lost and no --series.",

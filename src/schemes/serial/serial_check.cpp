@@ -83,6 +83,11 @@ std::int64_t current_period(const Format& format, std::int64_t unix_ms, std::int
   return std::max(format.period_at(unix_ms / 1000), last / format.radix());
 }
 
+std::int64_t floor_of(const Format& format, const CounterRow& row, std::int64_t period) {
+  const std::int64_t carried = row.carried_over % format.radix();
+  return carried > 0 && row.carried_over / format.radix() == period ? carried : format.start - 1;
+}
+
 std::string resume_command(const std::string& name, std::string_view series) {
   return fmt::format("leafd serial resume '{}'{}{} --after SERIAL",
                      boost::replace_all_copy(name, "'", R"('\'')"),

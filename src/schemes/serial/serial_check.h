@@ -25,6 +25,9 @@ std::int64_t count_missing(const CounterRow& counter, const guard::Stamp& stamp)
 // If the clock goes back, serials stay in the period of the `last` one.
 std::int64_t current_period(const Format& format, std::int64_t unix_ms, std::int64_t last);
 
+// The number before the first of a period, in a name with many counters.
+std::int64_t floor_of(const Format& format, const CounterRow& row, std::int64_t period);
+
 // For a format with series, `series` is one of them, or a word that stands for any.
 std::string resume_command(const std::string& name, std::string_view series = "");
 std::string resume_command(const std::string& name, const Format& format);

@@ -13,13 +13,14 @@ Status run_on(Worker& thread, const std::function<Status()>& work) {
 
 }  // namespace
 
-Service::Service(const Options& options, Stores stores, Worker& timer)
+Service::Service(const Options& options, StorePointer redis, CounterContext context,
+                 TablesPointer listings, Worker& timer)
     : options_(options),
       catalog_(options.usual),
-      database_(options_, catalog_, std::move(stores.context), database_thread_),
+      database_(options_, catalog_, std::move(context), database_thread_),
       database_batcher_(options_.wait, catalog_, database_, database_thread_, timer),
-      redis_(std::move(stores.redis)) {
-  lister_.emplace(catalog_, options_.refresh, std::move(stores.listings));
+      redis_(std::move(redis)) {
+  lister_.emplace(catalog_, options_.refresh, std::move(listings));
   if (redis_) redis_batcher_.emplace(options_.wait, catalog_, *redis_, redis_thread_, timer);
 }
 
@@ -72,7 +73,7 @@ void Service::draw(const Draw& draw, const Completion<Ids>& done) {
   if (!request) return done(request.error());
   request->count = draw.count;
   const std::optional<Catalog::Entry> entry = catalog_.find(draw.key);
-  const Format& format = entry ? *entry->format : *catalog_.usual();
+  const Format& format = entry ? *entry->format : options_.usual;
   const bool needs_lookup = must_look_up(entry, *request);
   if (!needs_lookup) {
     // The database is asked even after a refusal, so that a resumed serial is served at once.
@@ -105,28 +106,26 @@ void Service::note_outcome(const std::string& name, std::int64_t count,
 
 Result<Command> Service::parse_command(std::string_view /*verb*/, const std::string& name,
                                        std::string_view query) {
-  const ListRequest request = TRY(read_list_request(name, query));
-  return Command([this, request](const Completion<Receipt>& done) {
+  const PageQuery page = TRY(read_page_query(name, query));
+  return Command([this, page](const Completion<Receipt>& done) {
     const Request lookup{.count = 0, .key = "any", .arrived = Clock::now()};
-    if (must_look_up(catalog_.find(request.page.name), lookup)) {
-      database_batcher_.draw(request.page.name, lookup, [=, this](const Result<Issued>& found) {
-        found ? list(request, done) : done(found.error());
+    if (must_look_up(catalog_.find(page.name), lookup)) {
+      database_batcher_.draw(page.name, lookup, [=, this](const Result<Issued>& found) {
+        found ? list(page, done) : done(found.error());
       });
     } else {
-      list(request, done);
+      list(page, done);
     }
     return [] {};
   });
 }
 
-void Service::list(const ListRequest& request, const Completion<Receipt>& done) {
-  const FormatPointer format = catalog_.format_of(request.page.name);
-  Status usable = format->is_in_db ? Status() : check_key(request.page.name);
-  if (usable) usable = check_list_request(request, *format);
+void Service::list(const PageQuery& page, const Completion<Receipt>& done) {
+  const FormatPointer format = catalog_.format_of(page.name);
+  Status usable = format->is_in_db ? Status() : check_key(page.name);
+  if (usable) usable = check_page_query(page, *format);
   if (!usable || !lister_) return done(usable.error());
-  lister_->list(request.page, format, [=](const Result<std::vector<Entry>>& entries) {
-    done(entries ? write_list(request, *format, *entries) : entries.error());
-  });
+  lister_->list(page, format, done);
 }
 
 Status Service::check_formats(const Formats& formats) {

@@ -5,7 +5,7 @@
 #include "schemes/scheme.h"
 #include "schemes/serial/batcher.h"
 #include "schemes/serial/database_store.h"
-#include "schemes/serial/list_page.h"
+#include "schemes/serial/lister.h"
 
 namespace leafd::serial {
 
@@ -13,15 +13,10 @@ namespace leafd::serial {
 // format names, which is Redis or the database.
 class Service final : public Scheme {
  public:
-  struct Stores {
-    StorePointer redis;  // Null if the node has no Redis.
-    CounterContext context;
-    TablesPointer listings;
-  };
-
-  // `timer` must outlive the service. If it has formats, it reads from the database before it
-  // returns.
-  Service(const Options& options, Stores stores, Worker& timer);
+  // `redis` is null if the node has no Redis. `timer` must outlive the service. If it has formats,
+  // it reads from the database before it returns.
+  Service(const Options& options, StorePointer redis, CounterContext context,
+          TablesPointer listings, Worker& timer);
 
   // It is healthy while one of its stores is.
   SchemeStatus status() const override;
@@ -42,7 +37,7 @@ class Service final : public Scheme {
   // Whether the database may have a format for a name that has none here.
   bool must_look_up(const std::optional<Catalog::Entry>& entry, const Request& request) const;
   void note_outcome(const std::string& name, std::int64_t count, const Result<Issued>& outcome);
-  void list(const ListRequest& request, const Completion<Receipt>& done);
+  void list(const PageQuery& page, const Completion<Receipt>& done);
 
   const Options options_;  // Its formats are those of the start. The catalog has the present ones.
   Catalog catalog_;

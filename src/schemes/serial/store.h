@@ -10,12 +10,6 @@ namespace leafd::serial {
 // The answer to each request, or nothing if it should be tried again.
 using Outcomes = std::vector<std::optional<Result<Ids>>>;
 
-// What one commit has given.
-struct Drawn {
-  Outcomes outcomes;
-  std::int64_t highest = 0;  // It must be in the node's mark before any of them is served.
-};
-
 // The requests that wait for one name, oldest first, and what the store has made of them.
 struct Batch {
   std::string name;

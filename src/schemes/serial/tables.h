@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -41,8 +42,13 @@ struct StoredFormat {
   }
 };
 
-using SerialsByKey = std::map<std::string, std::int64_t>;
 using StoredFormats = std::map<std::string, StoredFormat>;  // By name.
+
+// A key, or a counter, of one series. A format without series has the one series "".
+using SeriesKey = std::pair<std::string, std::string>;
+using SeriesPeriod = std::pair<std::string, std::int64_t>;
+using Keys = std::set<SeriesKey>;
+using SerialsByKey = std::map<SeriesKey, std::int64_t>;
 
 struct Reading {
   std::optional<CounterRow> counter;
@@ -51,18 +57,48 @@ struct Reading {
   guard::Stamp stamp;      // It is read before the counter.
   guard::Answer answer;
   std::int64_t unix_ms = 0;  // The database's clock.
+
+  CounterRow row() const { return counter.value_or(CounterRow()); }
 };
 
-// A request for the next `count` serials. They must all lie above `floor` and at or below
-// `ceiling`. Nothing is taken if they do not, if the counter is now lower than in `basis` or than
-// its stored stamp, or if a loss has been recorded or the tables have been replaced since that
-// reading.
+// What the database has of some of a name's keys, counters and series.
+struct SeriesRows {
+  SerialsByKey serials{};
+  std::map<SeriesPeriod, std::int64_t> counters{};  // The last number of each.
+  // The loss after which each series was last resumed, as CounterRow::lost_in names it.
+  std::map<std::string, std::int64_t> resumed_after{};
+  std::optional<std::int64_t> last{};  // As in CounterRow.
+
+  bool is_stopped(const std::string& series, std::int64_t loss) const {
+    return loss != no_loss && (!resumed_after.contains(series) || resumed_after.at(series) != loss);
+  }
+};
+
+// A request for serials from a name's counters. It is met as a whole, or not at all. Nothing is
+// taken if the name's `last` is now lower than in `basis` or than its stored stamp, or if a loss
+// has been recorded or the tables have been replaced since that reading.
+//
+// A name with one counter has one draw at most, under SeriesPeriod(), which counts in whole
+// serials.
 struct Order {
+  struct Draw {
+    std::int64_t floor = 0;  // The number before the first, if the counter has not got that far.
+    std::int64_t count = 0;
+  };
+  struct NewKey {
+    SeriesKey key;
+    WideNumber place;  // Its counter says which of the numbers drawn the key gets, from 1.
+  };
+
   const std::string& name;
   const Reading& basis;
-  std::int64_t floor = 0;
-  std::int64_t ceiling = 0;
-  std::int64_t count = 0;
+  bool has_many_counters = false;
+  std::map<SeriesPeriod, Draw> draws{};
+  // If one of these has got a serial since it was read, nothing is taken.
+  std::vector<NewKey> new_keys{};
+  Keys keys{};  // Those, and the known ones that callers have asked for.
+  // Nothing is taken if others have drawn more than this meanwhile, which could overfill a counter.
+  std::int64_t headroom = highest_counter;
 };
 
 // Some of the keyed serials of a name. Their list is in order of series, and then of number.
@@ -88,8 +124,6 @@ struct Entry {
   std::int64_t unix_ms = 0;
 };
 
-class SeriesTables;
-
 // The tables of serials in an SQL database. Calls block for a bounded time, and only one thread at
 // a time may use an instance. Writes go to the server that gave the last reading, or else fail.
 // Each raises the name's stamp in its own transaction. After an error, a write may or may not have
@@ -98,7 +132,7 @@ class Tables {
  public:
   virtual ~Tables() = default;
 
-  virtual Result<Reading> read(const std::string& name, std::span<const std::string> keys) = 0;
+  virtual Result<Reading> read(const std::string& name, const Keys& keys) = 0;
 
   virtual Result<StoredFormats> read_formats() = 0;
   virtual Status write_adjustments(const std::string& name, const std::string& adjustments) = 0;
@@ -115,20 +149,22 @@ class Tables {
   virtual Status bind(const std::string& name, const Reading& basis, const CounterRow& counter,
                       std::span<const std::string> harmless) = 0;
 
-  // Returns the last of the serials that it took, if it took them.
-  virtual Result<std::optional<std::int64_t>> advance(const Order& order) = 0;
-
-  // Gives one serial to each of `keys` that the order's reading lacks, in a single commit. If one
-  // of them has got a serial since, it gives none. It returns the serials that `keys` then have, as
-  // far as they are sure to survive a crash.
-  virtual Result<SerialsByKey> enter(const Order& order, std::span<const std::string> keys) = 0;
+  // Meets the order with a single commit, and returns what is sure to survive a crash. That is the
+  // serials that its keys then have, or if it has no keys, the counters that it has advanced.
+  // Nothing may be served without `last`, which is enough for a mark that covers them.
+  virtual Result<SeriesRows> take(const Order& order) = 0;
 
   // Returns the selected serials from `first` on. It takes time in proportion to `offset`, which is
   // the number of them to leave out.
   virtual Result<std::vector<Entry>> list(const Selection& selection, const ListPosition& first,
                                           std::int64_t offset, std::int64_t limit) = 0;
 
-  virtual SeriesTables& series() = 0;
+  // These two are for a name with many counters, and reach only the server of the last reading. The
+  // first reads these keys and counters, and the series of the counters; or with no counters, all
+  // counters and series. The second writes counters and series, and lowers none.
+  virtual Result<SeriesRows> read_series(const std::string& name, const Keys& keys,
+                                         const std::set<SeriesPeriod>& counters) = 0;
+  virtual Status raise_series(const std::string& name, const SeriesRows& rows) = 0;
 };
 
 using TablesPointer = std::unique_ptr<Tables>;

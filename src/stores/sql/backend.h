@@ -3,7 +3,6 @@
 #include "stores/backend.h"
 #include "stores/sql/fingerprints.h"
 #include "stores/sql/registry.h"
-#include "stores/sql/serial_tables.h"
 #include "stores/sql/session.h"
 
 namespace leafd {
@@ -21,9 +20,7 @@ class SqlBackend : public Backend {
         scheme, name(), TRY(open_link()),
         options_.marks_only ? std::nullopt : std::optional(guarded_table())));
   }
-  Result<serial::TablesPointer> open_serial_tables() final {
-    return leafd::open_serial_tables(TRY(open_link()), guarded_table());
-  }
+  Result<serial::TablesPointer> open_serial_tables() final;  // In serial_tables.cpp.
   Result<FingerprintStorePointer> open_fingerprints() final {
     return FingerprintStorePointer(std::make_unique<SqlFingerprints>(TRY(open_link())));
   }

@@ -33,6 +33,32 @@ inline std::string name_of_keys(const std::string& name, const std::string& seri
   return series.empty() ? name : row_name({name, series});
 }
 
+inline std::string counter_name(const std::string& name, const serial::SeriesPeriod& counter) {
+  return row_name({name, counter.first, std::to_string(counter.second)});
+}
+
+// Parses the rows of select_rows() and select_keys(): a name, a key or null, and a number.
+inline serial::SeriesRows to_series_rows(const std::string& name, const Rows& rows) {
+  serial::SeriesRows found;
+  for (const Row& row : rows) {
+    const std::string stored = row.at(0).value_or("");
+    const std::optional<std::string>& key = row.at(1);
+    const std::int64_t number = integer(row.at(2));
+    const std::string below = stored == name ? "" : stored.substr(name.size() + 2);
+    const auto [series, period] = cut(below, serial::row_separator);
+    if (key) {
+      found.serials[{below, *key}] = number;
+    } else if (stored == name) {
+      found.last = number;
+    } else if (period.empty()) {
+      found.resumed_after[std::string(series)] = number;
+    } else {
+      found.counters[{std::string(series), parse_integer(period).value_or(0)}] = number;
+    }
+  }
+  return found;
+}
+
 // These return SQL. A `name` that is a string_view is SQL too.
 
 // Keyed serials do not advance the column of a name with one counter, so the highest may be in
@@ -64,7 +90,7 @@ inline std::string select_all_serials(const SqlLink& link) {
                      last_serial_of(link, "leaf_serial.name"), is_own_row_of_name(link));
 }
 
-// The link and the stamps, and the conditions under which a name may be written.
+// The link and the stamps, and the parts of statements that depend on them.
 class SerialSql {
  public:
   SerialSql(SqlLinkPointer own_link, const std::string& guarded_table)
@@ -83,15 +109,52 @@ class SerialSql {
                        link->literal(row_name({name}) + ' '));
   }
 
+  // Whether all the order's new keys are still new.
+  std::string has_no_serials(const serial::Order& order) const {
+    serial::Keys keys;
+    for (const serial::Order::NewKey& added : order.new_keys) keys.insert(added.key);
+    return keys.empty() ? "TRUE" : fmt::format("NOT EXISTS ({})", select_keys(order.name, keys));
+  }
+
   std::string has_same_format(const std::string& name, const serial::Reading& basis) const {
-    return fmt::format("{} AND format = {}", is_named(name),
-                       link->literal(basis.counter.value_or(serial::CounterRow()).format));
+    return fmt::format("{} AND format = {}", is_named(name), link->literal(basis.row().format));
   }
 
   std::string is_unchanged(const std::string& name, const serial::Reading& basis) const {
     return fmt::format("{} AND lost_in = {} AND {} = {}", has_same_format(name, basis),
-                       basis.counter.value_or(serial::CounterRow()).lost_in,
-                       link->pinned_copy(serial_tables), basis.answer.copy);
+                       basis.row().lost_in, link->pinned_copy(serial_tables), basis.answer.copy);
+  }
+
+  std::string is_among(const std::vector<std::string>& names) const {
+    return fmt::format("name IN ({})", link->literals(names));
+  }
+
+  static std::string select_rows(std::string_view condition) {
+    return fmt::format("SELECT name, NULL, last_serial FROM leaf_serial WHERE {}", condition);
+  }
+
+  std::string select_keys(const std::string& name, const serial::Keys& keys) const {
+    std::map<std::string, std::vector<std::string>> by_series;
+    for (const auto& [series, key] : keys) by_series[series].push_back(key);
+    const auto conditions = mapped(by_series, [&](const auto& entry) {
+      return fmt::format("({} AND serial_key IN ({}))", is_named(name_of_keys(name, entry.first)),
+                         link->literals(entry.second));
+    });
+    return "SELECT name, serial_key, serial_number FROM leaf_serial_key WHERE " +
+           joined(conditions, " OR ");
+  }
+
+  // The values of a row whose name starts with |.
+  std::string new_row(std::string_view name, std::string_view value,
+                      std::string_view text = "") const {
+    return fmt::format("{}, {}, {}, {}, 0, 0, 0, -1, 0", name, many_counters_version,
+                       link->literal(text), value);
+  }
+
+  std::string raise_rows(std::string_view source) const {
+    return link->insert_or_update(fmt::format("{} {}", serial_columns, source), "name",
+                                  "last_serial = " + link->greatest("leaf_serial.last_serial",
+                                                                    link->proposed("last_serial")));
   }
 
   // The first statements of a transaction for keys. They lock the name's row, so that nodes take
@@ -114,5 +177,8 @@ class SerialSql {
   const SqlLinkPointer link;
   const StampTable stamps;
 };
+
+// Tables::take() for a name with many counters.
+Result<serial::SeriesRows> take_from_series(const SerialSql& sql, const serial::Order& order);
 
 }  // namespace leafd

@@ -1,6 +1,5 @@
-#include "stores/sql/serial_tables.h"
-
-#include "schemes/serial/series_tables.h"
+#include "stores/sql/backend.h"
+#include "stores/sql/serial_sql.h"
 
 namespace leafd {
 namespace {
@@ -11,15 +10,14 @@ class SqlSerialTables final : public serial::Tables, private SerialSql {
  public:
   using SerialSql::SerialSql;
 
-  Result<serial::Reading> read(const std::string& name,
-                               std::span<const std::string> keys) override {
+  Result<serial::Reading> read(const std::string& name, const serial::Keys& keys) override {
     // The tables are identified last, because on PostgreSQL the reads keep them from being
     // replaced.
     std::vector<std::string> statements{
         stamps.select({&name, 1}), fmt::format("SELECT format_version, format, {}, lost_in, turns, "
                                                "origin, cluster_member FROM leaf_serial WHERE {}",
                                                last_serial(name), is_named(name))};
-    if (!keys.empty()) statements.push_back(select_serials(name, keys));
+    if (!keys.empty()) statements.push_back(select_keys(name, keys));
     statements.push_back(link->select_state(serial_tables));
     const std::vector<Rows> answers = TRY(link->run_each(statements));
 
@@ -30,7 +28,7 @@ class SqlSerialTables final : public serial::Tables, private SerialSql {
     reading.unix_ms = state.unix_us / 1000;
     reading.stamp = selected.of(name);
     reading.answer = link->answer(state, serial_tables.size());
-    if (!keys.empty()) reading.serials = to_serials(answers.at(2));
+    if (!keys.empty()) reading.serials = to_series_rows(name, answers.at(2)).serials;
     for (const Row& row : answers.at(1)) {
       const bool has_many = integer(row.at(0)) == many_counters_version;
       if (!has_many && integer(row.at(0)) != 1)
@@ -55,19 +53,17 @@ class SqlSerialTables final : public serial::Tables, private SerialSql {
       names.push_back(row_name({name}));
     }
     if (names.empty()) return formats;
-    const Rows adjustments = TRY(link->run(fmt::format(
-        "SELECT name, format FROM leaf_serial WHERE name IN ({})", link->literals(names))));
+    const Rows adjustments =
+        TRY(link->run("SELECT name, format FROM leaf_serial WHERE " + is_among(names)));
     for (const Row& row : adjustments)
       formats[row.at(0).value_or(" ").substr(1)].adjustments = row.at(1);
     return formats;
   }
 
   Status write_adjustments(const std::string& name, const std::string& adjustments) override {
-    return link->write(
-        {link->insert_or_update(fmt::format("{} VALUES ({}, {}, {}, 0, 0, 0, 0, -1, 0)",
-                                            serial_columns, link->literal(row_name({name})),
-                                            many_counters_version, link->literal(adjustments)),
-                                "name", "format = " + link->proposed("format"))});
+    const std::string row = new_row(link->literal(row_name({name})), "0", adjustments);
+    return link->write({link->insert_or_update(fmt::format("{} VALUES ({})", serial_columns, row),
+                                               "name", "format = " + link->proposed("format"))});
   }
 
   Status amend(const std::string& name, const serial::Reading& basis,
@@ -107,35 +103,10 @@ class SqlSerialTables final : public serial::Tables, private SerialSql {
     return link->write(writes);
   }
 
-  Result<std::optional<std::int64_t>> advance(const serial::Order& order) override {
+  Result<serial::SeriesRows> take(const serial::Order& order) override {
     if (!is_same_server(order.basis)) return {};
-    std::vector<std::string> first = link->pin(serial_tables);
-    const std::string known = stamps.highest(order.name, first);
-    return link->assign({.before = first,
-                         .table = "leaf_serial",
-                         .column = "last_serial",
-                         .value = fmt::format("{} + {}", before(order, "last_serial"), order.count),
-                         .condition = is_unchanged(order.name, order.basis) + " AND " +
-                                      fits(order, "last_serial", known),
-                         .after = raise_stamp(order.name, "last_serial")});
-  }
-
-  // One atomic INSERT numbers the new keys on from the highest serial, and the table's unique keys
-  // refuse a duplicate. So even without a transaction there would be no duplicate and no hole.
-  Result<serial::SerialsByKey> enter(const serial::Order& order,
-                                     std::span<const std::string> keys) override {
-    if (!is_same_server(order.basis)) return {};
-    std::vector<std::string> writes = take_turn(order.name, "turns + 1");
-    if (order.count > 0) {
-      const std::string known = stamps.highest(order.name, writes);
-      writes.push_back(insert_new_keys(order, keys, known));
-      writes.push_back(raise_stamp(order.name, last_serial(order.name)));
-    }
-    // Another node may have given an unused name another format, in which the numbers then are.
-    const std::string query =
-        fmt::format("{} AND EXISTS (SELECT 1 FROM leaf_serial WHERE {})",
-                    select_serials(order.name, keys), has_same_format(order.name, order.basis));
-    return to_serials(TRY(link->transact(writes, query)));
+    if (order.has_many_counters) return take_from_series(*this, order);
+    return order.keys.empty() ? advance(order) : enter_keys(order);
   }
 
   Result<std::vector<serial::Entry>> list(const serial::Selection& selection,
@@ -182,13 +153,63 @@ class SqlSerialTables final : public serial::Tables, private SerialSql {
     });
   }
 
-  serial::SeriesTables& series() override { return *series_; }
+  Result<serial::SeriesRows> read_series(const std::string& name, const serial::Keys& keys,
+                                         const std::set<serial::SeriesPeriod>& counters) override {
+    std::set<std::string> names;
+    for (const serial::SeriesPeriod& counter : counters)
+      names.insert({counter_name(name, counter), row_name({name, counter.first})});
+    std::string query =
+        select_rows(names.empty() ? is_below(name) : is_among({names.begin(), names.end()}));
+    if (!keys.empty()) query += " UNION ALL " + select_keys(name, keys);
+    return to_series_rows(name, TRY(link->transact({}, query)));
+  }
+
+  Status raise_series(const std::string& name, const serial::SeriesRows& rows) override {
+    std::vector<std::string> values;
+    const auto add = [&](const std::string& row, std::int64_t value) {
+      values.push_back(fmt::format("({})", new_row(link->literal(row), std::to_string(value))));
+    };
+    for (const auto& [counter, last] : rows.counters) add(counter_name(name, counter), last);
+    for (const auto& [series, loss] : rows.resumed_after) add(row_name({name, series}), loss);
+    return link->write({raise_rows("VALUES " + joined(values))});
+  }
 
  private:
-  static serial::SerialsByKey to_serials(const Rows& rows) {
-    serial::SerialsByKey serials;
-    for (const Row& row : rows) serials[row.at(0).value_or("")] = integer(row.at(1));
-    return serials;
+  // These two are for a name with one counter.
+
+  Result<serial::SeriesRows> advance(const serial::Order& order) {
+    std::vector<std::string> first = link->pin(serial_tables);
+    const std::string known = stamps.highest(order.name, first);
+    const std::optional<std::int64_t> last = TRY(link->assign(
+        {.before = first,
+         .table = "leaf_serial",
+         .column = "last_serial",
+         .value = fmt::format("{} + {}", before(order, "last_serial"), order.draws.at({}).count),
+         .condition =
+             is_unchanged(order.name, order.basis) + " AND " + fits(order, "last_serial", known),
+         .after = raise_stamp(order.name, "last_serial")}));
+    serial::SeriesRows taken{.last = last};
+    if (last) taken.counters[{}] = *last;
+    return taken;
+  }
+
+  // One atomic INSERT numbers the new keys on from the highest serial, and the table's unique keys
+  // refuse a duplicate. So even without a transaction there would be no duplicate and no hole.
+  Result<serial::SeriesRows> enter_keys(const serial::Order& order) {
+    std::vector<std::string> writes = take_turn(order.name, "turns + 1");
+    if (!order.new_keys.empty()) {
+      const std::string known = stamps.highest(order.name, writes);
+      writes.push_back(insert_new_keys(order, known));
+      writes.push_back(raise_stamp(order.name, last_serial(order.name)));
+    }
+    // Another node may have given an unused name another format, in which the numbers then are.
+    const std::string query =
+        fmt::format("{} AND EXISTS (SELECT 1 FROM leaf_serial WHERE {})",
+                    select_keys(order.name, order.keys), has_same_format(order.name, order.basis));
+    serial::SeriesRows taken = to_series_rows(order.name, TRY(link->transact(writes, query)));
+    for (const auto& [key, number] : taken.serials)
+      taken.last = std::max(taken.last.value_or(0), number);
+    return taken;
   }
 
   static bool has_many_counters(const serial::CounterRow& counter) {
@@ -232,48 +253,35 @@ class SqlSerialTables final : public serial::Tables, private SerialSql {
   // The serial before the order's first, and whether the order can be met, if the highest so far is
   // the expression `last`, and the stamp's is `known`.
   std::string before(const serial::Order& order, std::string_view last) const {
-    return link->greatest(last, std::to_string(order.floor));
+    return link->greatest(last, std::to_string(order.draws.at({}).floor));
   }
   std::string fits(const serial::Order& order, std::string_view last,
                    std::string_view known) const {
-    const std::int64_t seen = order.basis.counter.value_or(serial::CounterRow()).last;
-    return fmt::format("{} >= {} AND {} <= {}", last, link->greatest(std::to_string(seen), known),
-                       before(order, last), order.ceiling - order.count);
+    return fmt::format("{} >= {} AND {} <= {}", last,
+                       link->greatest(std::to_string(order.basis.row().last), known),
+                       before(order, last), order.draws.at({}).floor + order.headroom);
   }
 
-  std::string select_serials(const std::string& name, std::span<const std::string> keys) const {
-    return fmt::format(
-        "SELECT serial_key, serial_number FROM leaf_serial_key WHERE {} AND serial_key IN ({})",
-        is_named(name), link->literals(keys));
-  }
-
-  std::string insert_new_keys(const serial::Order& order, std::span<const std::string> keys,
-                              std::string_view known) const {
-    std::vector<std::string> new_keys;
-    std::vector<std::string> rows;
-    for (const std::string& key : keys) {
-      if (order.basis.serials.contains(key)) continue;
-      new_keys.push_back(key);
-      rows.push_back(
-          fmt::format("SELECT {} AS place, {} AS new_key", new_keys.size(), link->literal(key)));
-    }
+  std::string insert_new_keys(const serial::Order& order, std::string_view known) const {
+    const auto rows = mapped(order.new_keys, [&](const serial::Order::NewKey& added) {
+      return fmt::format("SELECT {} AS place, {} AS new_key", added.place.counter,
+                         link->literal(added.key.second));
+    });
     return fmt::format(
         "INSERT INTO leaf_serial_key (name, serial_number, serial_key, issued_ms) SELECT {}, {} + "
         "place, new_key, {} FROM (SELECT {} AS highest FROM leaf_serial WHERE {}) AS counter, ({}) "
-        "AS new_keys WHERE {} AND NOT EXISTS ({})",
+        "AS new_keys WHERE {} AND {}",
         link->literal(order.name), before(order, "highest"), order.basis.unix_ms,
         last_serial(order.name), is_unchanged(order.name, order.basis),
-        fmt::join(rows, " UNION ALL "), fits(order, "highest", known),
-        select_serials(order.name, new_keys));
+        fmt::join(rows, " UNION ALL "), fits(order, "highest", known), has_no_serials(order));
   }
-
-  const std::unique_ptr<serial::SeriesTables> series_ = open_series_tables(*this);
 };
 
 }  // namespace
 
-serial::TablesPointer open_serial_tables(SqlLinkPointer link, const std::string& guarded_table) {
-  return std::make_unique<SqlSerialTables>(std::move(link), guarded_table);
+Result<serial::TablesPointer> SqlBackend::open_serial_tables() {
+  return serial::TablesPointer(
+      std::make_unique<SqlSerialTables>(TRY(open_link()), guarded_table()));
 }
 
 }  // namespace leafd
