@@ -246,6 +246,20 @@ TEST_CASE_METHOD(CacheFixture, "a listing evicts only tags that were gone when i
   CHECK(cache.begin_listing() == std::vector<std::string>{"new", "old"});  // It may be gone by now.
 }
 
+// The row may have changed back since, and no digest would show that.
+TEST_CASE_METHOD(CacheFixture, "a tag whose tuning a listing has changed is listed again") {
+  list({"a"});
+  CHECK(cache.begin_listing().empty());
+  const auto listed_again = [&](const TagRow& row) {
+    cache.note_changes({.rows = {row}}, now);
+    return cache.begin_listing() == std::vector<std::string>{"a"};
+  };
+  CHECK(listed_again({.name = "a", .max_id = 1, .step = 10, .options = {.strict_order = true}}));
+  CHECK(listed_again({.name = "a", .max_id = 1, .step = 10}));
+  CHECK(listed_again({.name = "a", .max_id = 1, .step = 20}));
+  CHECK_FALSE(listed_again({.name = "a", .max_id = 1000, .step = 20}));
+}
+
 TEST_CASE_METHOD(CacheFixture, "a node is ready while it has a store or buffered IDs") {
   cache.finish_listing(outage, now);
   CHECK_FALSE(cache.status().health);

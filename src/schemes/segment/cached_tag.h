@@ -90,6 +90,9 @@ class CachedTag {
   // Whether the last refill found the tag's row locked, and was the first to fail since a success.
   bool has_just_found_row_locked() const;
   bool is_strict() const { return is_strict_; }
+  bool is_tuned_as(const TagRow& row) const {
+    return row_.step == row.step && options() == row.options;
+  }
   bool has_ids() const { return buffer_.available() > 0; }
   std::int64_t waiting() const { return std::ssize(queue_.waiters()); }
   TagVitals vitals() const;

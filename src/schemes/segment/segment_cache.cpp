@@ -310,6 +310,11 @@ std::vector<std::string> SegmentCache::begin_listing() {
 void SegmentCache::note_changes(const TagChanges& changes, Time began) {
   for (const TagRow& row : changes.rows) {
     const auto note_row = [&](Entry& tag) {
+      // The row may change back before the next listing, whose digests would then show nothing.
+      if (tag.is_confirmed() && !tag.is_tuned_as(row)) {
+        const std::lock_guard lock(mutex_);
+        to_list_.insert(row.name);
+      }
       confirm(tag, began);
       tag.note_row(row, began);
     };
