@@ -32,12 +32,25 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Origin, revision, store, server, members, epo
                                    lost_until_ms, serials_lost_ms, serials_reported_for,
                                    new_tag_gaps, new_tag_skip)
 
+// Only the marks page has marks as JSON.
+void to_json(nlohmann::json& fields, const Mark& mark) {
+  fields = {{"max_id", std::to_string(mark.highest)},
+            {"generation", mark.generation},
+            {"stopped_for", mark.stopped_for},
+            {"step", mark.step},
+            {"clock_floor", mark.is_floored}};
+}
+
+void from_json(const nlohmann::json& fields, Mark& mark) {
+  const auto highest = parse_integer(fields.at("max_id").get<std::string>());
+  if (!highest) throw std::invalid_argument("max_id");
+  mark = {*highest, fields.at("generation"), fields.at("stopped_for"), fields.at("step"),
+          fields.at("clock_floor")};
+}
+
 namespace {
 
 using nlohmann::json;
-
-// The section of the page that holds the marks of each Kind.
-constexpr std::array page_sections{"stores", "serials"};
 
 std::string to_text(const json& value) {
   return value.dump(-1, ' ', false, json::error_handler_t::replace);
@@ -85,20 +98,11 @@ Result<Memory> decode_memory(std::string_view text) {
 }
 
 std::string to_marks_page(const KnowledgeByStore& stores) {
-  json page{{"nodes", json::object()}};
-  for (std::size_t kind = 0; kind < page_sections.size(); ++kind) {
-    json& section = page[page_sections.at(kind)] = json::object();
-    for (const auto& [store, knowledge] : stores) {
-      page["nodes"][store] = knowledge.memory;
-      json& marks = section[store] = json::object();
-      for (const auto& [name, mark] : knowledge.marks.at(kind)) {
-        marks[name] = {{"max_id", std::to_string(mark.highest)},
-                       {"generation", mark.generation},
-                       {"stopped_for", mark.stopped_for},
-                       {"step", mark.step},
-                       {"clock_floor", mark.is_floored}};
-      }
-    }
+  json page{{"nodes", json::object()}, {"stores", json::object()}, {"serials", json::object()}};
+  for (const auto& [store, knowledge] : stores) {
+    page["nodes"][store] = knowledge.memory;
+    page["stores"][store] = knowledge.of(Kind::tag);
+    page["serials"][store] = knowledge.of(Kind::serial);
   }
   return to_text(page) + '\n';
 }
@@ -108,18 +112,11 @@ std::optional<KnowledgeByStore> from_marks_page(std::string_view page) {
   try {
     const json reply = json::parse(page);
     for (const auto& [store, memory] : reply.at("nodes").items()) {
-      Knowledge& knowledge = stores[store];
-      memory.get_to(knowledge.memory);
-      for (std::size_t kind = 0; kind < page_sections.size(); ++kind) {
-        for (const auto& [name, mark] : reply.at(page_sections.at(kind)).at(store).items()) {
-          const auto highest = parse_integer(mark.at("max_id").get<std::string>());
-          if (!highest) return std::nullopt;
-          knowledge.marks.at(kind)[name] = {*highest, mark.at("generation"), mark.at("stopped_for"),
-                                            mark.at("step"), mark.at("clock_floor")};
-        }
-      }
+      memory.get_to(stores[store].memory);
+      reply.at("stores").at(store).get_to(stores[store].of(Kind::tag));
+      reply.at("serials").at(store).get_to(stores[store].of(Kind::serial));
     }
-  } catch (const json::exception&) {
+  } catch (const std::exception&) {
     return std::nullopt;
   }
   return stores;

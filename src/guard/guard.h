@@ -6,13 +6,24 @@
 #include "base/random.h"
 #include "base/replaceable.h"
 #include "guard/counter_rule.h"
-#include "guard/fleet.h"
 #include "guard/marks.h"
 #include "guard/survey.h"
 
 namespace leafd::guard {
 
 using StandingPointer = std::shared_ptr<const Standing>;
+
+// The nodes of one store, as their heartbeats showed them at one moment.
+struct Fleet {
+  std::vector<Heartbeat> nodes;
+  std::int64_t now_ms = 0;  // That moment by the store's clock, and by ours.
+  Time read_at = long_ago;
+
+  std::string_view state_of(const Presence& node) const {
+    if (node.is_stopped) return "stopped";
+    return now_ms - node.at_ms <= 3 * node.interval_ms ? "running" : "silent";
+  }
+};
 
 // Applies the rule in rule.h to one store, for one node. It writes the node's heartbeats, opens
 // breaks, reports to them and closes them. Schemes ask it, through a Gate, before they issue
@@ -71,15 +82,16 @@ class Guard {
   // check_mutex_ is held for all of these.
   Result<StandingPointer> run_check(bool compares_marks);
   Result<bool> take_step(bool& compares_marks);
-  Result<bool> answer_break(const Reading& store);
-  Status report(const Reading& store);
   Result<bool> is_store_behind(bool compares_tags);
   Result<std::optional<Survey>> survey_own_serials();
-  Status beat(const Reading& store);
   void adopt_or_leave_memory(const Reading& store);
-  Heartbeat next_heartbeat(const Reading& store) const;
   void publish(StandingPointer standing);  // Nothing else writes standing_.
   std::int64_t random() const { return static_cast<std::int64_t>(options_.random() >> 2) + 1; }
+  // And for these, which write the node's own row and are in heartbeats.cpp.
+  Status beat(const Reading& store);
+  Result<bool> answer_break(const Reading& store);
+  Status report(const Reading& store);
+  Heartbeat next_heartbeat(const Reading& store) const;
 
   // Null if it is so old that the other nodes may have given up on this one.
   StandingPointer fresh_standing() const;

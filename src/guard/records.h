@@ -180,6 +180,9 @@ struct Reading {
   bool shares_serials = false;
   // There is no origin yet, and the tables of leafd 0.2.0 name another server or copy.
   bool was_restored_before_upgrade = false;
+
+  // It is empty unless a break is open.
+  Break current_break() const { return origin.value_or(Origin()).open.value_or(Break()); }
 };
 
 // Where the answer to one call of a scheme came from. Stores read this in the same round trip.

@@ -173,7 +173,7 @@ Origin closed_origin(const Reading& store) {
 Closure close_after_loss(const Reading& store, const Evidence& evidence, Skip skip) {
   Closure closure{closed_origin(store), !evidence.are_serials_known};
   Origin& origin = closure.origin;
-  const Break open = store.origin.value_or(Origin()).open.value_or(Break());
+  const Break open = store.current_break();
   if (const std::optional<Skip>& owed = origin.skip) {
     skip.adds_gap = skip.adds_gap || owed->adds_gap;
     skip.unseen_ms = std::max(skip.unseen_ms, owed->unseen_ms);
@@ -192,8 +192,7 @@ Closure close_after_loss(const Reading& store, const Evidence& evidence, Skip sk
 }
 
 std::int64_t age_of_break(const Reading& store) {
-  const Break open = store.origin.value_or(Origin()).open.value_or(Break());
-  return std::abs(store.server.now_ms - open.opened_ms);
+  return std::abs(store.server.now_ms - store.current_break().opened_ms);
 }
 
 }  // namespace
@@ -271,7 +270,7 @@ bool shows_loss(const Break& open, const Report& report) {
 
 Evidence weigh_evidence(const Reading& store, const std::vector<Report>& more) {
   const Origin origin = store.origin.value_or(Origin());
-  const Break open = origin.open.value_or(Break());
+  const Break open = store.current_break();
   const Cause& cause = open.cause;
   std::vector<Report> reports = more;
   for (const Heartbeat& node : store.nodes) {
@@ -331,7 +330,7 @@ std::optional<Closure> close_break(const Reading& store, const Evidence& evidenc
 }
 
 Closure close_by_witness(const Reading& store, const Evidence& evidence) {
-  const Break open = store.origin.value_or(Origin()).open.value_or(Break());
+  const Break open = store.current_break();
   const bool saw_all = evidence.has_every_report && evidence.was_watched;
   const std::int64_t unseen_ms = std::max<std::int64_t>(open.opened_ms - evidence.seen_until_ms, 0);
   Closure closure =
@@ -360,7 +359,7 @@ Closure close_with_nothing_lost(const Reading& store) {
 }
 
 Error refusal_during_break(const Reading& store, const Evidence& evidence) {
-  const std::string cause = describe(store.origin.value_or(Origin()).open.value_or(Break()).cause);
+  const std::string cause = describe(store.current_break().cause);
   const bool may_be_witnessed =
       !evidence.missing.empty() && age_of_break(store) < wait_for_running_nodes_ms;
   if (evidence.is_plain_restart || evidence.has_witness || may_be_witnessed) {
