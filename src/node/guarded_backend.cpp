@@ -1,6 +1,7 @@
 #include "node/guarded_backend.h"
 
 #include "embedded.h"
+#include "node/node.h"
 #include "node/state.h"
 
 namespace leafd {
@@ -26,32 +27,31 @@ std::string GuardedBackend::description() const {
   return backend->keeps_counters() ? backend->counter_location().description : backend->name();
 }
 
-Result<RecordStorePointer> GuardedBackend::open_records(const Settings& settings,
-                                                        bool may_create) const {
-  if (settings.segment.marks_only) return RecordStorePointer();
-  return backend->open_records({has_serials, may_create});
+Result<OpenStore> open_store(Node& node, const GuardedBackend& guarded, bool may_create) {
+  OpenStore store{guarded, node.settings(), nullptr, nullptr};
+  if (!node.settings().segment.marks_only)
+    store.records = TRY(guarded.backend->open_records({guarded.has_serials, may_create}));
+  if (guarded.backend->keeps_counters()) store.tags = TRY(guarded.backend->open_counters())();
+  return store;
 }
 
-Result<std::unique_ptr<RunningGuard>> RunningGuard::start(const GuardedBackend& store,
-                                                          const Settings& settings,
-                                                          std::string address) {
-  std::shared_ptr<TagStore> tags;
-  if (store.backend->keeps_counters()) tags = TRY(store.backend->open_counters())();
-  const StatePointer state = TRY(settings.stores.open_state());
-  auto marks = guard::Marks::open(state, store.scope());
-  adopt_released_serials(*state, store, *marks);
-  RecordStorePointer records = TRY(store.open_records(settings, /*may_create=*/true));
-  const bool has_records = records != nullptr;
+Result<std::unique_ptr<RunningGuard>> RunningGuard::start(Node& node,
+                                                          const GuardedBackend& guarded) {
+  OpenStore store = TRY(open_store(node, guarded, /*may_create=*/true));
+  const StatePointer state = TRY(node.state());
+  auto marks = guard::Marks::open(state, guarded.scope());
+  adopt_released_serials(*state, guarded, *marks);
+  const bool has_records = store.records != nullptr;
   auto running = std::make_unique<RunningGuard>(
-      guard::Guard::Options{std::move(address), std::string(embedded::version),
-                            settings.segment.refresh, store.has_serials, store.serials},
-      std::move(marks), std::move(records), to_tag_table(tags));
+      Options{node.address(), std::string(embedded::version), node.settings().segment.refresh,
+              guarded.has_serials, guarded.serials},
+      std::move(marks), std::move(store.records), to_tag_table(store.tags));
   if (!has_records) return running;
 
   // A store that is down, or that only some requests need, does not keep the node from starting.
-  const auto checked = when_settled([&] { return running->guard.check(); });
+  const auto checked = when_settled([&] { return running->check(); });
   const bool is_needed =
-      tags || (!store.serials.empty() && checked.failed_with(ErrorCode::bad_schema));
+      store.tags || (!guarded.serials.empty() && checked.failed_with(ErrorCode::bad_schema));
   if (is_needed && checked.needs_operator()) return checked.error();
   running->poller_.run_by(Clock::now() + 100ms);
   return running;
@@ -59,12 +59,12 @@ Result<std::unique_ptr<RunningGuard>> RunningGuard::start(const GuardedBackend& 
 
 RunningGuard::~RunningGuard() {
   poller_.stop();
-  guard.sign_off();
+  sign_off();
 }
 
 void RunningGuard::cancel() {
   poller_.cancel();
-  guard.set_listing_wakeup([] {});
+  set_listing_wakeup([] {});
 }
 
 guard::Counters to_counters(const std::vector<TagRow>& rows) {

@@ -6,6 +6,8 @@
 
 namespace leafd {
 
+class Node;
+
 // A backend that keeps something which a restore could make repeat, and what it keeps.
 struct GuardedBackend {
   BackendPointer backend;
@@ -14,29 +16,32 @@ struct GuardedBackend {
 
   guard::MarkScope scope() const;
   std::string description() const;
-  // Null with segment.marks_only.
-  Result<RecordStorePointer> open_records(const Settings& settings, bool may_create) const;
 };
 
-// The guard of one such backend in a running node, and the thread that polls the store for it.
-class RunningGuard {
+// The connections of a command or a guard to one such backend.
+struct OpenStore {
+  const GuardedBackend& guarded;
+  const Settings& settings;
+  RecordStorePointer records;      // Null with segment.marks_only.
+  std::shared_ptr<TagStore> tags;  // Null if the backend keeps none.
+};
+
+Result<OpenStore> open_store(Node& node, const GuardedBackend& guarded, bool may_create);
+
+// The guard of one such backend in a running node, with the thread that polls the store for it.
+class RunningGuard final : public guard::Guard {
  public:
   // The node must own its state directory.
-  static Result<std::unique_ptr<RunningGuard>> start(const GuardedBackend& store,
-                                                     const Settings& settings, std::string address);
-  RunningGuard(guard::Guard::Options options, std::unique_ptr<guard::Marks> marks,
-               RecordStorePointer records, guard::TagTable tags)
-      : guard(std::move(options), std::move(marks), std::move(records), std::move(tags)) {}
+  static Result<std::unique_ptr<RunningGuard>> start(Node& node, const GuardedBackend& guarded);
+  using Guard::Guard;
   // Tells the store that the node has stopped, so no scheme may be left by then.
   ~RunningGuard();
 
   // Starts no further poll, and wakes no further listing.
   void cancel();
 
-  guard::Guard guard;
-
  private:
-  Task poller_{[this] { return guard.poll(); }};
+  Task poller_{[this] { return poll(); }};
 };
 
 guard::Counters to_counters(const std::vector<TagRow>& rows);

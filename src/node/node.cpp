@@ -147,7 +147,7 @@ void Node::add_stored_serials() {
 
 guard::Guard* Node::guard_of(const Backend& backend) const {
   for (std::size_t i = 0; i < guards_.size(); ++i) {
-    if (guarded_[i].backend.get() == &backend) return &guards_[i]->guard;
+    if (guarded_[i].backend.get() == &backend) return guards_[i].get();
   }
   return nullptr;
 }
@@ -170,7 +170,7 @@ Status Node::start(std::uint16_t port) {
     guard_serial(name);
   address_ = address_of(settings_.listen, port);
   for (const GuardedBackend& store : guarded_)
-    guards_.push_back(TRY(RunningGuard::start(store, settings_, address_)));
+    guards_.push_back(TRY(RunningGuard::start(*this, store)));
   for (const SchemeKind& kind : scheme_catalog()) {
     Result<std::unique_ptr<Scheme>> opened = kind.open(*this);
     if (!opened && !opened.failed_with(ErrorCode::disabled)) return opened.error();

@@ -50,15 +50,14 @@ class Planner {
  private:
   // The stamp as it will be once the marks have been written to it.
   guard::Stamp stamp_of(Kind kind, const std::string& name) const {
-    const guard::Stamp stored = (kind == Kind::tag ? review_.tags : review_.serials).stamp_of(name);
+    const guard::Stamp stored = review_.survey(kind).stamp_of(name);
     return merge(guard::stamp_from(review_.mark(kind, name)), stored);
   }
 
   Status check_nothing_lost() const {
     if (!request_.is_nothing_lost) return {};
     for (const Kind kind : {Kind::tag, Kind::serial}) {
-      for (const auto& [name, counter] :
-           (kind == Kind::tag ? review_.tags : review_.serials).counters) {
+      for (const auto& [name, counter] : review_.survey(kind).counters) {
         if (counter >= stamp_of(kind, name).highest) continue;
         return Error{ErrorCode::store_behind,
                      "{} has been seen at a higher value than it has now, so something was lost; "
@@ -72,9 +71,8 @@ class Planner {
   void end_break() {
     const guard::Reading& store = review_.store;
     const guard::Evidence& evidence = review_.evidence;
-    plan_.summary =
-        fmt::format("The database may have lost commits, because {}. ",
-                    guard::describe(review_.origin().open.value_or(guard::Break()).cause));
+    plan_.summary = fmt::format("The database may have lost commits, because {}. ",
+                                guard::describe(store.current_break().cause));
     if (!evidence.missing.empty())
       plan_.summary += fmt::format("No marks came from {}. ", guard::describe(evidence.missing));
 
@@ -124,17 +122,13 @@ class Planner {
   }
 
   bool is_every_tag_safe() const {
-    const SegmentOptions& options = settings_.segment;
+    const SegmentOptions& options = review_.options;
     if ((options.auto_create || !plan_.lost_tags.empty()) && !options.clock_floor) return false;
     return std::ranges::all_of(review_.rows, [&](const TagRow& row) {
       return request_.first_free.contains(row.name) ||
-             row.stamp.settled_for >= review_.origin().epoch || check(row, standing_).is_floored;
+             row.stamp.settled_for >= review_.origin().epoch ||
+             review_.check(row, standing_).is_floored;
     });
-  }
-
-  TagCheck check(const TagRow& row, const guard::Standing& standing) const {
-    return check_tag(row, review_.mark(Kind::tag, row.name),
-                     {settings_.segment, standing, review_.view, unix_us()});
   }
 
   void plan_tag(TagRow row) {
@@ -144,7 +138,7 @@ class Planner {
       standing.origin.skip = {.epoch = std::max(row.stamp.stopped_for, standing.origin.epoch),
                               .least = request_.skip.value_or(0)};
     }
-    TagCheck checked = check(row, standing);
+    TagCheck checked = review_.check(row, standing);
     if (const auto key = request_.first_free.find(row.name); key != request_.first_free.end()) {
       const std::int64_t to = std::max({row.max_id, row.stamp.highest, key->second});
       checked = {

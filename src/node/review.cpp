@@ -45,7 +45,7 @@ Status read_counters(OpenStore& store, Review& review) {
   std::erase_if(review.rows, [](const TagRow& row) { return !utf8_length(row.name); });
   std::ranges::sort(review.rows, {}, &TagRow::name);
   review.view = reading.view;
-  for (TagRow& row : review.rows) apply_id_limit(row, store.settings.segment);
+  for (TagRow& row : review.rows) apply_id_limit(row, review.options);
   review.tags.counters = to_counters(review.rows);
   return {};
 }
@@ -63,13 +63,6 @@ guard::Memory memory_of(const guard::Knowledge& node, const guard::Reading& stor
 
 }  // namespace
 
-Result<OpenStore> open_store(Node& node, const GuardedBackend& guarded, bool may_create) {
-  OpenStore store{guarded, node.settings(), nullptr, nullptr};
-  store.records = TRY(guarded.open_records(node.settings(), may_create));
-  if (guarded.backend->keeps_counters()) store.tags = TRY(guarded.backend->open_counters())();
-  return store;
-}
-
 Result<guard::Knowledge> read_own_knowledge(const Settings& settings, const GuardedBackend& store) {
   return guard::Marks::open(TRY(settings.stores.open_state()), store.scope())->knowledge();
 }
@@ -77,6 +70,10 @@ Result<guard::Knowledge> read_own_knowledge(const Settings& settings, const Guar
 guard::Mark Review::mark(Kind kind, const std::string& name) const {
   const auto found = known.of(kind).find(name);
   return found == known.of(kind).end() ? guard::Mark() : found->second;
+}
+
+TagCheck Review::check(const TagRow& row, const guard::Standing& standing) const {
+  return check_tag(row, mark(Kind::tag, row.name), options, standing, view, unix_us());
 }
 
 guard::Standing Review::standing() const {
@@ -95,7 +92,7 @@ guard::Standing Review::standing() const {
 
 Result<Review> review_store(OpenStore& store, const std::vector<guard::Knowledge>& nodes,
                             bool assumes_loss) {
-  Review review;
+  Review review{store.settings.segment};
   for (const guard::Knowledge& node : nodes) add_marks(node, review.known);
   if (store.records) {
     const Result<guard::Reading> reading = read_settled(*store.records);
@@ -159,9 +156,7 @@ std::vector<StoppedCounter> stopped_counters(const Review& review, const Setting
   const guard::Standing standing = review.standing();
   std::vector<StoppedCounter> stopped;
   for (const TagRow& row : review.rows) {
-    const Status access = check_tag(row, review.mark(Kind::tag, row.name),
-                                    {settings.segment, standing, review.view, unix_us()})
-                              .access;
+    const Status access = review.check(row, standing).access;
     if (!access.failed_with(ErrorCode::store_behind)) continue;
     std::ranges::copy(stopped_under_tag(settings, row.name, access.error().detail),
                       std::back_inserter(stopped));

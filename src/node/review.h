@@ -6,22 +6,13 @@
 // `status` and `doctor` all start from this, and apply the same rule as the nodes do.
 namespace leafd {
 
-// A command's connections to one guarded backend.
-struct OpenStore {
-  const GuardedBackend& guarded;
-  const Settings& settings;
-  RecordStorePointer records;      // Null with segment.marks_only.
-  std::shared_ptr<TagStore> tags;  // Null if the backend keeps none.
-};
-
-Result<OpenStore> open_store(Node& node, const GuardedBackend& guarded, bool may_create);
-
 // What the command's own state directory knows of the store, which may be nothing.
 Result<guard::Knowledge> read_own_knowledge(const Settings& settings, const GuardedBackend& store);
 
 struct Review {
+  SegmentOptions options{};
   // If a break must be opened, the origin has it open already, and `is_recorded` is false.
-  guard::Reading store;
+  guard::Reading store{};
   bool is_recorded = true;
   guard::Evidence evidence{};  // With the reports of the nodes that the command was given.
   guard::Knowledge known{};    // The highest of their marks.
@@ -33,6 +24,10 @@ struct Review {
 
   guard::Origin origin() const { return store.origin.value_or(guard::Origin()); }
   guard::Mark mark(guard::Kind kind, const std::string& name) const;
+  const guard::Survey& survey(guard::Kind kind) const {
+    return kind == guard::Kind::tag ? tags : serials;
+  }
+  TagCheck check(const TagRow& row, const guard::Standing& standing) const;
   // The standing that nodes would come to by themselves, after any wait.
   guard::Standing standing() const;
 };

@@ -13,8 +13,7 @@ using Level = Finding::Level;
 
 class TagExaminer {
  public:
-  TagExaminer(const SegmentOptions& options, const Review& review)
-      : options_(options), review_(review) {}
+  explicit TagExaminer(const Review& review) : review_(review) {}
 
   std::vector<Finding> run() {
     check_each("rows", &TagExaminer::check_soundness, fmt::format("{}, all sound", rows_.size()));
@@ -63,7 +62,7 @@ class TagExaminer {
   guard::Mark mark_of(const TagRow& row) const { return review_.mark(guard::Kind::tag, row.name); }
 
   Result<bool> is_floored(const TagRow& row) const {
-    return has_clock_floor(row, mark_of(row).is_floored, options_, view_, now_us_);
+    return has_clock_floor(row, mark_of(row).is_floored, options_, view_, unix_us());
   }
 
   Remark check_soundness(const TagRow& row) const {
@@ -75,7 +74,7 @@ class TagExaminer {
   }
 
   Remark check_headroom(const TagRow& row) const {
-    const std::int64_t limit = std::min(highest_id(row.options), view_.highest_counter - 1);
+    const std::int64_t limit = room_of(row, options_, view_).highest;
     if (row.max_id <= limit - limit / 10) return std::nullopt;
     const std::int64_t left = row.max_id > limit ? 0 : limit - row.max_id + 1;
     return remark(
@@ -105,7 +104,7 @@ class TagExaminer {
 
   Remark check_history(const TagRow& row) const {
     const guard::Mark mark = guard::valid_mark(mark_of(row), row.stamp);
-    const Status access = check_tag(row, mark, {options_, standing_, view_, now_us_}).access;
+    const Status access = review_.check(row, standing_).access;
     if (access.failed_with(ErrorCode::store_behind))
       return std::pair(Level::failure, access.error().detail);
     const std::int64_t known = std::max(mark.highest, row.stamp.highest);
@@ -142,17 +141,16 @@ class TagExaminer {
                     gap, largest_range));
   }
 
-  const SegmentOptions& options_;
   const Review& review_;
+  const SegmentOptions& options_ = review_.options;
   const std::vector<TagRow>& rows_ = review_.rows;
   const StoreView& view_ = review_.view;
   const guard::Standing standing_ = review_.standing();
-  const std::int64_t now_us_ = unix_us();
   std::vector<Finding> findings_;
 };
 
-std::vector<Finding> examine_tags(const Settings& settings, OpenStore& store) {
-  const Result<guard::Knowledge> own = read_own_knowledge(settings, store.guarded);
+std::vector<Finding> examine_tags(OpenStore& store) {
+  const Result<guard::Knowledge> own = read_own_knowledge(store.settings, store.guarded);
   if (!own) return {{Level::failure, "marks", own.error().detail}};
   std::vector<Finding> findings;
   if (!store.records) {
@@ -172,16 +170,16 @@ std::vector<Finding> examine_tags(const Settings& settings, OpenStore& store) {
              review.error().detail}};
   }
   const Status clocks_agree =
-      EarliestId(settings.segment.max_skew).check_skew(review->view, asked_us, unix_us());
+      check_skew(review->view, asked_us, unix_us(), review->options.max_skew);
   if (review->rows.empty() && !review->origin().open) {
     findings.push_back(
         {Level::warning, "rows", "there are no tags; add one with `leafd tag add NAME`"});
     return findings;
   }
 
-  std::ranges::copy(TagExaminer(settings.segment, *review).run(), std::back_inserter(findings));
+  std::ranges::copy(TagExaminer(*review).run(), std::back_inserter(findings));
   const auto wants_floor = [&](const TagRow& row) {
-    return row.options.clock_floor.value_or(settings.segment.clock_floor);
+    return row.options.clock_floor.value_or(review->options.clock_floor);
   };
   if (!clocks_agree && std::ranges::any_of(review->rows, wants_floor))
     findings.push_back({Level::failure, "clock", clocks_agree.error().detail});
@@ -198,7 +196,7 @@ Checkups examine_segments(Node& node) {
     OpenStore store = TRY(open_store(node, guarded, /*may_create=*/false));
     std::vector<Finding> findings = store.tags->examine();
     if (std::ranges::count(findings, Level::failure, &Finding::level) == 0)
-      std::ranges::copy(examine_tags(node.settings(), store), std::back_inserter(findings));
+      std::ranges::copy(examine_tags(store), std::back_inserter(findings));
     checkups.push_back({guarded.description(), findings});
   }
   return checkups;

@@ -22,36 +22,46 @@ inline std::int64_t floor_time(std::int64_t unix_us) {
   return unix_us - floor_epoch_us;
 }
 
+// Returns a bound above all IDs that can have been issued by the time `unix_us`. It holds because
+// nodes refuse a store whose clock is more than the allowed skew ahead of their own.
+inline std::int64_t ceiling_at(std::int64_t unix_us, Duration max_skew) {
+  return floor_time(unix_us) + max_skew / 1us;
+}
+
+// Fails with clock_behind if the store's clock is too far from the node's. `asked_us` and
+// `answered_us` are the node's clock before and after the call that brought `view`.
+Status check_skew(const StoreView& view, std::int64_t asked_us, std::int64_t answered_us,
+                  Duration max_skew);
+
 // Returns whether the tag has a clock floor, or an error if it should have one but cannot.
 // `was_floored` comes from this node's mark, and is needed because a restore can erase the option.
 Result<bool> has_clock_floor(const TagRow& row, bool was_floored, const SegmentOptions& options,
                              const StoreView& view, std::int64_t unix_us);
 
-// Tracks the lowest ID that this node may issue for the floored tags of one store. Whenever the
-// store may have lost commits (a new connection, server or table), this bound moves above every ID
+// Decides which IDs this node may issue for the floored tags of one store. Whenever the store may
+// have lost commits (a new connection, server or table), the earliest of those moves above every ID
 // that can have been issued so far. The node then waits until the clock has passed it.
 //
-// The store's Protection owns it, and the ClockFloors of all threads share it. It is thread-safe.
-class EarliestId {
+// The store's Protection owns it, and every GuardedStore tells it of each answer. It is
+// thread-safe.
+class ClockFloor {
  public:
-  explicit EarliestId(std::chrono::milliseconds max_skew) : max_skew_us_(max_skew / 1us) {}
+  explicit ClockFloor(Duration max_skew) : max_skew_(max_skew) {}
 
-  // Updates the bound after an answer from the store. `asked_us` and `answered_us` are the node's
-  // clock before and after the call. `previous` is the last view from the same RangeStore object.
-  void note(const StoreView& view, const std::optional<StoreView>& previous, std::int64_t asked_us,
-            std::int64_t answered_us);
+  // Updates the earliest ID after an answer from the store. It fails as check_skew() does.
+  Status note(const StoreView& view, bool is_new_connection, std::int64_t asked_us,
+              std::int64_t answered_us);
+  std::int64_t earliest() const;
 
-  std::int64_t get() const;
-
-  // Returns a bound above all IDs that can have been issued by the time `unix_us`. It holds because
-  // nodes refuse a store whose clock is more than the allowed skew ahead of their own.
-  std::int64_t ceiling_at(std::int64_t unix_us) const { return floor_time(unix_us) + max_skew_us_; }
-
-  // Fails with clock_behind if the store's clock is too far from the node's.
-  Status check_skew(const StoreView& view, std::int64_t asked_us, std::int64_t answered_us) const;
+  // How long a refill that wants `size` IDs from this row must wait for the clock, if at all.
+  Duration pause_before(const Refill& refill, const TagRow& row, std::int64_t size,
+                        const StoreView& view) const;
+  // Returns the part of a reserved range that may be issued, if any.
+  std::optional<Range> usable_part(const Range& range, const Claim& claim,
+                                   const StoreView& view) const;
 
  private:
-  const std::int64_t max_skew_us_;
+  const Duration max_skew_;
 
   mutable std::mutex mutex_;
   std::int64_t earliest_ = 0;
@@ -61,28 +71,6 @@ class EarliestId {
   // The highest value that the store's clock may have reached, as a counter. It is estimated from
   // the node's clock and that lead.
   std::int64_t latest_ = 0;
-};
-
-// Decides which IDs a floored tag may take through one connection. That connection's GuardedStore
-// owns it, and tells it of every answer. It is not thread-safe.
-class ClockFloor {
- public:
-  explicit ClockFloor(EarliestId& earliest) : earliest_(earliest) {}
-
-  // See EarliestId::note().
-  void note(const StoreView& view, std::int64_t asked_us, std::int64_t answered_us);
-  const Status& clocks_agree() const { return clocks_agree_; }
-
-  // How long a refill that wants `size` IDs from this row must wait for the clock, if at all.
-  Duration pause_before(const Refill& refill, const TagRow& row, std::int64_t size) const;
-  // Returns the part of a reserved range that may be issued, if any.
-  std::optional<Range> usable_part(const Range& range, const Claim& claim) const;
-
- private:
-  EarliestId& earliest_;
-  std::optional<StoreView> view_;  // That of the last answer.
-  std::int64_t store_clock_ = 0;   // The same, as a counter.
-  Status clocks_agree_;
 };
 
 }  // namespace leafd

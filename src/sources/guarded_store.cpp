@@ -19,24 +19,22 @@ template <typename Call>
 std::invoke_result_t<Call> GuardedStore::ask(Call call) {
   const std::int64_t asked_us = shared_->unix_us();
   std::invoke_result_t<Call> answer = call();
-  if (answer) clock_floor_.note(answer->view, asked_us, shared_->unix_us());
+  if (!answer) return answer;
+  const bool is_new_connection = view_.answer.connection != answer->view.answer.connection;
+  view_ = answer->view;
+  clocks_agree_ = shared_->clock_floor.note(view_, is_new_connection, asked_us, shared_->unix_us());
   return answer;
-}
-
-Status GuardedStore::pass_gate(const StoreView& view) {
-  view_ = view;
-  standing_ = TRY(gate_.pass(view.answer));
-  return {};
 }
 
 Status GuardedStore::ping() {
   const std::string no_tag;
-  return pass_gate(TRY(ask([&] { return store_->find({&no_tag, 1}); })).view);
+  TRY(ask([&] { return store_->find({&no_tag, 1}); }));
+  return gate_.pass(view_.answer).status();
 }
 
 Result<ShardReading> GuardedStore::read_shards(const Shards& known) {
   ShardReading reading = TRY(ask([&] { return store_->read_shards(known); }));
-  TRY(pass_gate(reading.view));
+  standing_ = TRY(gate_.pass(view_.answer));
   return reading;
 }
 
@@ -45,7 +43,7 @@ Result<GuardedStore::Next> GuardedStore::read_and_protect(const TagJobs& jobs) {
   const std::vector<std::string> tags = mapped(jobs, &TagJob::tag);
   const auto marks = mapped(tags, [&](const auto& tag) { return marks_.get(Kind::tag, tag); });
   TagReading reading = TRY(ask([&] { return store_->find(tags); }));
-  TRY(pass_gate(reading.view));
+  standing_ = TRY(gate_.pass(view_.answer));
   std::ranges::sort(reading.rows, {}, &TagRow::name);
 
   Next next = Next::reserve;
@@ -60,11 +58,10 @@ Result<GuardedStore::Next> GuardedStore::read_and_protect(const TagJobs& jobs) {
     if (found != reading.rows.end() && found->name == job.tag) {
       TagRow& row = job.row.emplace(*found);
       const TagCheck check = examine(row, marks[i]);
-      const Status& clocks_agree = clock_floor_.clocks_agree();
       is_behind = is_behind || check.is_behind;
       if (needs_new_stamp(row, check)) stops[row.name] = check.plan.stamp;
 
-      if (check.plan.action == Action::lift && (!row.is_floored || clocks_agree)) {
+      if (check.plan.action == Action::lift && (!row.is_floored || clocks_agree_)) {
         // The stamp is read before the counter, so another node's lift can fall between the two.
         // The plan is sound only if the stamp is still the same at the next reading.
         if (job.lift && former && former->stamp == row.stamp) {
@@ -78,8 +75,8 @@ Result<GuardedStore::Next> GuardedStore::read_and_protect(const TagJobs& jobs) {
             (check.access && check.plan.action == Action::none && !check.is_behind);
         is_ready = may_update_mark && note_in_marks(row);
         if (!check.access && !check.is_behind) job.outcome = check.access.error();
-        if (!clocks_agree && (row.is_floored || check.access.failed_with(ErrorCode::clock_behind)))
-          job.outcome = clocks_agree.error();
+        if (!clocks_agree_ && (row.is_floored || check.access.failed_with(ErrorCode::clock_behind)))
+          job.outcome = clocks_agree_.error();
       }
     } else if (jobs.size() == 1 && !reading.rows.empty()) {
       job.outcome = Error{ErrorCode::unknown_tag,
@@ -128,7 +125,7 @@ TagCheck GuardedStore::examine(TagRow& row, guard::Mark mark) {
     mark.stopped_for = marks_.get(Kind::tag, row.name).stopped_for;
     row.stamp = guard::stamp_from(mark);
   }
-  TagCheck check = check_tag(row, mark, {shared_->options, *standing_, view_, shared_->unix_us()});
+  TagCheck check = check_tag(row, mark, shared_->options, *standing_, view_, shared_->unix_us());
   row.is_floored = check.is_floored;
   // With a clock floor, buffered IDs can stay, because no other node can be given the same range.
   row.lifts = row.stamp.generation + (row.is_floored ? 0 : row.stamp.settled_for);
@@ -203,17 +200,19 @@ void GuardedStore::note_lift(const TagRow& row, const guard::Plan& plan) {
       in_quotes(row.name), row.stamp.highest, row.max_id, plan.to);
 }
 
-Result<Reserved> GuardedStore::reserve(std::vector<Claim> claims, const TagJobs& jobs) {
+Result<Reserved> GuardedStore::reserve(const TagJobs& jobs) {
   const std::int64_t now_us = shared_->unix_us();
-  for (std::size_t i = 0; i < claims.size(); ++i) {
-    Claim& claim = claims[i];
-    const TagRow row = jobs.at(i)->row.value_or(TagRow());
+  std::vector<Claim> claims;
+  for (const TagJob* job : jobs) {
+    Claim& claim = claims.emplace_back(Claim{job->tag, job->count});
+    const TagRow row = job->row.value_or(TagRow());
     // The claim carries the mark, so that the store does not advance a counter that has gone back
     // since it was read. Advancing it could hide the loss from a node whose mark is lower.
     claim.lowest = std::max(row.max_id, marks_.get(Kind::tag, row.name).highest);
     claim.stamp = guard::stamp_for_reservation(row.stamp, claim.count, now_us / 1000);
-    if (row.is_floored) claim.clock_limit = shared_->earliest.ceiling_at(now_us);
+    if (row.is_floored) claim.clock_limit = ceiling_at(now_us, shared_->options.max_skew);
   }
+  const guard::Answer checked = view_.answer;
   Reserved reserved = TRY(ask([&] { return store_->reserve(claims); }));
 
   for (std::size_t i = 0; i < claims.size(); ++i) {
@@ -228,11 +227,11 @@ Result<Reserved> GuardedStore::reserve(std::vector<Claim> claims, const TagJobs&
       });
     };
     // A store that had to reconnect may have reached a server that the guard has not checked.
-    if (reserved.view.answer != view_.answer || range->first < claim.lowest ||
+    if (view_.answer != checked || range->first < claim.lowest ||
         !guard_.run_unless_break(*standing_, raise_mark)) {
       range.reset();
     } else if (claim.clock_limit) {
-      range = clock_floor_.usable_part(*range, claim);
+      range = clocks_agree_ ? shared_->clock_floor.usable_part(*range, claim, view_) : std::nullopt;
     }
   }
   marks_.save();

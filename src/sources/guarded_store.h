@@ -26,7 +26,7 @@ struct Protection {
   guard::Guard& guard;
   GuardEvents& events;
   const std::function<std::int64_t()> unix_us;  // The node's clock.
-  EarliestId earliest{options.max_skew};
+  ClockFloor clock_floor{options.max_skew};
   // The marks of deleted tags stay, because a tag may be inserted again. Beyond this many, those of
   // the tags that have been missing for a day are dropped.
   std::size_t most_deleted_marks = 200'000;
@@ -50,6 +50,7 @@ struct TagJob {
   int attempts = 0;
   std::optional<TagRow> row{};        // As it was last read.
   std::optional<guard::Plan> lift{};  // What that reading called for.
+  std::int64_t count = 0;             // How many IDs to reserve.
   std::optional<Result<Grant>> outcome{};
 };
 using TagJobs = std::vector<TagJob*>;
@@ -74,21 +75,18 @@ class GuardedStore {
   // again.
   enum class Next { reserve, read_again };
   Result<Next> read_and_protect(const TagJobs& jobs);
-  // Reserves for claims that have only a tag and a count, from the rows that read_and_protect() has
-  // just passed. A claim gets no range if its row or the store has changed since. A tag with a
-  // clock floor may get fewer IDs than it asked for, or none.
-  Result<Reserved> reserve(std::vector<Claim> claims, const TagJobs& jobs);
+  // Reserves from the rows that read_and_protect() has just passed. A job gets no range if its row
+  // or the store has changed since. A tag with a clock floor may get fewer IDs than it asked for,
+  // or none.
+  Result<Reserved> reserve(const TagJobs& jobs);
 
-  // These describe the last reading.
-  const StoreView& view() const { return view_; }
-  const guard::StandingPointer& standing() const { return standing_; }
-  const ClockFloor& clock_floor() const { return clock_floor_; }
+  const StoreView& view() const { return view_; }                       // That of the last answer.
+  const guard::StandingPointer& standing() const { return standing_; }  // As of the last reading.
 
  private:
   // Makes a call to the store, and tells the clock floor of the answer.
   template <typename Call>
   std::invoke_result_t<Call> ask(Call call);
-  Status pass_gate(const StoreView& view);
 
   Status handle_missing(TagJob& job);
   TagCheck examine(TagRow& row, guard::Mark mark);
@@ -101,8 +99,8 @@ class GuardedStore {
   guard::Guard& guard_ = shared_->guard;
   guard::Marks& marks_ = guard_.marks();
   guard::Gate gate_{guard_};
-  ClockFloor clock_floor_{shared_->earliest};
-  StoreView view_;
+  StoreView view_{.answer = {.connection = -1}};  // So the first answer is from a new connection.
+  Status clocks_agree_;                           // As of the last answer.
   guard::StandingPointer standing_;
 };
 

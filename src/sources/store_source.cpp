@@ -79,32 +79,28 @@ class StoreSource final : public RangeSource {
   Status attempt(const TagJobs& jobs) {
     if (TRY(guarded_.read_and_protect(jobs)) == GuardedStore::Next::read_again) return {};
     TagJobs reserving;
-    std::vector<Claim> claims;
     for (TagJob* job : jobs) {
       if (!job->outcome && job->refill == nullptr) job->outcome = Grant();  // A listing only reads.
       if (job->outcome || !job->row) continue;
-      const std::int64_t count = count_to_reserve(*job, *job->row);
-      if (job->outcome) continue;
-      reserving.push_back(job);
-      claims.push_back({job->tag, count});
+      choose_count(*job, *job->row);
+      if (!job->outcome) reserving.push_back(job);
     }
-    if (claims.empty()) return {};
+    if (reserving.empty()) return {};
 
-    const Reserved reserved = TRY(guarded_.reserve(std::move(claims), reserving));
+    const Reserved reserved = TRY(guarded_.reserve(reserving));
     for (std::size_t i = 0; i < reserving.size(); ++i) finish(*reserving[i], reserved.ranges.at(i));
     return {};
   }
 
   // If nothing should be reserved, it gives the job its outcome instead.
-  std::int64_t count_to_reserve(TagJob& job, TagRow& row) const {
+  void choose_count(TagJob& job, TagRow& row) const {
     if (const Status sound = check_row(row); !sound) {
       job.outcome = sound.error();
-      return 0;
+      return;
     }
     row.step = std::min(row.step, largest_step);
     const std::int64_t size = range_size(*job.refill, row, shared_.options);
-    const std::int64_t limit =
-        std::min(highest_id(row.options), guarded_.view().highest_counter - 1);
+    const std::int64_t limit = room_of(row, shared_.options, guarded_.view()).highest;
     if (size == 0) {
       job.outcome = Grant{{}, row};
     } else if (row.max_id > highest_id(row.options)) {
@@ -114,10 +110,11 @@ class StoreSource final : public RangeSource {
       job.outcome =
           Error{ErrorCode::exhausted, "the ID column is full: widen it, or move to a new tag"};
     } else if (row.is_floored) {
-      const Duration pause = guarded_.clock_floor().pause_before(*job.refill, row, size);
+      const Duration pause =
+          shared_.clock_floor.pause_before(*job.refill, row, size, guarded_.view());
       if (pause > 0s) job.outcome = Grant{{}, row, pause};
     }
-    return std::min(size, limit + 1 - row.max_id);
+    job.count = std::min(size, limit + 1 - row.max_id);
   }
 
   // If the row has changed since it was read, the job gets no outcome, and is tried again.

@@ -46,8 +46,8 @@ guard::Room room_of(const TagRow& row, const SegmentOptions& options, const Stor
           std::min(highest_id(row.options), view.highest_counter - 1)};
 }
 
-TagCheck check_tag(const TagRow& row, const guard::Mark& given, const TagContext& context) {
-  const auto& [options, standing, view, unix_us] = context;
+TagCheck check_tag(const TagRow& row, const guard::Mark& given, const SegmentOptions& options,
+                   const guard::Standing& standing, const StoreView& view, std::int64_t unix_us) {
   const guard::Mark mark = guard::valid_mark(given, row.stamp);
   const guard::Room room = room_of(row, options, view);
   if (row.max_id < 0 || room.gap < 0) return unusable(row, check_row(row).error(), standing);
@@ -57,7 +57,7 @@ TagCheck check_tag(const TagRow& row, const guard::Mark& given, const TagContext
   TagCheck check{.is_floored = *floored};
   const guard::Mark own = mark.is_foreign ? guard::Mark() : mark;
   if (check.is_floored) {
-    const std::int64_t clock = EarliestId(options.max_skew).ceiling_at(unix_us);
+    const std::int64_t clock = ceiling_at(unix_us, options.max_skew);
     check.plan = guard::plan_floored_tag(row.max_id, row.stamp, own, clock, standing);
   } else if (check.access = guard::check_access(row.stamp, standing); !check.access) {
     return check;

@@ -7,14 +7,6 @@
 // and `leafd doctor` all go by it.
 namespace leafd {
 
-// What a row is checked against.
-struct TagContext {
-  const SegmentOptions& options;
-  const guard::Standing& standing;
-  const StoreView& view;
-  std::int64_t unix_us = 0;  // The node's clock.
-};
-
 struct TagCheck {
   bool is_floored = false;
   bool is_behind = false;  // The mark shows a loss, so a break must be opened.
@@ -22,7 +14,9 @@ struct TagCheck {
   Status access{};  // The answer to callers, once the plan has been carried out.
 };
 
-TagCheck check_tag(const TagRow& row, const guard::Mark& given, const TagContext& context);
+// `unix_us` is the node's clock.
+TagCheck check_tag(const TagRow& row, const guard::Mark& given, const SegmentOptions& options,
+                   const guard::Standing& standing, const StoreView& view, std::int64_t unix_us);
 
 // Lowers the row's id_limit to the one in `options.id_limits`, if the tag has one there.
 void apply_id_limit(TagRow& row, const SegmentOptions& options);

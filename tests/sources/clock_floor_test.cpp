@@ -57,20 +57,20 @@ TEST_CASE_METHOD(FloorFixture, "the clock floor setting passes over a tag with a
 }
 
 TEST_CASE("a new connection waits for a clock that stepped back before it") {
-  EarliestId earliest(1s);
-  std::optional<StoreView> previous;
+  ClockFloor floor(1s);
+  std::int64_t previous = 0;
   const auto answer = [&](Duration node, Duration database, std::int64_t connection) {
     const StoreView view{.answer = {.connection = connection},
                          .unix_us = floor_epoch_us + database / 1us};
-    earliest.note(view, previous, floor_epoch_us + node / 1us, floor_epoch_us + node / 1us);
-    previous = view;
+    const std::int64_t node_us = floor_epoch_us + node / 1us;
+    must(floor.note(view, std::exchange(previous, connection) != connection, node_us, node_us));
   };
   answer(10s, 10'500ms, 1);
-  CHECK(earliest.get() == 11s / 1us);
+  CHECK(floor.earliest() == 11s / 1us);
   answer(20s, 19'500ms, 1);
-  CHECK(earliest.get() == 11s / 1us);
+  CHECK(floor.earliest() == 11s / 1us);
   answer(20'100ms, 19'600ms, 2);
-  CHECK(earliest.get() == 20'500ms / 1us);
+  CHECK(floor.earliest() == 20'500ms / 1us);
 }
 
 }  // namespace leafd::test
