@@ -84,6 +84,24 @@ TEST_CASE_METHOD(CacheFixture, "a listed tag reserves nothing until it is used")
   CHECK(begin_batch().empty());
 }
 
+TEST_CASE_METHOD(CacheFixture, "a tag is named as a problem just as long as it would be refused") {
+  using Names = std::vector<std::string>;
+  list({"a", "b"});
+  for (const char* tag : {"a", "b", "unknown"}) {
+    draw(tag);
+    fail(begin(), outage);
+  }
+  CHECK(cache.counter_names() == Names{"a", "b"});
+
+  list({"a"});
+  CHECK(cache.counter_names() == Names{"a"});
+
+  pass(1min);
+  draw("a");
+  grant(begin(), 1, 10);
+  CHECK(cache.counter_names().empty());
+}
+
 TEST_CASE_METHOD(CacheFixture, "waiters share one refill, and are served in order of arrival") {
   const Outcome& first = draw("a", 3);
   const Outcome& second = draw("a", 4);

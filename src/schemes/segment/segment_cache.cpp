@@ -10,7 +10,8 @@ namespace leafd {
 namespace {
 
 constexpr std::size_t most_refills_per_commit = 250;
-constexpr int tags_per_visit = 256;
+// A request that shares a core with a page waits for one visit, which takes about 10 microseconds.
+constexpr int tags_per_visit = 24;
 
 }  // namespace
 
@@ -47,6 +48,7 @@ void SegmentCache::remove_if(std::string_view name, const std::function<bool(con
 
   const std::lock_guard lock(mutex_);
   --confirmed_;
+  refusing_.erase(removed.key());
   to_list_.insert(removed.key());  // The same row may be back before any digest shows a change.
   if (deleted_.insert(removed.key()).second) deleted_in_order_.push_back(removed.key());
   if (std::ssize(deleted_) > options_.auto_create_limit) {
@@ -59,6 +61,12 @@ void SegmentCache::remove_if(std::string_view name, const std::function<bool(con
 void SegmentCache::follow_up(const std::string& name, Entry& tag) {
   if (std::exchange(tag.is_counted_with_ids, tag.has_ids()) != tag.has_ids())
     tags_with_ids_ += tag.has_ids() ? 1 : -1;
+  const bool would_refuse = !tag.has_ids() && tag.is_confirmed() && tag.vitals().would_refuse;
+  if (std::exchange(tag.is_listed_as_refusing, would_refuse) != would_refuse) {
+    const std::lock_guard lock(mutex_);
+    refusing_.erase(name);
+    if (would_refuse) refusing_.insert(name);
+  }
 
   if (const std::optional<CachedTag::Priority> priority = tag.take_refill_request()) {
     const std::lock_guard lock(mutex_);
@@ -110,11 +118,8 @@ SchemeStatus SegmentCache::status() const {
 }
 
 std::vector<std::string> SegmentCache::counter_names() const {
-  std::vector<std::string> names;
-  for_each_tag([&](const std::string& name, const CachedTag& tag) {
-    if (!tag.has_ids() && tag.vitals().would_refuse) names.push_back(name);
-  });
-  return names;
+  const std::lock_guard lock(mutex_);
+  return {refusing_.begin(), refusing_.end()};
 }
 
 std::optional<CounterStatus> SegmentCache::counter(std::string_view name) const {

@@ -71,6 +71,7 @@ class SegmentCache : public Scheme {
     bool is_unwanted() const { return !is_confirmed() && waiting() == 0 && !is_reserving(); }
 
     bool is_counted_with_ids = false;
+    bool is_listed_as_refusing = false;
     mutable std::mutex mutex;   // Guards the tag, and the other fields.
     Time last_seen = long_ago;  // When the store last had the tag.
     Time alarm = never;         // The time for which the cache has set an alarm.
@@ -110,6 +111,7 @@ class SegmentCache : public Scheme {
 
   mutable std::mutex mutex_;  // Guards all that follows, and is locked last.
   std::int64_t confirmed_ = 0;
+  std::set<std::string> refusing_;  // So that finding these takes no visit to every tag.
   // These queues may name tags that have been served or removed since.
   Names urgent_refills_;
   Names first_refills_;  // Of names that the store is not known to have.
