@@ -54,7 +54,10 @@ const std::vector<Meaning> meanings{
      ErrorCode::access_denied,
      "check the database name, and give the user the grants in docs/databases.md"},
     // A statement needs a global privilege.
-    {{1227}, ErrorCode::access_denied, "give the user the grants in docs/databases.md"},
+    {{1227},
+     ErrorCode::access_denied,
+     "give the user the grants in docs/databases.md",
+     SqlFault::no_privilege},
     // The server requires TLS.
     {{3159}, ErrorCode::access_denied, "add ?ssl-ca=FILE to the URL"},
     {{tls_failure},
@@ -78,7 +81,10 @@ const std::vector<Meaning> meanings{
      ErrorCode::unknown_tag,
      "the table cannot hold a tag of this name"},
     // A wait for a lock has timed out.
-    {{1205}, ErrorCode::row_locked, "end the transaction that holds the lock"},
+    {{1205},
+     ErrorCode::row_locked,
+     "end the transaction that holds the lock",
+     SqlFault::lock_timeout},
     // A deadlock, or a conflict with a commit on another member of the cluster.
     {{1180, 1213, 3101},
      ErrorCode::store_unavailable,

@@ -48,7 +48,7 @@ class RoleCheckedConnection final : public CheckedConnection {
     // The checks run once before any write, because a write to a stale member would keep that
     // member from rejoining its group.
     Result<std::vector<Rows>> answers = connection_.send(checks_);
-    const bool lacks_grant = answers.failed_with(ErrorCode::access_denied);
+    const bool lacks_grant = last_fault() == SqlFault::no_privilege;
     const bool is_unsupported = last_fault() == SqlFault::unsupported;
     if (kind_ == Kind::may_be_replica && (lacks_grant || is_unsupported)) {
       static std::once_flag told;

@@ -57,7 +57,7 @@ class RoleCheckedConnection final : public CheckedConnection {
         "SELECT pg_advisory_xact_lock({}) WHERE txid_current_if_assigned() IS NOT NULL", session_));
     all.emplace_back("COMMIT");
     Result<std::vector<Rows>> sent = connection_.send(all);
-    if (sent.failed_with(ErrorCode::row_locked) && connection_.answered() == lock_place) {
+    if (last_fault() == SqlFault::lock_timeout && connection_.answered() == lock_place) {
       return Error{
           ErrorCode::store_unavailable,
           "{} has not finished an earlier commit; check its synchronous standby and its disk",

@@ -20,7 +20,7 @@ struct ServerIdentity {
 };
 
 // What an ErrorCode does not tell, but callers act on, for example by retrying.
-enum class SqlFault { conflict, unsupported, other };
+enum class SqlFault { conflict, lock_timeout, no_privilege, unsupported, other };
 
 // A connection to one host, opened on first use. Every round trip checks that the host is a
 // writable primary, and still the same server. It must not be used again after a failure.

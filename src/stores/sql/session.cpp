@@ -21,7 +21,6 @@ Result<std::vector<Rows>> SqlSession::run_each(const std::vector<std::string>& s
     // A connection that was idle may have died, or may lead to a server from which a virtual IP
     // address has since moved. A new connection fixes both, so a quick failure is retried.
     const bool was_stale = was_idle && is_outage(results.error()) && !results.needs_operator() &&
-                           !results.failed_with(ErrorCode::row_locked) &&
                            fault == SqlFault::other && Clock::now() - began < url().timeout;
     const bool may_pass = was_stale || fault == SqlFault::conflict;
     if (!may_pass || attempts == most_attempts) return results;

@@ -20,6 +20,11 @@ std::string without_multi_statements(std::string packet) {
   return packet;
 }
 
+// Returns the marker of an error, its number with the low byte first, and the marker of its state.
+std::string error_packet_start(int number) {
+  return {'\xff', static_cast<char>(number % 256), static_cast<char>(number / 256), '#'};
+}
+
 }  // namespace
 
 TEST_CASE("a reader that has only innodb_read_only on is passed over", "[sql]") {
@@ -76,6 +81,35 @@ TEST_CASE("a server that cannot show its replication is served, with a warning",
   const Node node(on_demand(db.url_text(proxy.port())));
   CHECK(node.next_id("order") == 1);
   node.wait_for_log("cannot show its replication");
+}
+
+TEST_CASE("of all denials, only a missing privilege switches off the check for a replica",
+          "[sql]") {
+  const Database db;
+  FaultProxy proxy(db.url().hosts.at(0).port);
+  SqlUrl url = db.url();
+  url.hosts.at(0).port = proxy.port();
+  SqlSession session(mysql::hosts_of(url));
+  // The proxy turns the check into a syntax error, and gives that error another number.
+  proxy.rewrite_requests([](const std::string& packet) {
+    return boost::replace_all_copy(packet, " STATUS", " STATUX");
+  });
+  const auto deny_with = [&](int number) {
+    proxy.rewrite_replies([number](const std::string& reply) {
+      return boost::replace_all_copy(reply, error_packet_start(1064), error_packet_start(number));
+    });
+  };
+
+  SECTION("a proxy cannot log in to the server") {
+    deny_with(1045);
+    CHECK(session.execute("DO 0").failed_with(ErrorCode::access_denied));
+    CHECK_FALSE(session.server().hides_replication);
+  }
+  SECTION("the user lacks the privilege") {
+    deny_with(1227);
+    CHECK(session.execute("DO 0"));
+    CHECK(session.server().hides_replication);
+  }
 }
 
 TEST_CASE("a login that is refused gets its real cause", "[sql]") {

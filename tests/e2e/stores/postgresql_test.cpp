@@ -4,6 +4,7 @@
 
 #include "stores/backend.h"
 #include "stores/postgresql/connection.h"
+#include "stores/postgresql/parts.h"
 #include "support/catch.h"
 #include "support/postgresql.h"
 #include "support/restores.h"
@@ -322,6 +323,30 @@ TEST_CASE("a silent synchronous standby holds one backend, however often a store
   change_setting(server, "synchronous_standby_names", "");
   wait_until("the commit ends", [&] { return count_waiters() == 0; });
   CHECK(range_from(*store, {"b", 10}) == Range{1, 10});
+}
+
+TEST_CASE("a write that timed out behind an earlier commit is not sent again", "[pg]") {
+  Database db;
+  db.add_tag("order", 10);
+  FaultProxy proxy(db.url().hosts.at(0).port);
+  SqlUrl url = must(postgresql::parse_database_url(db.url_text(proxy.port())));
+  url.timeout = 30s;  // Only a failure within this time could be taken for a stale connection.
+  SqlHosts hosts = postgresql::hosts_of(url, "leaf_alloc");
+  std::int64_t session_lock = 0;
+  hosts.connect = [&, connect = hosts.connect](const SqlUrl& own, std::int64_t number) {
+    session_lock = number;
+    return connect(own, number);
+  };
+  SqlSession session(hosts);
+  must(session.execute("SELECT 1"));
+
+  // This holds the session's lock, as a commit would that waits for a standby.
+  db.run(fmt::format("BEGIN; SELECT pg_advisory_xact_lock({})", session_lock));
+  const std::string update = "UPDATE leaf_alloc SET max_id = max_id + 10";
+  const Status written = session.execute(update);
+  REQUIRE_FALSE(written);
+  CHECK_THAT(written.error().detail, has("has not finished an earlier commit"));
+  CHECK(proxy.count(update) == 1);
 }
 
 TEST_CASE("counters of other exact types are served on PostgreSQL, beside rows that are not",
