@@ -1,5 +1,6 @@
 #include "stores/mysql/parts.h"
 
+#include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/predicate.hpp>
 
@@ -49,7 +50,10 @@ Result<Layout> MysqlTable::read_layout(SqlLink& link) const {
                  "docs/databases.md. If the table never existed, create it with `leafd init-db`",
                  describe(hosts().url), in_quotes(name()), shape_.setting};
   }
-  if (answers.at(2) == Rows{{"biz_tag"}}) {
+  const auto has_option_column = [&](const char* column) {
+    return std::ranges::count(answers.at(2), Row{column}) > 0;  // A proxy may repeat rows.
+  };
+  if (has_option_column("biz_tag") && !has_option_column("safety_gap")) {
     return Error{ErrorCode::bad_schema,
                  "leaf_tag_option lacks the columns clock_floor and safety_gap; run `leafd "
                  "init-db`, which adds them"};
@@ -58,7 +62,7 @@ Result<Layout> MysqlTable::read_layout(SqlLink& link) const {
   for (const Row& column : answers.at(0))
     types[boost::to_lower_copy(column.at(0).value_or(""))] = column.at(1).value_or("");
   Layout layout = TRY(to_layout(std::move(types)));
-  layout.has_options = answers.at(2).size() == 2;
+  layout.has_options = has_option_column("biz_tag");
   if (!answers.at(1).empty()) layout.name_collation = answers.at(1).front().at(0).value_or("");
   return layout;
 }
