@@ -81,6 +81,7 @@ class ZookeeperRegistry final : public snowflake::WorkerRegistry {
   }
 
   Result<Roster> read() override {
+    row_version_.reset();
     Roster roster;
     std::int64_t address_ceiling_ms = 0;
     TRY(read_layout_and_clock(roster));
