@@ -65,7 +65,8 @@ class LeaseKeeper {
   std::optional<guard::Gate> gate_;
   // The registry may have lost leases that were taken until this time, by its clock.
   std::int64_t lost_until_ms_ = 0;
-  bool is_loss_uncertain_ = false;  // Its break is new, and may turn out to have lost nothing.
+  // The registry has a new break, and the guard does not know yet whether any commit was lost.
+  bool is_loss_uncertain_ = false;
   std::optional<Lease> held_;
   std::int64_t expires_ms_ = 0;  // The end of that lease, by the registry's clock.
   bool is_enrolled_ = false;

@@ -68,8 +68,11 @@ end
 -- the counter is between `lowest` and `highest`, and at least its stamp. The counter is read first
 -- also because INCRBY would restart a missing one at 0.
 --
--- `stamp` lacks its first field, which is the counter's new value. `limit` is for the clock floor:
--- the counter then advances to the clock, or to `limit` if that is lower, unless it is that high.
+-- `stamp` lacks its first field, which is the counter's new value.
+--
+-- A tag with a clock floor has a `limit`, and ignores `count`. Its next ID becomes the lower of
+-- `limit` and the clock, which counts microseconds since the Unix time `epoch`. If the next ID is
+-- already there or beyond, nothing is reserved.
 function actions.reserve(tag, stamp, lowest, highest, count, epoch, limit)
   local key = key_of(tag)
   local before = key and counter_at(key)
