@@ -29,14 +29,23 @@ std::string basic_password(std::string_view encoded) {
 }  // namespace
 
 void Access::replace_tokens(const std::vector<Token>& tokens) {
-  bearers_.publish(mapped(tokens, [&](const Token& token) {
-    return Bearer{token, token.name.empty() ? nullptr : &issued_[token.name]};
-  }));
+  const auto bearers = std::make_shared<Bearers>();
+  for (const Token& token : tokens)
+    bearers->push_back({token, token.name.empty() ? nullptr : &issued_[token.name]});
+  bearers_.replace(bearers);
+  current_address_ = bearers.get();
+}
+
+const Access::Bearers& Access::bearers() const {
+  // While this reference lasts, no other list can have the same address.
+  thread_local std::shared_ptr<const Bearers> known;
+  if (known.get() != current_address_) known = bearers_.get();
+  return *known;
 }
 
 Result<const Bearer*> Access::authenticate(std::string_view header) const {
   static const Bearer anyone;
-  const std::vector<Bearer>& known = *bearers_.get();
+  const Bearers& known = bearers();
   if (known.empty()) return &anyone;
 
   const auto [kind, credentials] = cut(header, ' ');
@@ -59,7 +68,7 @@ Result<const Bearer*> Access::authenticate(std::string_view header) const {
 
 std::map<std::string, std::int64_t> Access::issued_by_name() const {
   std::map<std::string, std::int64_t> issued;
-  for (const Bearer& bearer : *bearers_.get()) {
+  for (const Bearer& bearer : bearers()) {
     if (bearer.issued != nullptr) issued[bearer.token.name] = *bearer.issued;
   }
   return issued;

@@ -31,13 +31,13 @@ Status check_rights(const SchemeKind& kind, const Route& route, const Token& tok
 }
 
 void run_command(const Caller& caller, std::string_view verb, const std::string& key,
-                 std::string_view query, const Rights& rights) {
+                 std::string_view query, const std::shared_ptr<const Rights>& rights) {
   const Result<Command> command = caller.entry.scheme->parse_command(verb, key, query);
-  if (!command) return caller.refuse(key, command.error(), rights);
+  if (!command) return caller.refuse(key, command.error(), *rights);
 
-  caller.exchange.on_interruption((*command)([caller, key, &rights](Result<Receipt> outcome) {
-    caller.exchange.resume([caller, key, &rights, receipt = std::move(outcome)] {
-      if (!receipt) return caller.refuse(key, receipt.error(), rights);
+  caller.exchange.on_interruption((*command)([caller, key, rights](Result<Receipt> outcome) {
+    caller.exchange.resume([caller, key, rights, receipt = std::move(outcome)] {
+      if (!receipt) return caller.refuse(key, receipt.error(), *rights);
       if (receipt->undo && caller.exchange.has_hung_up())
         return reply_with(receipt->undo(), caller.exchange);
       caller.note_success(key);
@@ -118,7 +118,7 @@ void Api::call_scheme(const SchemeEntry& entry, const Target& target, const http
     return caller.refuse(key, kept_for_codes(key));
 
   if (is_draw) return get_ids(caller, key, target.query, request, **bearer);
-  run_command(caller, verb, key, target.query, (*bearer)->token.rights);
+  run_command(caller, verb, key, target.query, (*bearer)->rights);
 }
 
 void Api::refuse(int status, std::string_view detail, http::Exchange& exchange) {

@@ -148,7 +148,7 @@ void get_ids(const Caller& caller, const std::string& key, std::string_view quer
   // HEAD only asks a question, so its answer neither is a problem nor clears one.
   if (request.method == http::Method::head) {
     if (const Status known = scheme.check_key(key); !known)
-      return reply_with(censored(known.error(), bearer.token.rights), caller.exchange);
+      return reply_with(censored(known.error(), *bearer.rights), caller.exchange);
     return caller.exchange.reply({.headers = headers_for(format), .body = {}});
   }
   const auto hand_out = [caller, format, count = options->count, issued = bearer.issued](
@@ -161,10 +161,9 @@ void get_ids(const Caller& caller, const std::string& key, std::string_view quer
     return hand_out(*ids, key, {});
   const auto writer = std::make_shared<IdWriter>();
   scheme.draw({key, options->count, query, writer}, [caller, hand_out, writer, own_key = key,
-                                                     &bearer](Result<Ids> outcome) {
-    caller.exchange.resume([caller, hand_out, writer, own_key, &bearer, ids = std::move(outcome)] {
-      ids ? hand_out(*ids, own_key, *writer)
-          : caller.refuse(own_key, ids.error(), bearer.token.rights);
+                                                     rights = bearer.rights](Result<Ids> outcome) {
+    caller.exchange.resume([caller, hand_out, writer, own_key, rights, ids = std::move(outcome)] {
+      ids ? hand_out(*ids, own_key, *writer) : caller.refuse(own_key, ids.error(), *rights);
     });
   });
 }

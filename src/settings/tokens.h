@@ -20,7 +20,6 @@ struct Rights {
     const auto is_prefix = [tag](const std::string& prefix) { return tag.starts_with(prefix); };
     return !tags || tags->contains(tag) || std::ranges::any_of(tag_prefixes, is_prefix);
   }
-  bool operator==(const Rights&) const = default;
 };
 
 // One entry of auth.tokens.
@@ -29,8 +28,6 @@ struct Token {
   std::string secret;  // Empty if only its hash is known.
   std::string sha256;  // In lower-case hex.
   Rights rights;
-
-  bool operator==(const Token&) const = default;
 };
 
 // Returns the hash by which auth.tokens can name a token.
