@@ -13,6 +13,6 @@ CREATE TABLE IF NOT EXISTS leaf_serial (
   cluster_member BIGINT NOT NULL,
   table_created  BIGINT NOT NULL,
   lost_in        BIGINT NOT NULL COMMENT 'The latest period that may have lost serials, or -1',
-  turns          BIGINT NOT NULL COMMENT 'It changes with each commit of keys or series',
+  turns          BIGINT NOT NULL COMMENT 'It changes when the name is bound to its format, and with each commit of keys or series',
   PRIMARY KEY (name)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;

@@ -48,8 +48,8 @@ Result<Reading> SerialCounter::read(const Keys& keys) {
 Result<CounterRow> SerialCounter::row_to_store(const Reading& reading) {
   if (reading.answer.is_settling) return guard::still_settling();
   CounterRow counter = reading.counter.value_or(CounterRow{fingerprint_});
-  // A format binds from its first serial, so that a mistake can be corrected until then. After a
-  // loss, only the operator knows whether there was one.
+  // A mistake in the format can be corrected until the name is bound, just before its first serial.
+  // After a loss, only the operator knows whether there was one.
   const bool shows_loss =
       counter.lost_in != no_loss || reading.stamp.highest > 0 || reading.stamp.is_stopped();
   if (reading.is_unused && is_own_format_ && !shows_loss && format_.is_in_db &&
@@ -110,13 +110,14 @@ Result<Reading> SerialCounter::read_verified(const Keys& keys, bool will_issue) 
     CounterRow due = TRY(row_to_store(reading));
     const bool has_due_format = reading.counter.value_or(due).format == due.format;
     if (format_.is_in_db && due.format == fingerprint_ && has_due_format) {
-      TRY(check_overlap(due));  // First, because the end of a stop makes the name look used.
+      TRY(check_overlap(due));  // First, because the end of a stop binds the name.
       if (!TRY(check_for_loss(reading, due, mark))) continue;
       // A name moves from one counter to many if its format has come to need that, and never back.
       const bool will_grow = given_format_.has_many_counters && !format_.has_many_counters;
-      if (reading.is_unused ? will_issue : will_grow) {
-        if (will_grow) due.format = fingerprint_of(given_format_);
-        TRY(bind(reading, due));
+      const bool must_bind = reading.is_unused ? will_issue : will_grow;
+      if (will_grow) due.format = fingerprint_of(given_format_);
+      if (must_bind || will_grow) {
+        TRY(must_bind ? bind(reading, due) : context_.tables->amend(name_, reading, due, {}));
         continue;
       }
     } else if (!reading.counter || !has_due_format) {

@@ -95,6 +95,7 @@ class SerialCounter {
   Result<Outcomes> draw_from(const Reading& reading, std::span<const Request> requests);
 
   Result<Reading> read_for_resuming(bool is_nothing_lost);
+  Result<bool> comes_from_redis(const Reading& reading);
   Result<std::vector<std::int64_t>> parse_last_issued(const Resumption& told,
                                                       const Reading& reading);
   Result<Reading> bind_for_resuming(const Resumption& told, const Reading& reading);

@@ -82,12 +82,16 @@ Result<std::string> SerialCounter::resume(const Resumption& told, const guard::O
   return format_.has_many_counters ? resume_many(told, bound, origin) : resume_one(told, origin);
 }
 
-// Binds the name to its format, and stops it if its row had another. Returns a reading of that row.
+// Gives the name's row its format, and stops the name if the row had another. It also binds the
+// name if its counter is to rise. Returns a reading of that row.
 Result<Reading> SerialCounter::bind_for_resuming(const Resumption& told, const Reading& reading) {
   const CounterRow found = reading.row();
-  CounterRow due{fingerprint_of(format_), found.last, reading.unix_ms * 1000};
+  const bool is_from_redis = TRY(comes_from_redis(reading));
+  CounterRow due{fingerprint_of(format_), found.last,
+                 is_from_redis ? left_in_redis : reading.unix_ms * 1000};
   TRY(check_overlap(found));
-  if (found.format == due.format && !reading.is_unused) return reading;
+  const bool must_bind = !told.last_issued.empty() || found.last > 0 || reading.stamp.highest > 0;
+  if (found.format == due.format && !(must_bind && reading.is_unused)) return reading;
   const std::vector<std::int64_t> serials = TRY(parse_last_issued(told, reading));
   if (found.format == due.format) {
     due = found;
@@ -96,17 +100,22 @@ Result<Reading> SerialCounter::bind_for_resuming(const Resumption& told, const R
     // had before the loss. So they must stay closed, and the operator must name the latest.
     const bool shows_loss = format_.is_total(reading.stamp.highest) || !serials.empty();
     const bool had_one_counter = reading.counter && format_.fits_one_counter() && shows_loss;
-    if (had_one_counter || TRY(row_to_store(reading)).format == redis_fingerprint) {
+    if (had_one_counter || is_from_redis) {
       if (serials.empty()) return unknown_loss(name_, format_);
       due.carried_over = WideNumber::of(std::ranges::max(serials)).period * format_.radix();
     }
   }
-  TRY(bind(reading, due));
+  TRY(must_bind ? bind(reading, due) : context_.tables->amend(name_, reading, due, {}));
   Reading bound = TRY(read({}));
   const CounterRow row = bound.row();
   TRY(check_overlap(row));
-  if (row.format != due.format || bound.is_unused) return keeps_changing();
+  if (row.format != due.format || (must_bind && bound.is_unused)) return keeps_changing();
   return bound;
+}
+
+Result<bool> SerialCounter::comes_from_redis(const Reading& reading) {
+  const CounterRow row = TRY(row_to_store(reading));
+  return row.format == redis_fingerprint || row.lost_in == left_in_redis;
 }
 
 Result<Reading> SerialCounter::read_for_resuming(bool is_nothing_lost) {
@@ -120,7 +129,7 @@ Result<Reading> SerialCounter::read_for_resuming(bool is_nothing_lost) {
   if (!reading.is_unused && found.format != fingerprint_ && found.format != redis_fingerprint)
     return other_format(name_, found.format, format_);
   // The database does not know how far Redis has got.
-  if (is_nothing_lost && TRY(row_to_store(reading)).format == redis_fingerprint)
+  if (is_nothing_lost && TRY(comes_from_redis(reading)))
     return other_format(name_, redis_fingerprint, format_);
   return reading;
 }
@@ -181,6 +190,7 @@ Result<std::string> SerialCounter::resume_many(const Resumption& told, const Rea
   const std::string series = told.series.value_or("");
   const guard::Stamp& stamp = reading.stamp;
   CounterRow due = reading.row();
+  if (due.lost_in == left_in_redis) due.lost_in = reading.unix_ms * 1000;
   if (due.last < stamp.highest || stamp.is_stopped() ||
       (origin.open && stamp.settled_for < origin.epoch))
     due.lost_in = std::max(reading.unix_ms * 1000, due.lost_in + 1);

@@ -13,6 +13,8 @@
 namespace leafd::serial {
 
 inline constexpr std::int64_t no_loss = -1;
+// The loss of a name that has left Redis, until its last serial from there is recorded.
+inline constexpr std::int64_t left_in_redis = int64_max;
 
 // What the database records about one name.
 struct CounterRow {
@@ -67,7 +69,8 @@ struct SeriesRows {
   std::map<SeriesPeriod, std::int64_t> counters{};  // The last number of each.
   // The loss after which each series was last resumed, as CounterRow::lost_in names it.
   std::map<std::string, std::int64_t> resumed_after{};
-  std::optional<std::int64_t> last{};  // As in CounterRow.
+  // The name's CounterRow::last, or as much of it as includes these serials.
+  std::optional<std::int64_t> last{};
 
   bool is_stopped(const std::string& series, std::int64_t loss) const {
     return loss != no_loss && (!resumed_after.contains(series) || resumed_after.at(series) != loss);
@@ -145,13 +148,13 @@ class Tables {
 
   // Writes the counter as amend() does, and binds the name to its format, so that it is used from
   // then on. It binds nothing if another name is used with a fingerprint that is not `harmless`.
-  // Calls take turns, except on different members of a cluster.
+  // Calls take turns.
   virtual Status bind(const std::string& name, const Reading& basis, const CounterRow& counter,
                       std::span<const std::string> harmless) = 0;
 
   // Meets the order with a single commit, and returns what is sure to survive a crash. That is the
   // serials that its keys then have, or if it has no keys, the counters that it has advanced.
-  // Nothing may be served without `last`, which is enough for a mark that covers them.
+  // The result's `last` is the mark to keep before they are served. If it is empty, serve nothing.
   virtual Result<SeriesRows> take(const Order& order) = 0;
 
   // Returns the selected serials from `first` on. It takes time in proportion to `offset`, which is

@@ -8,6 +8,7 @@
 // A name has its own row in leaf_serial. All other rows have a name that starts with the character
 // U+001F, which is written | here, and which the name of a serial in the database cannot have:
 //
+//   |                      `turns` rises whenever a name is bound to its format
 //   |NAME                  `format` holds the format's adjustments
 //   |NAME|SERIES           `last_serial` names the loss after which the series was resumed
 //   |NAME|SERIES|PERIOD    `last_serial` is the last number of that counter

@@ -81,15 +81,19 @@ class SqlSerialTables final : public serial::Tables, private SerialSql {
   Status bind(const std::string& name, const serial::Reading& basis,
               const serial::CounterRow& counter, std::span<const std::string> harmless) override {
     if (!is_same_server(basis)) return {};
-    // Locking the rows of all names makes the count see every binding that came before.
-    const std::string is_name = is_own_row_of_name(*link);
-    std::vector<std::string> writes{"UPDATE leaf_serial SET turns = turns WHERE " + is_name};
+    // All bindings write one row, so the count sees every binding that came before. The name's own
+    // row is locked first, so that a wait for it holds up no other name.
+    const std::string shared_row = new_row(link->literal(row_name({""})), "0");
+    std::vector<std::string> writes{
+        "UPDATE leaf_serial SET turns = turns WHERE " + is_named(name),
+        link->insert_or_update(fmt::format("{} VALUES ({})", serial_columns, shared_row), "name",
+                               "turns = leaf_serial.turns + 1")};
     std::ranges::copy(link->pin(serial_tables), std::back_inserter(writes));
     const std::string rivals = link->value_of(
         fmt::format(
             "SELECT COUNT(*) FROM leaf_serial WHERE {} AND NOT ({}) AND (last_serial > 0 OR "
             "turns > 0){}",
-            is_name, is_named(name),
+            is_own_row_of_name(*link), is_named(name),
             harmless.empty() ? "" : " AND format NOT IN (" + link->literals(harmless) + ")"),
         writes);
     serial::Reading found = basis;

@@ -1,4 +1,5 @@
-// Two names with the same texts, each in the settings of another node, begin at the same moment.
+// A name is bound to its format before its first serial. That must keep apart two names with the
+// same texts that begin at the same moment, on different nodes.
 
 #include <boost/algorithm/string/replace.hpp>
 
@@ -116,6 +117,66 @@ TEST_CASE("a name is not resumed into the texts of one that begins just then", "
              has(overlap_refusal));
   CHECK(race.rivals_reply().body == "R1\nR2\n");
   CHECK_THAT(invoice(Node(race.flags()), "").body, has(overlap_refusal));
+}
+
+TEST_CASE("a name's first serial does not wait for another name's locked row", "[sql][pg]") {
+  SerialRace race(R"("store": "db", "period": "never", "prefix": "R", "width": 1)", "");
+  race.config.write(R"("template": "S{n:1}")");
+  const Node node(race.flags());
+  race.db.run("BEGIN");
+  race.db.run("UPDATE leaf_serial SET turns = turns WHERE name = 'other'");
+  CHECK(invoice(node, "").body == "S1");
+}
+
+TEST_CASE("a start that is added before the first serial holds on every node", "[sql][pg]") {
+  Database db;
+  const std::string format = R"("store": "db", "period": "never", "prefix": "R")";
+  const InvoiceConfig config(format);
+  Node node(config.flags(db));
+  const auto wait_for_row = [&](const std::string& pattern) {
+    const std::string query = "SELECT COUNT(*) FROM leaf_serial WHERE format LIKE " + pattern;
+    wait_until("the format is recorded", [&] { return db.number(query) > 0; });
+  };
+  wait_for_row("'start=1 %'");
+  config.write(format + R"(, "start": 500)");
+  CHECK_THAT(node.reload(), has("reloaded"));
+  wait_for_row("'start=500 %'");
+  CHECK(invoice(Node(InvoiceConfig().flags(db)), "").body == "R0500");
+}
+
+TEST_CASE("a move from Redis that is cut short still needs the last serial", "[sql][pg]") {
+  Database db;
+  const InvoiceConfig config(GENERATE(
+      R"("store": "db", "period": "never", "prefix": "R", "width": 1)", R"("template": "R{n:1}")"));
+  db.run("INSERT INTO leaf_serial VALUES ('invoice', 1, 'store=redis', 0, 0, 0, 0, -1, 0)");
+  std::atomic<bool> is_bound = false;
+  FaultProxy proxy(db.url().hosts.at(0).port);
+  proxy.rewrite_requests([&](std::string request) {
+    if (is_bound) boost::replace_all(request, "INTO leaf_s", "INTO lost_s");
+    if (request.find("turns = 1") != request.npos) is_bound = true;
+    return request;
+  });
+  const Args resume = Args{"serial", "resume", "invoice"} + config.flags();
+  const Args after{"--after", "R4"};
+  CHECK(run_leafd(resume + after + Args{"--db", db.url_text(proxy.port())}).exit_code != 0);
+  REQUIRE(is_bound);
+
+  CHECK_THAT(run_on(db, resume + Args{"--nothing-lost"}).output, has("kept in Redis"));
+  const Node node(config.flags(db));
+  CHECK(invoice(node, "").problem() == "409 store_behind");
+  CHECK(run_on(db, resume + after).exit_code == 0);
+  CHECK(invoice(node, "").body == "R5");
+}
+
+TEST_CASE("resuming a name that has issued nothing does not bind its format", "[sql][pg]") {
+  const Database db;
+  const std::string format =
+      GENERATE(R"("store": "db", "period": "never", "prefix": "R")", R"("template": "R{n:4}")");
+  const InvoiceConfig config(format);
+  CHECK(run_on(db, Args{"serial", "resume", "invoice", "--nothing-lost"} + config.flags())
+            .exit_code == 0);
+  config.write(boost::replace_first_copy(format, "\"R", "\"S"));
+  CHECK(invoice(Node(config.flags(db)), "").body == "S0001");
 }
 
 TEST_CASE("a request with a wrong date does not bind a format") {
