@@ -32,7 +32,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Origin, revision, store, server, members, epo
                                    lost_until_ms, serials_lost_ms, serials_reported_for,
                                    new_tag_gaps, new_tag_skip)
 
-// Only the marks page has marks as JSON.
+// A mark as /api/marks shows it.
 void to_json(nlohmann::json& fields, const Mark& mark) {
   fields = {{"max_id", std::to_string(mark.highest)},
             {"generation", mark.generation},

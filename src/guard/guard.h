@@ -87,7 +87,7 @@ class Guard {
   void adopt_or_leave_memory(const Reading& store);
   void publish(StandingPointer standing);  // Nothing else writes standing_.
   std::int64_t random() const { return static_cast<std::int64_t>(options_.random() >> 2) + 1; }
-  // And for these, which write the node's own row and are in heartbeats.cpp.
+  // check_mutex_ is held for these too. They write the node's own row, and are in heartbeats.cpp.
   Status beat(const Reading& store);
   Result<bool> answer_break(const Reading& store);
   Status report(const Reading& store);

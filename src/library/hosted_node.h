@@ -34,7 +34,7 @@ class HostedNode {
   Status open(const std::vector<Assignment>& assignments);
   static void stop(HostedNode* hosted);
 
-  const std::shared_ptr<Epoch> epoch_;  // It has a page of its own.
+  const std::shared_ptr<Epoch> epoch_;  // It has a page of its own, which its deleter unmaps.
   std::unique_ptr<Node> node_;
   std::optional<Task> ticker_;
 };

@@ -62,7 +62,7 @@ void SegmentCache::follow_up(const std::string& name, Entry& tag) {
   if (std::exchange(tag.is_counted_with_ids, tag.has_ids()) != tag.has_ids())
     tags_with_ids_ += tag.has_ids() ? 1 : -1;
   const bool would_refuse = !tag.has_ids() && tag.is_confirmed() && tag.vitals().would_refuse;
-  if (std::exchange(tag.is_listed_as_refusing, would_refuse) != would_refuse) {
+  if (std::exchange(tag.is_in_refusing, would_refuse) != would_refuse) {
     const std::lock_guard lock(mutex_);
     refusing_.erase(name);
     if (would_refuse) refusing_.insert(name);

@@ -71,7 +71,7 @@ class SegmentCache : public Scheme {
     bool is_unwanted() const { return !is_confirmed() && waiting() == 0 && !is_reserving(); }
 
     bool is_counted_with_ids = false;
-    bool is_listed_as_refusing = false;
+    bool is_in_refusing = false;
     mutable std::mutex mutex;   // Guards the tag, and the other fields.
     Time last_seen = long_ago;  // When the store last had the tag.
     Time alarm = never;         // The time for which the cache has set an alarm.

@@ -42,7 +42,7 @@ TagOptions to_options(std::span<const Text> columns) {
 
 // The highest ID that the tag may issue. It is below int64_max, because max_id must hold the next.
 inline std::int64_t highest_id(const TagOptions& options) {
-  return std::min(options.id_limit.value_or(int64_max), int64_max - 1);
+  return std::clamp<std::int64_t>(options.id_limit.value_or(int64_max), 0, int64_max - 1);
 }
 
 // A tag as it is stored. A column that does not hold a 64-bit integer reads as -1, which makes
