@@ -110,9 +110,9 @@ TEST_CASE("a client serves from its buffer without a node, but only for keep_sec
   ProxiedNode site({"segment.keep_seconds=4"});
   Driver client(language, {site.url}, {.timeout_ms = 1000});
   wait_until("the client has warmed up", [&] { return client.next("other").code.empty(); });
-  // The second request is for twice as many IDs, which is more than the loop below can use up.
+  // After so many IDs, a call for one more brings a range with others, however slow the machine is.
   IdList taken;
-  for (const std::int64_t count : {50'000, 50'000})
+  for (const std::int64_t count : {50'000, 1})
     wait_until("it has IDs", [&] { return !(taken = client.take("order", count).ids).empty(); });
   site.node.kill();
   CHECK(client.next("order").ids == IdList{taken.back() + 1});

@@ -88,7 +88,7 @@ TEST_CASE("serials are committed on a server that chains transactions", "[sql]")
   Database db(server);
   Clerk clerk(db, /*is_keyed=*/false);
   CHECK(must(clerk.draw("", "")) == IdList{1, 2});
-  CHECK(db.number("SELECT last_serial FROM leaf_serial") == 2);
+  CHECK(db.number("SELECT MAX(last_serial) FROM leaf_serial") == 2);
 }
 
 }  // namespace leafd::test
