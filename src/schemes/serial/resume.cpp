@@ -86,12 +86,14 @@ Result<std::string> SerialCounter::resume(const Resumption& told, const guard::O
 // name if its counter is to rise. Returns a reading of that row.
 Result<Reading> SerialCounter::bind_for_resuming(const Resumption& told, const Reading& reading) {
   const CounterRow found = reading.row();
-  const bool is_from_redis = TRY(comes_from_redis(reading));
+  // A Redis that does not answer may have had the name.
+  const Result<bool> is_from_redis = comes_from_redis(reading);
   CounterRow due{fingerprint_of(format_), found.last,
-                 is_from_redis ? left_in_redis : reading.unix_ms * 1000};
+                 !is_from_redis || *is_from_redis ? left_in_redis : reading.unix_ms * 1000};
   TRY(check_overlap(found));
-  const bool must_bind = !told.last_issued.empty() || found.last > 0 || reading.stamp.highest > 0;
-  if (found.format == due.format && !(must_bind && reading.is_unused)) return reading;
+  const bool is_bound = reading.counter && !reading.is_unused;
+  const bool must_bind = is_bound || !told.last_issued.empty() || reading.stamp.highest > 0;
+  if (found.format == due.format && (is_bound || !must_bind)) return reading;
   const std::vector<std::int64_t> serials = TRY(parse_last_issued(told, reading));
   if (found.format == due.format) {
     due = found;
@@ -100,7 +102,7 @@ Result<Reading> SerialCounter::bind_for_resuming(const Resumption& told, const R
     // had before the loss. So they must stay closed, and the operator must name the latest.
     const bool shows_loss = format_.is_total(reading.stamp.highest) || !serials.empty();
     const bool had_one_counter = reading.counter && format_.fits_one_counter() && shows_loss;
-    if (had_one_counter || is_from_redis) {
+    if (had_one_counter || TRY(is_from_redis)) {
       if (serials.empty()) return unknown_loss(name_, format_);
       due.carried_over = WideNumber::of(std::ranges::max(serials)).period * format_.radix();
     }
@@ -109,7 +111,8 @@ Result<Reading> SerialCounter::bind_for_resuming(const Resumption& told, const R
   Reading bound = TRY(read({}));
   const CounterRow row = bound.row();
   TRY(check_overlap(row));
-  if (row.format != due.format || (must_bind && bound.is_unused)) return keeps_changing();
+  const bool lacks_binding = bound.is_unused && (must_bind || bound.stamp.highest > 0);
+  if (row.format != due.format || lacks_binding) return keeps_changing();
   return bound;
 }
 
@@ -172,6 +175,8 @@ Result<std::string> SerialCounter::resume_one(const Resumption& told, const guar
     CounterRow due{fingerprint_, std::max(found.last, reading.stamp.highest)};
     const std::vector<std::int64_t> serials = TRY(parse_last_issued(told, reading));
     for (const std::int64_t serial : serials) due.last = std::max(due.last, serial);
+    // A node has just reported serials, so the name must be bound after all.
+    if (reading.is_unused && due.last > 0) return resume(told, origin);
     const guard::Stamp stamp = guard::stamp_for_resuming(reading.stamp, due.last, origin);
     if (reading.counter == due && merge(stamp, reading.stamp) == reading.stamp) {
       return fmt::format(
@@ -190,12 +195,18 @@ Result<std::string> SerialCounter::resume_many(const Resumption& told, const Rea
   const std::string series = told.series.value_or("");
   const guard::Stamp& stamp = reading.stamp;
   CounterRow due = reading.row();
-  if (due.lost_in == left_in_redis) due.lost_in = reading.unix_ms * 1000;
+  const std::vector<std::int64_t> serials = TRY(parse_last_issued(told, reading));
+  if (due.lost_in == left_in_redis) {
+    // An earlier command may have been cut short, after it named an earlier period.
+    if (serials.empty()) return unknown_loss(name_, format_);
+    const std::int64_t last_period = WideNumber::of(std::ranges::max(serials)).period;
+    due.carried_over = std::max(due.carried_over, last_period * format_.radix());
+    due.lost_in = reading.unix_ms * 1000;
+  }
   if (due.last < stamp.highest || stamp.is_stopped() ||
       (origin.open && stamp.settled_for < origin.epoch))
     due.lost_in = std::max(reading.unix_ms * 1000, due.lost_in + 1);
 
-  const std::vector<std::int64_t> serials = TRY(parse_last_issued(told, reading));
   // A node knows a higher serial from when the name had one counter.
   if (!format_.is_total(stamp.highest) && stamp.highest > due.carried_over) {
     due.carried_over = stamp.highest;

@@ -6,6 +6,7 @@
 #include "support/catch.h"
 #include "support/fault_proxy.h"
 #include "support/invoices.h"
+#include "support/redis_server.h"
 
 namespace leafd::test {
 namespace {
@@ -54,6 +55,20 @@ struct SerialRace {
 };
 
 const std::string overlap_refusal = "could repeat the texts";
+
+// Records `invoice` as a name on Redis, and runs the command, which fails once it has bound that.
+void cut_move_short(Database& db, const Args& command) {
+  db.run("INSERT INTO leaf_serial VALUES ('invoice', 1, 'store=redis', 0, 0, 0, 0, -1, 0)");
+  std::atomic<bool> is_bound = false;
+  FaultProxy proxy(db.url().hosts.at(0).port);
+  proxy.rewrite_requests([&](std::string request) {
+    if (is_bound) boost::replace_all(request, "INTO leaf_s", "INTO lost_s");
+    if (request.find("turns = 1") != request.npos) is_bound = true;
+    return request;
+  });
+  CHECK(run_leafd(command + Args{"--db", db.url_text(proxy.port())}).exit_code != 0);
+  REQUIRE(is_bound);
+}
 
 }  // namespace
 
@@ -148,24 +163,40 @@ TEST_CASE("a move from Redis that is cut short still needs the last serial", "[s
   Database db;
   const InvoiceConfig config(GENERATE(
       R"("store": "db", "period": "never", "prefix": "R", "width": 1)", R"("template": "R{n:1}")"));
-  db.run("INSERT INTO leaf_serial VALUES ('invoice', 1, 'store=redis', 0, 0, 0, 0, -1, 0)");
-  std::atomic<bool> is_bound = false;
-  FaultProxy proxy(db.url().hosts.at(0).port);
-  proxy.rewrite_requests([&](std::string request) {
-    if (is_bound) boost::replace_all(request, "INTO leaf_s", "INTO lost_s");
-    if (request.find("turns = 1") != request.npos) is_bound = true;
-    return request;
-  });
   const Args resume = Args{"serial", "resume", "invoice"} + config.flags();
   const Args after{"--after", "R4"};
-  CHECK(run_leafd(resume + after + Args{"--db", db.url_text(proxy.port())}).exit_code != 0);
-  REQUIRE(is_bound);
+  cut_move_short(db, resume + after);
 
   CHECK_THAT(run_on(db, resume + Args{"--nothing-lost"}).output, has("kept in Redis"));
   const Node node(config.flags(db));
   CHECK(invoice(node, "").problem() == "409 store_behind");
   CHECK(run_on(db, resume + after).exit_code == 0);
   CHECK(invoice(node, "").body == "R5");
+}
+
+TEST_CASE("a move from Redis that is tried again closes the periods before its serial", "[sql]") {
+  Database db;
+  const InvoiceConfig config(daily_series);
+  const Args resume = Args{"serial", "resume", "invoice"} + config.flags();
+  const auto after = [](int days) {
+    return Args{"--series", "MH", "--after", "MH/" + days_ago(days) + "/4"};
+  };
+  cut_move_short(db, resume + after(1));
+  CHECK(run_on(db, resume + after(0)).exit_code == 0);
+  const Node node(config.flags(db));
+  CHECK(invoice(node, "series=MH&key=a").body == "MH/" + days_ago(0) + "/5");
+  CHECK(invoice(node, "series=MH&key=b&date=" + days_ago(1)).problem() == "400 bad_request");
+}
+
+TEST_CASE("a serial can move from a Redis that is down", "[redis]") {
+  RedisServer redis;
+  redis.process().kill();
+  const TempDir state;
+  const InvoiceConfig config(R"("store": "db", "period": "never", "prefix": "R", "width": 1)");
+  const Args flags = config.flags() + redis.flags() + Args{"--state-dir", state.path()};
+  REQUIRE(run_leafd(Args{"init-db"} + flags).exit_code == 0);
+  CHECK_THAT(run_leafd(Args{"serial", "resume", "invoice", "--after", "R4"} + flags).output,
+             has("goes on after R4"));
 }
 
 TEST_CASE("resuming a name that has issued nothing does not bind its format", "[sql][pg]") {
