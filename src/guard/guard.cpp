@@ -107,9 +107,11 @@ Result<bool> Guard::take_step(bool& compares_marks) {
     TRY(records_->write_origin(origin));
     return false;
   }
-  // A commit of ours that was slow can look like another program's.
+  if (origin.open && !TRY(answer_break(store))) return false;
+  // A commit of ours that was slow can look like another program's. This comes after the answer to
+  // a break, whose writes need the revision that was read.
   if (store.server.is_rewritten) TRY(records_->write_origin(origin));
-  if (origin.open) return answer_break(store);
+  if (origin.open) return true;
 
   TRY(beat(store));
   access_.update({});

@@ -2,8 +2,11 @@
 
 #include <unistd.h>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "stores/backend.h"
 #include "support/catch.h"
+#include "support/fault_proxy.h"
 #include "support/shop.h"
 
 namespace leafd::test {
@@ -161,6 +164,27 @@ TEST_CASE("an idle node writes one row per refresh, however many tags there are"
   CHECK(written <= 1 + (Clock::now() - began) / 1s);
   CHECK(db.number("SELECT COUNT(*) FROM leaf_stamp") == 0);
   CHECK(db.number("SELECT revision FROM leaf_origin") == 1);
+}
+
+TEST_CASE("a tag goes on after a restart even if every commit of the origin is slow", "[sql]") {
+  SqlServer server;
+  Database db(server);
+  db.run("INSERT INTO leaf_alloc (biz_tag, step) VALUES ('order', 1)");
+  // Each write then seems to have begun long before its commit.
+  std::atomic<bool> is_slow = false;
+  FaultProxy proxy(server.port());
+  proxy.rewrite_requests([&](std::string request) {
+    if (is_slow)
+      boost::replace_all(request, "written = UNIX_TIMESTAMP()", "written = 0000000000000000");
+    return request;
+  });
+  const Node node(set({"db=" + db.url_text(proxy.port()), "segment.strict_order=true"}));
+  const std::int64_t before = final_reply(node, segment_route + "order").ids().at(0);
+
+  is_slow = true;
+  server.stop();
+  server.start();
+  CHECK(final_reply(node, segment_route + "order").ids().at(0) - before < usual_gap);
 }
 
 }  // namespace leafd::test
