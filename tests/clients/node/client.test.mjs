@@ -62,8 +62,8 @@ describe("a process", { concurrency: true }, () => {
       while (!(await client.take("order", 100).catch(() => false)));
       await client.take("order", 100);
       process.kill(${pid}, "SIGSTOP");
-      await client.take("order", 100);
-      await client.next("order").catch((error) => console.log(error.code));
+      // The node may answer a prefetch before the signal has stopped it.
+      while (await client.next("order").catch((error) => console.log(error.code)));
       process.kill(${pid}, "SIGKILL");
       await client.snowflake().catch((error) => console.log(error.code));`);
     assert.equal(output, "unreachable\nunreachable");
