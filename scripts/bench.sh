@@ -197,17 +197,17 @@ bench_spikes() {
       "$(figure requests "$work/json") requests failed"
   done
 
-  # spike STEP: prints p99 from one second into the spike. It notes failures, and how long into the
-  # spike the last wait ended.
+  # spike STEP: prints the median p99 of the time slices from one second into the spike. It notes
+  # failures, and how long into the spike the last wait ended.
   spike() {
     local tag=spike$RANDOM$RANDOM began last_wait
     add_tag "$tag" "$1"
     began=$(date +%s%3N)
     load distant "$tag" --profile spike --rate 500 --peak 50000 --spike-at 2 --spike-for 4 \
-      --duration 6 --warmup 3 "${any_errors[@]}" --json "$work/json" >/dev/null
+      --duration 6 "${any_errors[@]}" --json "$work/json" >/dev/null
     last_wait=$(grep "\"$tag\".*; [1-9][0-9]* requests waited" "$work/distant.log" | tail -1)
     echo "$(figure errors "$work/json") $(($(date -d "${last_wait%% *}" +%s%3N) - began - 2000))" >>"$work/spikes$1"
-    figure p99_ms "$work/json"
+    awk '/"at_seconds"/ { at = $2 + 0 } /"p99_ms"/ && at > 3 { print $2 + 0 }' "$work/json" | median
   }
   refilling() { spike 1000; }
   never_refilling() { spike 100000000; }
