@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# The benchmarks of docs/performance.md, which has the method.
+# The benchmarks of docs/performance.md, which has the method. It installs Debian's nginx and Redis,
+# whose packages also start them as system services.
 #   [BENCH_ROUNDS=7] [BENCH_SECONDS=2] scripts/bench.sh [PART...]
 # shellcheck disable=SC2317 # Functions are called by name.
 set -euo pipefail
